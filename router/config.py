@@ -1,0 +1,153 @@
+"""Validated settings, and the choice of a model by name."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from router import documents
+from router.errors import ConfigError, suggestion
+from router.layout import SETTINGS_FILES, Layout
+from router.messages import Json
+
+EMBEDDED_PREFIX = "local/"
+DEFAULT_MODEL = f"{EMBEDDED_PREFIX}HuggingFaceTB/SmolLM2-1.7B-Instruct"
+STRONGER_MODEL = "`reyn chat --model openai/gpt-4o`, or `model:` in reyn.yaml"
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]")]
+VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class ModelSettings(Struct, frozen=True):
+    model: str
+    api_base: Url | None = None
+    api_key_env: VariableName | None = None
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    max_tokens: Positive | None = None
+
+
+class CallLimits(Struct, frozen=True):
+    timeout: Seconds | None = None
+    max_retries: Count = 3
+
+
+class Limits(Struct, frozen=True):
+    llm: CallLimits = CallLimits()
+
+
+class MultiAgent(Struct, frozen=True):
+    max_hop_depth: Count = 3
+    chain_timeout_seconds: Seconds | None = None
+    max_model_calls: Positive = 50
+
+
+class Chat(Struct, frozen=True):
+    max_history_messages: Count | None = None
+    history_tokens: Positive | None = None
+    memory_tokens: Positive | None = None
+    result_tokens: Positive | None = None
+
+
+class Budget(Struct, frozen=True):
+    """The most tokens that each growing part of a request may take."""
+
+    history: int
+    memory: int
+    results: int
+
+    def halved(self) -> "Budget":
+        return Budget(self.history // 2, self.memory // 2, self.results // 2)
+
+
+class ModelSpec(Struct, frozen=True):
+    """A chosen model, with every default filled in."""
+
+    name: str
+    api_base: str | None
+    api_key_env: str | None
+    temperature: float | None
+    max_tokens: int | None
+    timeout: float
+    chain_timeout: float
+    budget: Budget
+
+    @property
+    def embedded(self) -> bool:
+        return self.name.startswith(EMBEDDED_PREFIX)
+
+
+_HOSTED = ModelSpec("", None, None, None, None, 120, 600, Budget(6000, 2000, 8000))
+_EMBEDDED = ModelSpec("", None, None, 0, 700, 600, 1800, Budget(600, 400, 1200))
+
+
+class Settings(Struct, frozen=True):
+    model: str | None = None
+    models: dict[str, str | ModelSettings] = {}
+    api_base: Url | None = None
+    api_key_env: VariableName | None = None
+    limits: Limits = Limits()
+    multi_agent: MultiAgent = MultiAgent()
+    chat: Chat = Chat()
+
+    @property
+    def key_variables(self) -> set[str]:
+        named = [m.api_key_env for m in self.models.values() if isinstance(m, ModelSettings)]
+        return {name for name in (self.api_key_env, *named) if name}
+
+    def choose_model(self, name: str | None, named_by: str = "model") -> ModelSpec:
+        """Resolve a key of `models` or a provider's name; None is the project's model."""
+        name = name or self.model
+        if name is None and self.api_base:
+            raise ConfigError("api_base is set, but not `model`: name the model that it serves")
+        chosen = self.models.get(name, name) if name else DEFAULT_MODEL
+        if isinstance(chosen, str):
+            chosen = ModelSettings(chosen)
+        # A key belongs to the endpoint that it is written beside.
+        endpoint = chosen if chosen.api_base else self
+        if "/" not in chosen.model and not endpoint.api_base:
+            raise ConfigError(
+                f"{named_by}: unknown model '{chosen.model}'"
+                f"{suggestion(chosen.model, self.models.keys() - {name})}. Use a key of `models`,"
+                " a name such as openai/gpt-4o or anthropic/…, or set api_base"
+            )
+        usual = _EMBEDDED if chosen.model.startswith(EMBEDDED_PREFIX) else _HOSTED
+        return ModelSpec(
+            name=chosen.model,
+            api_base=endpoint.api_base,
+            api_key_env=chosen.api_key_env or endpoint.api_key_env,
+            temperature=usual.temperature if chosen.temperature is None else chosen.temperature,
+            max_tokens=chosen.max_tokens or usual.max_tokens,
+            timeout=self.limits.llm.timeout or usual.timeout,
+            chain_timeout=self.multi_agent.chain_timeout_seconds or usual.chain_timeout,
+            budget=Budget(
+                self.chat.history_tokens or usual.budget.history,
+                self.chat.memory_tokens or usual.budget.memory,
+                self.chat.result_tokens or usual.budget.results,
+            ),
+        )
+
+
+def load_settings(layout: Layout) -> Settings:
+    merged: Json = {}
+    settings = Settings()
+    for path in (layout.root / name for name in SETTINGS_FILES):
+        if path.exists():
+            data = documents.parse_yaml(documents.read(path), path)
+            # Checked after each file, so that a fault is laid at the file that brought it.
+            merged = _merge(merged, data)
+            documents.report_unknown_keys(data, Settings, path)
+            settings = documents.convert(merged, Settings, path)
+    return settings
+
+
+def _merge(base: Json, override: Json, depth: int = 3) -> Json:
+    merged = dict(base)
+    for key, value in override.items():
+        if isinstance(value, dict) and depth:
+            below = merged.get(key)
+            merged[key] = _merge(below if isinstance(below, dict) else {}, value, depth - 1)
+        elif value is not None:
+            merged[key] = value
+    return merged

@@ -1,0 +1,46 @@
+"""Every error that the router raises on purpose, by who must act."""
+
+from collections.abc import Iterable
+
+
+class RouterError(Exception):
+    """The message is complete and fit to show to a user."""
+
+
+class ConfigError(RouterError):
+    """A file of the project, or the installation, must be mended."""
+
+
+class InputError(RouterError):
+    """The caller asked for something that does not exist or is not allowed."""
+
+
+class ModelError(RouterError):
+    """The provider failed. `status` is its HTTP status, or None if there was no whole answer."""
+
+    def __init__(
+        self, message: str, *, status: int | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+
+class ContextOverflowError(ModelError):
+    """The request is larger than the model can read."""
+
+
+class DecisionError(RouterError):
+    """The model answered, but with nothing that can be run."""
+
+
+class LimitError(RouterError):
+    """A turn or a chain reached one of its bounds."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A hint to append to a message about a misspelt `word`; empty if nothing is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word.lower(), list(known), n=1)
+    return f" (did you mean '{close[0]}'?)" if close else ""

@@ -1,0 +1,61 @@
+"""One agent's side of one conversation, as JSON lines."""
+
+import logging
+import os
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from router import files
+from router.journal import now
+from router.messages import Json
+
+log = logging.getLogger("router")
+
+
+class Line(msgspec.Struct, frozen=True):
+    role: Literal["user", "agent", "summary"]
+    text: str
+    ts: str = ""
+    seq: int = 0
+    meta: Json = {}
+
+
+_DECODER = msgspec.json.Decoder(Line)
+_ENCODER = msgspec.json.Encoder()
+
+
+class History:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def newest_first(self) -> Generator[Line]:
+        """Reads from the end, so a turn costs the same however long the history is."""
+        try:
+            descriptor = os.open(self.path, os.O_RDONLY)
+        except FileNotFoundError:
+            return
+        try:
+            yield from self._decode(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def append(self, lines: Sequence[Line]) -> None:
+        """Number `lines` after whatever any process has stored, and add them together."""
+        with files.locked(self.path) as descriptor:
+            last = next((line.seq for line in self._decode(descriptor) if line.seq), 0)
+            numbered = [
+                Line(line.role, line.text, line.ts or now(), seq, line.meta)
+                for seq, line in enumerate(lines, last + 1)
+            ]
+            files.append_lines(descriptor, _ENCODER.encode_lines(numbered))
+
+    def _decode(self, descriptor: int) -> Iterator[Line]:
+        for raw in files.lines_backwards(descriptor):
+            if raw.strip():
+                try:
+                    yield _DECODER.decode(raw.removeprefix(b"\xef\xbb\xbf"))
+                except (msgspec.DecodeError, UnicodeDecodeError):
+                    log.warning("%s: passing over a damaged line", self.path)

@@ -1,0 +1,260 @@
+"""The frozen values that cross rooms, and the Model protocol."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Protocol
+
+import msgspec
+from msgspec import Struct
+
+Json = dict[str, Any]
+TextSink = Callable[[str], None]
+Intent = Literal["reply", "act", "delegate"]
+LayerName = Literal["shared", "agent"]
+EntryType = Literal["user", "feedback", "project", "reference"]
+OpName = Literal["read", "write", "edit", "delete", "glob", "regenerate_index"]
+Status = Literal["ok", "not_found", "denied", "error"]
+
+BYTES_PER_TOKEN = 3
+
+
+def estimate_tokens(text: str) -> int:
+    """A cautious count that needs no tokenizer, and holds for CJK text as well."""
+    return len(text.encode()) // BYTES_PER_TOKEN + 1
+
+
+def clip(text: str, tokens: int) -> str:
+    """The longest start of `text` that is estimated to fit in `tokens`."""
+    return text.encode()[: tokens * BYTES_PER_TOKEN].decode(errors="ignore")
+
+
+def compact_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class Message(Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Request(Struct, frozen=True):
+    """One question to a model. `agent` and `phase` say who asks, and are not sent."""
+
+    agent: str
+    phase: str
+    model: str
+    messages: tuple[Message, ...]
+    schema: Json | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+class Completion(Struct, frozen=True):
+    text: str
+    finish_reason: str = "stop"
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Model(Protocol):
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        """Answer `request`, or raise ModelError. Pieces may go to `on_text` as they arrive."""
+
+
+class Usage(Struct, frozen=True):
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.model_calls + other.model_calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+        )
+
+
+class Peer(Struct, frozen=True):
+    name: str
+    role: str
+
+
+class MemoryIndex(Struct, frozen=True):
+    status: Literal["ok", "not_found"]
+    content: str
+    omitted: int
+
+
+class PastMessage(Struct, frozen=True):
+    """`decision` outlines what an agent did before it gave this reply."""
+
+    role: Literal["user", "agent"]
+    text: str
+    decision: Json = {}
+
+
+class RoutingArtifact(Struct, frozen=True, kw_only=True):
+    """`chat_routing_request`: all that a prompt may use, as the variables of its template."""
+
+    user_message: str
+    chat_id: str
+    history: tuple[PastMessage, ...]
+    history_trimmed: bool
+    available_agents: tuple[Peer, ...]
+    memory_index: MemoryIndex
+    memory_folders: dict[LayerName, str]
+    role: str
+    identity: str
+    project_context: str
+    from_agent: str
+    today: str
+    small_model: bool
+
+
+class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    layer: LayerName = "shared"
+    type: EntryType = "user"
+    name: str
+    description: str = ""
+    body: str = ""
+
+
+class Op(Struct, frozen=True, omit_defaults=True):
+    op: OpName
+    path: str
+    kind: Literal["file"] = "file"
+    offset: int | None = None
+    limit: int | None = None
+    content: str | None = None
+    old_string: str | None = None
+    new_string: str | None = None
+    output_path: str | None = None
+    entry_template: str | None = None
+    header: str | None = None
+
+
+class AgentMessage(Struct, frozen=True):
+    to: str
+    request: str = ""
+
+
+class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """`topic` has no effect: a small model chooses better once it has named one."""
+
+    topic: str = ""
+    intent: Intent
+    remember: tuple[Fact, ...] = ()
+    ops: tuple[Op, ...] = ()
+    messages_to_agents: tuple[AgentMessage, ...] = ()
+    reply_text: str = ""
+
+    @property
+    def has_effects(self) -> bool:
+        return bool(self.remember or self.ops or self.messages_to_agents)
+
+
+class MemoryChange(Struct, frozen=True):
+    """What an op did to an entry. `replaced` is the description that it had before."""
+
+    action: Literal["saved", "unchanged", "forgot"]
+    slug: str
+    name: str
+    description: str
+    replaced: str | None = None
+
+
+class OpResult(Struct, frozen=True):
+    """`content` is what was read or listed, or the reason for a failure."""
+
+    op: str
+    path: str
+    status: Status
+    content: str = ""
+    next_offset: int | None = None
+    memory: MemoryChange | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+
+class Answer(Struct, frozen=True):
+    agent: str
+    text: str
+
+
+class Delegation(Struct, frozen=True):
+    """A message to another agent, with the turn that it caused or the reason there was none."""
+
+    to: str
+    request: str
+    status: Literal["answered", "refused", "failed", "timeout"]
+    result: "TurnResult | None" = None
+    error: str = ""
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        return self.result.failures if self.result else (self.error,)
+
+
+class Step(Struct, frozen=True):
+    """One decision and all that came of it."""
+
+    decision: Decision
+    results: tuple[OpResult, ...] = ()
+    delegations: tuple[Delegation, ...] = ()
+
+
+def attribution(agent: str, text: str) -> str:
+    """What stands before a handed-over answer. A Markdown block needs a line of its own."""
+    return f"[{agent}]" + ("\n" if text[:1] in "#`~>|*+-" or text[:1].isdigit() else " ")
+
+
+class TurnResult(Struct, frozen=True):
+    """`answers` are the models' words; `failures` are the runtime's."""
+
+    agent: str
+    chain_id: str
+    answers: tuple[Answer, ...]
+    failures: tuple[str, ...]
+    steps: tuple[Step, ...]
+    usage: Usage
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures
+
+    @property
+    def reply(self) -> str:
+        return "\n\n".join(
+            a.text if a.agent == self.agent else attribution(a.agent, a.text) + a.text
+            for a in self.answers
+        )
+
+    @property
+    def text(self) -> str:
+        """All that a user should read: the reply, then whatever failed."""
+        return "\n\n".join(filter(None, [self.reply, *(f"Error: {f}" for f in self.failures)]))
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return [step.decision for step in self.steps]
+
+    @property
+    def op_results(self) -> list[OpResult]:
+        return [result for step in self.steps for result in step.results]
+
+    @property
+    def delegations(self) -> list[Delegation]:
+        return [delegation for step in self.steps for delegation in step.delegations]
+
+    @property
+    def route(self) -> list[str]:
+        """This agent, then each that took a turn for it, depth first in the order asked."""
+        below = [name for d in self.delegations if d.result for name in d.result.route]
+        return [self.agent, *below]
+
+
+class Event(Struct, frozen=True):
+    type: str
+    timestamp: str
+    data: Json = {}

@@ -1,0 +1,1 @@
+"""The adapters behind the Model protocol, and the one gateway in front of them."""

@@ -1,0 +1,106 @@
+"""OpenAI-compatible endpoints over aiohttp, without litellm's import and per-call cost."""
+
+from collections.abc import AsyncIterator
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from router.config import ModelSpec
+from router.errors import ConfigError
+from router.messages import Completion, Request, TextSink
+from router.models import wire
+from router.secrets import Secrets
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+class DirectModel:
+    def __init__(self, spec: ModelSpec, secrets: Secrets) -> None:
+        base = spec.api_base or secrets.get("OPENAI_BASE_URL") or OPENAI_URL
+        try:
+            url = URL(base)
+        except ValueError as error:
+            raise ConfigError(f"api_base is not a URL: {error}") from None
+        path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._url = url.with_path(path, keep_query=True)
+        self._length_key = "max_completion_tokens" if base == OPENAI_URL else "max_tokens"
+        headers = {"Content-Type": "application/json"}
+        variable = spec.api_key_env or (None if spec.api_base else "OPENAI_API_KEY")
+        self._key_advice = "no key was sent; name its variable with api_key_env"
+        if variable:
+            if not (key := secrets.get(variable)):
+                raise ConfigError(f"{spec.name} needs a key: set {variable}, or put it in .env")
+            if not (key.isascii() and key.isprintable()):
+                raise ConfigError(f"{variable} holds characters that no key has")
+            headers["Authorization"] = f"Bearer {key}"
+            self._key_advice = f"the key in {variable} was refused"
+        # Resolved once: aiohttp's trust_env would look again on each call, and send ~/.netrc.
+        proxies = {} if proxy_bypass(url.host_port_subcomponent or "") else getproxies()
+        self._proxy = proxies.get(url.scheme) or proxies.get("all")
+        self._client = aiohttp.ClientSession(
+            headers=headers,
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+        )
+
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        body = wire.request_body(request, stream=bool(on_text), length_key=self._length_key)
+        data = msgspec.json.encode({"model": request.model.removeprefix("openai/"), **body})
+        collector = wire.Collector(on_text)
+        try:
+            async with self._client.post(
+                self._url, data=data, proxy=self._proxy, allow_redirects=False
+            ) as response:
+                if response.status == 200 and response.content_type == "text/event-stream":
+                    await _read_stream(response, collector)
+                else:
+                    collector.add(await self._read_whole(response))
+        except aiohttp.ClientError as error:
+            where = self._url.origin()
+            raise wire.failure(None, f"the connection to {where} failed: {error}") from None
+        return collector.completion()
+
+    async def aclose(self) -> None:
+        await self._client.close()
+
+    async def _read_whole(self, response: aiohttp.ClientResponse) -> object:
+        payload = _decode(b"".join([block async for block in _blocks(response)]))
+        if response.status != 200:
+            raise wire.failure(
+                response.status,
+                wire.error_text(payload),
+                retry_after=response.headers.get("Retry-After"),
+                key_advice=self._key_advice,
+            )
+        return payload
+
+
+async def _blocks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    while block := await response.content.readany():
+        if response.content.total_bytes > wire.MAX_RESPONSE_BYTES:
+            raise wire.failure(response.status, f"more than {wire.MAX_RESPONSE_BYTES:,} bytes")
+        yield block
+
+
+async def _read_stream(response: aiohttp.ClientResponse, collector: wire.Collector) -> None:
+    pending = b""
+    async for block in _blocks(response):
+        *lines, pending = (pending + block).split(b"\n")
+        for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
+            if data == b"[DONE]":
+                return
+            if data:
+                collector.add(_decode(data))
+    if not collector.finish_reason:
+        raise wire.failure(None, "the stream ended before the answer did")
+
+
+def _decode(data: bytes) -> object:
+    """JSON, or else the text itself for an error message to quote."""
+    try:
+        return msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return data.decode(errors="replace")

@@ -1,0 +1,152 @@
+"""The one layer in front of every model: adapters, retries, the deadline and redaction."""
+
+import asyncio
+import random
+import re
+from collections import defaultdict
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from router.config import EMBEDDED_PREFIX, ModelSpec
+from router.errors import ContextOverflowError, ModelError
+from router.messages import Completion, Message, Model, Request, TextSink
+from router.secrets import Secrets
+
+FIRST_BACKOFF_SECONDS = 0.25
+MAX_BACKOFF_SECONDS = 8.0
+MAX_ERROR_CHARACTERS = 600
+
+# OpenAI serves these through its Responses API alone.
+_NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research")
+
+
+class Gateway:
+    """With `model`, that object answers in place of every adapter."""
+
+    def __init__(
+        self, root: Path, secrets: Secrets, max_retries: int, model: Model | None = None
+    ) -> None:
+        self._root = root
+        self._secrets = secrets
+        self._max_retries = max_retries
+        self._model = model
+        self._adapters: dict[ModelSpec, Model] = {}
+        self._opening: defaultdict[ModelSpec, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._rejects_schemas: set[ModelSpec] = set()
+        self._closers = AsyncExitStack()
+
+    async def complete(
+        self, spec: ModelSpec, request: Request, on_text: TextSink | None = None
+    ) -> Completion:
+        model = await self.open(spec)
+        redact = self._secrets.redact
+        messages = tuple(Message(m.role, redact(m.content)) for m in request.messages)
+        request = replace(request, messages=messages)
+        try:
+            async with asyncio.timeout(spec.timeout) as deadline:
+                completion = await self._with_retries(model, spec, request, on_text, deadline)
+            return replace(completion, text=redact(completion.text))
+        except TimeoutError:
+            raise ModelError(
+                f"{spec.name} gave no whole answer in {spec.timeout:g} s (limits.llm.timeout)"
+            ) from None
+        except ModelError as error:
+            status = f" (HTTP {error.status})" if error.status and not spec.embedded else ""
+            detail = " ".join(redact(str(error)).split())[:MAX_ERROR_CHARACTERS]
+            failure = type(error)(f"{spec.name} failed{status}: {detail}", status=error.status)
+        # Raised out here so that the original, which may hold a key, is not its context.
+        raise failure
+
+    async def open(self, spec: ModelSpec) -> Model:
+        """The adapter for `spec`. Opening one can take long, so it is outside any deadline."""
+        if self._model is not None:
+            return self._model
+        if spec not in self._adapters:
+            async with self._opening[spec]:
+                if spec not in self._adapters:
+                    self._adapters[spec] = await self._new_adapter(spec)
+        return self._adapters[spec]
+
+    async def aclose(self) -> None:
+        await self._closers.aclose()
+
+    async def _new_adapter(self, spec: ModelSpec) -> Model:
+        if spec.embedded:
+            from router.models.embedded import EmbeddedModel
+            from router.models.weights import quantised_folder
+
+            folder = await quantised_folder(spec.name.removeprefix(EMBEDDED_PREFIX), self._root)
+            return EmbeddedModel(folder)
+        if spec.api_base or (
+            spec.name.startswith("openai/") and not _NEEDS_ANOTHER_API.search(spec.name)
+        ):
+            from router.models.direct import DirectModel
+
+            direct = DirectModel(spec, self._secrets)
+            self._closers.push_async_callback(direct.aclose)
+            return direct
+        from router.models.via_litellm import LiteLLMModel
+
+        routed = await asyncio.to_thread(LiteLLMModel, spec, self._secrets)
+        self._closers.push_async_callback(routed.aclose)
+        return routed
+
+    async def _with_retries(
+        self,
+        model: Model,
+        spec: ModelSpec,
+        request: Request,
+        on_text: TextSink | None,
+        deadline: asyncio.Timeout,
+    ) -> Completion:
+        started = False
+
+        def relay(text: str) -> None:
+            nonlocal started
+            started = True
+            if on_text:
+                on_text(text)
+
+        plain = replace(request, schema=None)
+        attempt = plain if spec in self._rejects_schemas else request
+        retries = 0
+        while True:
+            try:
+                completion = await model.complete(attempt, relay if on_text else None)
+            except ModelError as error:
+                if started:
+                    raise
+                if attempt.schema and not spec.embedded and _may_reject_schema(error):
+                    attempt = plain
+                    continue
+                wait = _wait_before_retry(error, retries, deadline)
+                if wait is None or retries >= self._max_retries:
+                    raise
+                retries += 1
+                await asyncio.sleep(wait)
+            else:
+                if request.schema and attempt is plain:
+                    self._rejects_schemas.add(spec)
+                return completion
+
+
+def _may_reject_schema(error: ModelError) -> bool:
+    """Endpoints word this in every way, so any bad request is tried once without the schema."""
+    if isinstance(error, ContextOverflowError):
+        return False
+    named = re.search(r"response_format|json_schema", str(error))
+    return error.status in (400, 422) or (error.status in (404, 500, 501) and bool(named))
+
+
+def _wait_before_retry(error: ModelError, retries: int, deadline: asyncio.Timeout) -> float | None:
+    """None if another try cannot help, or could not start before the deadline."""
+    transient = error.status is None or error.status in (408, 409, 429) or error.status >= 500
+    if not transient or isinstance(error, ContextOverflowError):
+        return None
+    wait = error.retry_after
+    if wait is None:
+        backoff = min(FIRST_BACKOFF_SECONDS * 2**retries, MAX_BACKOFF_SECONDS)
+        wait = backoff * random.uniform(0.75, 1.25)
+    return wait if asyncio.get_running_loop().time() + wait < (deadline.when() or 0) else None

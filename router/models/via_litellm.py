@@ -1,0 +1,78 @@
+"""Every other provider, through litellm."""
+
+import os
+import re
+import warnings
+from typing import Any
+
+from router.config import ModelSpec
+from router.errors import ConfigError, ContextOverflowError, ModelError
+from router.messages import Completion, Request, TextSink
+from router.models import wire
+from router.secrets import Secrets
+
+
+def import_litellm() -> Any:
+    """Takes seconds. Without these variables it fetches files, and loads any .env it finds."""
+    os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    # Its types make pydantic warn in the middle of a streamed reply.
+    warnings.filterwarnings("ignore", message="Items? .* on TypedDict class")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+class LiteLLMModel:
+    def __init__(self, spec: ModelSpec, secrets: Secrets) -> None:
+        # Providers read their regions, projects and keys from the environment alone.
+        for name, value in secrets.from_file.items():
+            os.environ.setdefault(name, value)
+        self._litellm = import_litellm()
+        self._spec = spec
+        self._key = secrets.get(spec.api_key_env) if spec.api_key_env else None
+        if self._key == "":
+            raise ConfigError(f"{spec.name} needs a key: set {spec.api_key_env}, or put it in .env")
+
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        from openai import APIError
+
+        collector = wire.Collector(on_text)
+        try:
+            response = await self._litellm.acompletion(
+                model=request.model,
+                api_key=self._key,
+                max_retries=0,
+                timeout=self._spec.timeout,
+                **wire.request_body(request, stream=bool(on_text)),
+            )
+            if on_text:
+                async for chunk in response:
+                    collector.add(chunk.model_dump(warnings=False))
+            else:
+                collector.add(response.model_dump(warnings=False))
+        except self._litellm.ContextWindowExceededError as error:
+            raise ContextOverflowError(str(error), status=400) from None
+        except APIError as error:
+            raise self._translate(error) from None
+        return collector.completion()
+
+    async def aclose(self) -> None:
+        await self._litellm.close_litellm_async_clients()
+
+    def _translate(self, error: Exception) -> ModelError:
+        detail = re.sub(r"^(litellm\.\w+: )+", "", str(error)).split("\nTraceback")[0]
+        missing = self._litellm.validate_environment(self._spec.name)["missing_keys"]
+        # Some providers report a key that was never set as a server error.
+        if missing and not self._key and re.search(r"api[ _]?key|credentials", detail, re.I):
+            return ModelError(f"set {' and '.join(missing)}, or put it in .env", status=401)
+        provider = self._spec.name.partition("/")[0].upper()
+        headers = getattr(error, "litellm_response_headers", None) or {}
+        return wire.failure(
+            getattr(error, "status_code", None),
+            detail,
+            retry_after=headers.get("retry-after"),
+            key_advice=f"the key in {self._spec.api_key_env or f'{provider}_API_KEY'} was refused",
+        )

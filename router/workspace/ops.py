@@ -1,0 +1,202 @@
+"""Runs a model's file ops under an agent's grants."""
+
+import glob
+import os
+import re
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
+from pathlib import Path
+from typing import Protocol
+
+from router import documents, files
+from router.errors import RouterError
+from router.messages import MemoryChange, Op, OpResult, Status, clip, estimate_tokens
+from router.secrets import Secrets
+from router.workspace import listing
+from router.workspace.grants import Access, Grants
+
+MAX_FILE_BYTES = 10_000_000
+MAX_GLOB_CANDIDATES = 20_000
+DEFAULT_ENTRY_TEMPLATE = "- [{slug}]({slug}.md)"
+
+
+class IndexedFolder(Protocol):
+    """A memory layer: it makes its own changes, so that its index never drifts."""
+
+    folder: Path
+
+    def locked(self) -> AbstractContextManager[object]: ...
+    def write(self, name: str, text: str) -> MemoryChange: ...
+    def delete(self, name: str) -> MemoryChange: ...
+    def reindex(self) -> None: ...
+
+
+class _OpFailed(Exception):
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Executor:
+    """The ops of one decision. What they read shares `result_tokens`."""
+
+    def __init__(
+        self,
+        grants: Grants,
+        allowed_ops: Collection[str],
+        layers: Sequence[IndexedFolder],
+        secrets: Secrets,
+        result_tokens: int,
+    ) -> None:
+        self._grants = grants
+        self._allowed_ops = allowed_ops
+        self._layers = layers
+        self._secrets = secrets
+        self._tokens_left = result_tokens
+        self._a_write_failed = False
+
+    def run(self, op: Op) -> OpResult:
+        try:
+            if op.op not in self._allowed_ops:
+                raise _OpFailed("denied", f"this phase does not allow {op.op}")
+            result: OpResult = getattr(self, f"_{op.op}")(op)
+            return result
+        except _OpFailed as failure:
+            status, reason = failure.status, str(failure)
+        except FileNotFoundError:
+            status, reason = "not_found", "there is no such file"
+        except UnicodeDecodeError:
+            status, reason = "error", "it is not UTF-8 text"
+        except OSError as error:
+            status, reason = "error", error.strerror or "the file system refused"
+        except (RouterError, ValueError) as error:
+            status, reason = "error", str(error)
+        self._a_write_failed |= op.op in ("write", "edit")
+        return OpResult(op.op, op.path, status, reason)
+
+    def _read(self, op: Op) -> OpResult:
+        path = self._permitted("read", op.path)
+        if path.is_dir():
+            return self._list(op, path, "*")
+        lines = self._secrets.redact(_text_of(path)).removeprefix("\ufeff").splitlines(True)
+        start = max(op.offset or 0, 0)
+        wanted = lines[start : start + op.limit] if op.limit and op.limit > 0 else lines[start:]
+        return self._within_budget(op, wanted, start, more=start + len(wanted) < len(lines))
+
+    def _write(self, op: Op) -> OpResult:
+        return self._store(op, self._permitted("write", op.path), op.content or "")
+
+    def _edit(self, op: Op) -> OpResult:
+        path = self._permitted("write", op.path)
+        self._permitted("read", op.path)
+        layer = self._layer_of(path)
+        with layer.locked() if layer else nullcontext():
+            text, old, new = _text_of(path), op.old_string or "", op.new_string or ""
+            if "\r\n" in text:
+                old, new = (re.sub(r"\r?\n", "\r\n", part) for part in (old, new))
+            if (count := text.count(old)) != 1:
+                raise _OpFailed("error", f"old_string must occur once, and occurs {count} times")
+            return self._store(op, path, text.replace(old, new))
+
+    def _delete(self, op: Op) -> OpResult:
+        path = self._permitted("write", op.path)
+        if self._a_write_failed:
+            # A move is a write and a delete: without the first, the second loses the only copy.
+            raise _OpFailed("error", "not deleted, because an earlier write failed")
+        folder, name = os.path.split(op.path)
+        if (link := self._grants.resolve(folder) / name).is_symlink():
+            path = self._check("write", link)
+        if layer := self._layer_of(path):
+            return OpResult(op.op, op.path, "ok", memory=layer.delete(path.name))
+        path.unlink()
+        return OpResult(op.op, op.path, "ok")
+
+    def _glob(self, op: Op) -> OpResult:
+        parts = op.path.split("/")
+        fixed = next((i for i, part in enumerate(parts) if glob.has_magic(part)), len(parts))
+        if ".." in parts[fixed:]:
+            raise _OpFailed("denied", "a pattern may not climb out of its folder")
+        base = "/".join(parts[:fixed]) or ("/" if op.path.startswith("/") else "")
+        path = self._permitted("read", base)
+        if fixed == len(parts) and path.is_file():
+            return OpResult(op.op, op.path, "ok", f"{op.path}\n")
+        return self._list(op, path, "/".join(parts[fixed:]) or "*", base)
+
+    def _regenerate_index(self, op: Op) -> OpResult:
+        folder = self._permitted("read", op.path)
+        # Models also name the index itself, or the entry that they just wrote.
+        if layer := next((x for x in self._layers if x.folder in (folder, folder.parent)), None):
+            self._check("write", layer.folder)
+            layer.reindex()
+            return OpResult(op.op, op.path, "ok")
+        if not op.output_path:
+            raise _OpFailed("error", "output_path is missing")
+        output = self._permitted("write", op.output_path)
+        lines = []
+        for name in sorted(filter(listing.is_listed, os.listdir(folder))):
+            path = (folder / name).resolve()
+            if path != output and path.is_file() and not self._grants.refusal("read", path):
+                fields, _ = documents.parse_frontmatter(_text_of(path), name)
+                template = op.entry_template or DEFAULT_ENTRY_TEMPLATE
+                lines.append(listing.index_line(template, {**fields, "slug": name[:-3]}))
+        return self._store(op, output, listing.index_text(op.header or "", lines))
+
+    def _permitted(self, access: Access, path: str) -> Path:
+        return self._check(access, self._grants.resolve(path))
+
+    def _check(self, access: Access, resolved: Path) -> Path:
+        if reason := self._grants.refusal(access, resolved):
+            raise _OpFailed("denied", reason)
+        return resolved
+
+    def _layer_of(self, path: Path) -> IndexedFolder | None:
+        layer = next((x for x in self._layers if path.is_relative_to(x.folder)), None)
+        if layer and not (path.parent == layer.folder and listing.is_listed(path.name)):
+            raise _OpFailed("error", "a memory entry is a .md file directly in its layer's folder")
+        return layer
+
+    def _store(self, op: Op, path: Path, text: str) -> OpResult:
+        if layer := self._layer_of(path):
+            return OpResult(op.op, op.path, "ok", memory=layer.write(path.name, text))
+        data = text.encode()
+        if len(data) > MAX_FILE_BYTES:
+            raise _OpFailed("error", f"larger than {MAX_FILE_BYTES:,} bytes")
+        if path.is_dir() or op.path.endswith("/") or path == self._grants.resolve(""):
+            raise _OpFailed("error", "it is a folder; name a file")
+        if not (path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data):
+            files.replace(path, data)
+        return OpResult(op.op, op.path, "ok")
+
+    def _list(self, op: Op, folder: Path, pattern: str, base: str | None = None) -> OpResult:
+        matches = glob.iglob(pattern, root_dir=folder, recursive=True)
+        names = sorted(islice(matches, MAX_GLOB_CANDIDATES + 1))
+        if len(names) > MAX_GLOB_CANDIDATES:
+            raise _OpFailed("error", f"more than {MAX_GLOB_CANDIDATES:,} matches; narrow it")
+        lines = [
+            os.path.join(op.path if base is None else base, name) + "\n"
+            for name in names
+            if not self._grants.refusal("read", Path(os.path.realpath(folder / name)))
+        ]
+        start = max(op.offset or 0, 0)
+        return self._within_budget(op, lines[start:], start, more=False)
+
+    def _within_budget(self, op: Op, lines: list[str], start: int, *, more: bool) -> OpResult:
+        """As many whole lines as fit, or else the start of the first; and where to go on."""
+        whole = "".join(lines)
+        text = clip(whole, self._tokens_left)
+        shown = len(lines)
+        if text != whole:
+            text = text[: text.rfind("\n") + 1] or text
+            shown, more = len(text.splitlines()), True
+        self._tokens_left = max(self._tokens_left - estimate_tokens(text), 0)
+        return OpResult(op.op, op.path, "ok", text, start + shown if more else None)
+
+
+def _text_of(path: Path) -> str:
+    """The text exactly as stored, so that an edit keeps the file's line ends."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise _OpFailed("error", f"larger than {MAX_FILE_BYTES:,} bytes")
+    if not path.is_file():
+        raise _OpFailed("error", "it is not a regular file")
+    return path.read_bytes().decode()
