@@ -1,0 +1,44 @@
+"""An agent's profile.yaml."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from router import documents
+from router.agents import check_name
+from router.errors import ConfigError, InputError
+
+
+class Profile(Struct, frozen=True, omit_defaults=True):
+    name: str
+    role: str = ""
+    created_at: str | None = None
+    model: str | None = None
+    enabled: bool = True
+
+    @property
+    def summary(self) -> str:
+        """The line of the role that peers see."""
+        return self.role.strip().partition("\n")[0]
+
+
+def profile_text(path: Path) -> str:
+    return documents.quote_prose(documents.read(path), ("role",), comments=True)
+
+
+def load_profile(path: Path) -> Profile:
+    data = documents.parse_yaml(profile_text(path), path)
+    documents.report_unknown_keys(data, Profile, path)
+    if isinstance(enabled := data.get("enabled"), str):
+        words = {"yes": True, "on": True, "no": False, "off": False}
+        data["enabled"] = words.get(enabled.lower(), enabled)
+    profile = documents.convert(data, Profile, path)
+    if profile.name != path.parent.name:
+        raise ConfigError(
+            f"{path}: name is '{profile.name}', but the folder is '{path.parent.name}'"
+        )
+    try:
+        check_name(profile.name)
+    except InputError as error:
+        raise ConfigError(f"{path}: {error}") from None
+    return profile

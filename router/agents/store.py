@@ -1,0 +1,201 @@
+"""The registry on disk: read as it changes, and edited under a lock."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from router import documents, files
+from router.agents import check_name
+from router.agents.profile import Profile, load_profile, profile_text
+from router.agents.registry import Registry
+from router.agents.topology import DEFAULT_TOPOLOGY, Topology, load_topology
+from router.errors import ConfigError, InputError, suggestion
+from router.layout import PROFILE, Layout
+
+log = logging.getLogger("router")
+
+
+class RegistryStore:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._profiles = files.Watched(layout.agents, _profile_file, load_profile)
+        self._topologies = files.Watched(layout.topologies, _topology_file, _topology_or_fault)
+        self._inspected: tuple[Registry, dict[str, str]] | None = None
+
+    def current(self) -> Registry:
+        """An invalid topology stops everything, or its members would gain `_default`'s edges."""
+        registry, faults = self.inspect()
+        for name, fault in faults.items():
+            raise ConfigError(f"{fault}. Mend the file, or run `reyn topology rm {name}`")
+        return registry
+
+    def inspect(self) -> tuple[Registry, dict[str, str]]:
+        """The valid part, for display only, and the fault of each invalid topology by name."""
+        for watched in (self._profiles, self._topologies):
+            if watched.refresh():
+                self._inspected = None
+        if self._inspected is None:
+            self._inspected = self._assemble()
+        return self._inspected
+
+    def topology(self, name: str) -> Topology:
+        registry, faults = self.inspect()
+        if name in faults:
+            raise ConfigError(faults[name])
+        if name == DEFAULT_TOPOLOGY:
+            registry = self.current()
+        by_name = {topology.name: topology for topology in registry.topologies}
+        if name not in by_name:
+            raise InputError(f"there is no topology '{name}'{suggestion(name, by_name)}")
+        return by_name[name]
+
+    def add_agent(self, name: str, role: str = "", model: str | None = None) -> Profile:
+        check_name(name)
+        with self._editing():
+            if name in self.current().profiles:
+                raise InputError(f"agent '{name}' already exists")
+            home = self._layout.home(name)
+            if home.is_dir() and set(os.listdir(home)) - {self._layout.identity(name).name}:
+                log.warning("an earlier %s left data; it is now in %s", name, self._archive(name))
+            profile = Profile(name, role, _timestamp(), model)
+            _write(home / PROFILE, documents.dump_yaml(msgspec.to_builtins(profile)))
+        return profile
+
+    def remove_agent(self, name: str) -> Path:
+        """Run the cascade, and return where the agent's data is archived."""
+        with self._editing():
+            before = self.current()
+            after = before.without(name)
+            # First, so that a crash leaves invalid topologies rather than an agent in `_default`.
+            archive = self._archive(name)
+            for topology in before.declared:
+                if name in topology.members:
+                    self._rewrite(topology.name, topology.without(name))
+            for other in after.profiles:
+                _drop_grants(self._layout.home(other) / PROFILE, name)
+        return archive
+
+    def add_topology(
+        self, name: str, kind: str, members: list[str], leader: str | None = None
+    ) -> Topology:
+        topology = Topology(name, kind.lower(), tuple(members), leader, _timestamp())
+        with self._editing():
+            registry = self.current()
+            topology.check(registry.profiles)
+            if any(other.name == name for other in registry.declared):
+                raise InputError(f"topology '{name}' already exists")
+            data = {**msgspec.to_builtins(topology), "members": members}
+            _write(self._layout.topologies / f"{name}.yaml", documents.dump_yaml(data))
+        return topology
+
+    def remove_topology(self, name: str) -> None:
+        with self._editing():
+            if name not in self.inspect()[1]:
+                self.declared(name)
+            self._rewrite(name, None)
+
+    def add_member(self, name: str, agent: str) -> None:
+        with self._editing():
+            registry, topology = self.current(), self.declared(name)
+            if registry.profile(agent).name in topology.members:
+                raise InputError(f"{agent} is already in {name}")
+            members = (*topology.members, agent)
+            self._rewrite(name, msgspec.structs.replace(topology, members=members))
+
+    def remove_member(self, name: str, agent: str) -> None:
+        with self._editing():
+            self.current()
+            topology = self.declared(name)
+            if agent not in topology.members:
+                raise InputError(f"{agent} is not in {name}")
+            if (remaining := topology.without(agent)) is None:
+                reason = "leads" if agent == topology.leader else "is the last member of"
+                raise InputError(f"{agent} {reason} {name}; use `reyn topology rm {name}`")
+            self._rewrite(name, remaining)
+
+    def declared(self, name: str) -> Topology:
+        if name == DEFAULT_TOPOLOGY:
+            raise InputError(f"{name} is computed from the other topologies, and cannot be edited")
+        return self.topology(name)
+
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        with files.locked(self._layout.state / ".registry.lock"):
+            self._profiles.expire()
+            self._topologies.expire()
+            yield
+            self._profiles.expire()
+            self._topologies.expire()
+
+    def _assemble(self) -> tuple[Registry, dict[str, str]]:
+        valid: dict[str, Topology] = {}
+        faults: dict[str, str] = {}
+        for file, item in self._topologies.items.items():
+            path = self._layout.topologies / file
+            try:
+                if isinstance(item, str):
+                    raise ConfigError(item)
+                if item.name in valid:
+                    raise InputError("another file has the same name")
+                item.check(self._profiles.items)
+                valid[item.name] = item
+            except ConfigError as error:
+                faults[path.stem] = str(error)
+            except InputError as error:
+                faults[path.stem] = f"{path}: {error}"
+        return Registry(self._profiles.items.values(), valid.values()), faults
+
+    def _rewrite(self, name: str, topology: Topology | None) -> None:
+        file = max(file for file in self._topologies.items if Path(file).stem == name)
+        path = self._layout.topologies / file
+        if topology is None:
+            path.unlink()
+        else:
+            _write(path, documents.with_value(documents.read(path), "members", [*topology.members]))
+
+    def _archive(self, name: str) -> Path:
+        files.make_folder(self._layout.archive)
+        target = self._layout.archive / f"{name}-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
+        return self._layout.home(name).rename(target)
+
+
+def _profile_file(name: str) -> str | None:
+    return None if name.startswith(".") else f"{name}/{PROFILE}"
+
+
+def _topology_file(name: str) -> str | None:
+    return name if name.lower().endswith((".yaml", ".yml")) and name[0] != "." else None
+
+
+def _topology_or_fault(path: Path) -> Topology | str:
+    try:
+        return load_topology(path)
+    except ConfigError as error:
+        return str(error)
+
+
+def _drop_grants(path: Path, removed: str) -> None:
+    text = profile_text(path)
+    workspace = documents.parse_yaml(text, path).get("workspace") if removed in text else None
+    if not isinstance(workspace, dict):
+        return
+    kept = dict(workspace)
+    if isinstance(access := kept.get("access"), dict):
+        kept["access"] = {agent: level for agent, level in access.items() if agent != removed}
+    if isinstance(sources := kept.get("read_memory_from"), list):
+        kept["read_memory_from"] = [agent for agent in sources if agent != removed]
+    if kept != workspace:
+        _write(path, documents.with_value(text, "workspace", kept))
+
+
+def _write(path: Path, text: str) -> None:
+    files.replace(path, text, private=False)
+
+
+def _timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

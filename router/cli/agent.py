@@ -1,0 +1,98 @@
+"""`reyn agent`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from router.cli import output
+from router.cli.options import (
+    JsonOption,
+    ModelOption,
+    ProjectOption,
+    YesOption,
+    confirm,
+    group,
+    open_layout,
+    open_store,
+)
+
+if TYPE_CHECKING:
+    from router.agents.registry import Registry
+
+MAX_EDGES_SHOWN = 30
+
+app = group("List, create and remove agents.")
+
+
+@app.command("list")
+def list_agents(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """List the agents."""
+    from msgspec.structs import asdict
+
+    profiles = open_store(project).current().profiles.values()
+    if as_json:
+        output.say_json([asdict(profile) for profile in profiles])
+        return
+    rows = [
+        (p.name + ("" if p.enabled else " (disabled)"), p.model or "-", output.excerpt(p.summary))
+        for p in profiles
+    ]
+    output.say(output.table(("NAME", "MODEL", "ROLE"), rows))
+
+
+@app.command()
+def new(
+    name: str,
+    role: Annotated[str, typer.Option(help="What it does. Peers route by the first line.")] = "",
+    model: ModelOption = None,
+    project: ProjectOption = None,
+) -> None:
+    """Create an agent."""
+    from router.config import load_settings
+
+    if model:
+        load_settings(open_layout(project)).choose_model(model, "--model")
+    open_store(project).add_agent(name, role, model)
+    output.say(f"Created agent {name}.")
+
+
+@app.command()
+def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Show an agent's profile, and whom it can reach."""
+    from msgspec.structs import asdict
+
+    registry = open_store(project).current()
+    facts = asdict(registry.profile(name)) | {
+        "topologies": [topology.name for topology in registry.topologies_of(name)],
+        "sends_to": [peer.name for peer in registry.reachable(name)],
+        "receives_from": [other for other in registry.profiles if registry.permit(other, name)],
+        "workspace": str(open_layout(project).workspace(name)),
+    }
+    if as_json:
+        output.say_json(facts)
+        return
+    for key, value in facts.items():
+        shown = ", ".join(value) if isinstance(value, list) else value
+        output.say(f"{key.replace('_', ' ') + ':':15}{'-' if shown in (None, '') else shown}")
+
+
+@app.command("rm")
+def remove(name: str, yes: YesOption = False, project: ProjectOption = None) -> None:
+    """Remove an agent from the project and every topology, and archive its data."""
+    store = open_store(project)
+    before = store.current()
+    preview(before, before.without(name))
+    confirm(f"Remove {name}?", yes)
+    output.say(f"Removed agent {name}. Its data is in {store.remove_agent(name)}")
+
+
+def preview(before: "Registry", after: "Registry") -> None:
+    """Say how an edit would change who may send to whom."""
+    if gone := {t.name for t in before.declared} - {t.name for t in after.declared}:
+        output.say(f"Topologies deleted: {', '.join(sorted(gone))}")
+    changes = {"lost": before.edges_not_in(after), "gained": after.edges_not_in(before)}
+    for verb, edges in changes.items():
+        shown = [f"{sender} → {receiver}" for sender, receiver in edges[:MAX_EDGES_SHOWN]]
+        if len(edges) > len(shown):
+            shown.append(f"and {len(edges) - len(shown):,} more")
+        output.say(f"Edges {verb}: {', '.join(shown) or 'none'}")

@@ -1,0 +1,79 @@
+"""The state of a chat and its slash commands, in a terminal or a pipe alike."""
+
+import os
+import re
+from datetime import UTC, datetime
+
+from router.cli import output
+from router.config import STRONGER_MODEL
+from router.dispatch import Conversation
+from router.errors import InputError, suggestion
+from router.project import Project
+
+COMMANDS = {
+    "/help": "Show this list",
+    "/agents": "List the agents, and which of them this one can ask",
+    "/attach": "Talk to another agent: /attach NAME",
+    "/memory": "Show what this agent remembers",
+    "/new": "Start a new conversation; memory stays",
+    "/quit": "Leave",
+}
+MEMORY_TOKENS_SHOWN = 5000
+
+
+class Chat:
+    def __init__(
+        self, project: Project, conversation: Conversation, *, model_was_named: bool
+    ) -> None:
+        self.project = project
+        self.conversation = conversation
+        self.finished = False
+        self._model_was_named = model_was_named or bool(project.settings.model)
+
+    def mention_stronger_models(self) -> None:
+        if not self._model_was_named and self.conversation.model.embedded:
+            output.note(f"Using a small embedded model. For a stronger one: {STRONGER_MODEL}.")
+
+    def command(self, line: str) -> str | None:
+        """Carry out a slash command and return what to show; None if `line` is a message."""
+        typed = re.fullmatch(r"(/[A-Za-z]+)(?:[ \t]+(\S+))?", line.strip())
+        if not typed:
+            return None
+        name, argument = typed[1].lower().replace("/exit", "/quit"), typed[2]
+        if name not in COMMANDS:
+            raise InputError(f"there is no command {name}{suggestion(name, COMMANDS)}; try /help")
+        if (name == "/attach") != bool(argument):
+            raise InputError(f"usage: {name}{' NAME' * (name == '/attach')}")
+        agent = self.conversation.agent
+        match name:
+            case "/agents":
+                return self._agents()
+            case "/attach":
+                self.conversation = self.project.session(argument, self.conversation.id)
+                return f"Now talking to {argument}."
+            case "/memory":
+                return self.project.memory(agent).merged(MEMORY_TOKENS_SHOWN).content.rstrip()
+            case "/new":
+                fresh = f"{datetime.now(UTC):%Y%m%d-%H%M}-{os.urandom(2).hex()}"
+                self.conversation = self.project.session(agent, fresh)
+                return f"New conversation. To come back: reyn chat {agent} --conversation {fresh}"
+            case "/quit":
+                self.finished = True
+                return ""
+        return "\n".join(f"{command:9}{purpose}" for command, purpose in COMMANDS.items())
+
+    def _agents(self) -> str:
+        registry, current = self.project.agents.current(), self.conversation.agent
+        rows = [
+            (
+                name,
+                "attached"
+                if name == current
+                else "yes"
+                if registry.permit(current, name)
+                else "no",
+                output.excerpt(profile.summary),
+            )
+            for name, profile in registry.profiles.items()
+        ]
+        return output.table(("NAME", "REACHABLE", "ROLE"), rows)

@@ -1,0 +1,64 @@
+"""Results to stdout and all else to stderr, with nobody's text taken for a terminal command."""
+
+import logging
+import re
+import sys
+from collections.abc import Sequence
+
+import msgspec
+
+# Control characters but tab and newline, and those that reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def complain(problem: object) -> None:
+    if isinstance(problem, OSError) and problem.strerror:
+        problem = ": ".join(str(part) for part in (problem.filename, problem.strerror) if part)
+    note(f"Error: {problem}")
+
+
+def say_json(value: object) -> None:
+    text = msgspec.json.encode(value).decode()
+    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
+
+
+def excerpt(text: str, length: int = 70) -> str:
+    line = " ".join(text[: 4 * length].split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+class _Notices(logging.Handler):
+    """Says each thing once, though a long chat may meet it at every turn."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        if text not in self._said:
+            self._said.add(text)
+            note(text)
+
+
+def show_notices() -> None:
+    logger = logging.getLogger("router")
+    logger.handlers = [_Notices()]
+    logger.setLevel(logging.INFO)

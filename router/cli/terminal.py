@@ -1,0 +1,148 @@
+"""The interactive chat."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Coroutine, Iterable
+from contextlib import suppress
+from typing import Any
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import FileHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from router import files
+from router.cli import narration
+from router.cli.chatting import COMMANDS, Chat
+from router.cli.output import printable
+from router.cli.rendering import TurnInProgress, markdown
+from router.errors import RouterError
+from router.messages import Event
+from router.project import Project
+
+KEYS = "Alt-Enter or Ctrl-J adds a line · Ctrl-C cancels a turn · Ctrl-D leaves"
+
+
+class Terminal:
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+        self._console = Console(highlight=False)
+        self._input: PromptSession[str] = PromptSession(
+            history=_InputHistory(chat.project),
+            completer=_CommandCompleter(chat.project),
+            key_bindings=_line_breaks(),
+            prompt_continuation=lambda width, *_: " " * width,
+            reserve_space_for_menu=0,
+        )
+        self._warming: asyncio.Task[None] | None = None
+
+    async def run(self) -> None:
+        conversation = self._chat.conversation
+        if conversation.model.embedded:
+            # Before the prompt appears: this may draw progress bars, and loading stalls typing.
+            self._line("Loading the model…", "dim")
+            await conversation.open_model()
+        self._line(f"{conversation.agent} on {conversation.model.name} · /help for commands", "dim")
+        self._warm_up()
+        while not self._chat.finished:
+            prompt = [("bold ansicyan", f"{self._chat.conversation.agent}> ")]
+            try:
+                line = await self._input.prompt_async(prompt)  # type: ignore[arg-type]
+                if line.strip():
+                    await self._handle(line)
+            except KeyboardInterrupt:
+                self._line("/quit or Ctrl-D leaves.", "dim")
+            except EOFError:
+                break
+            except (RouterError, OSError) as error:
+                self._line(f"Error: {error}\n", "red")
+
+    async def _handle(self, line: str) -> None:
+        before = self._chat.conversation.agent
+        shown = self._chat.command(line)
+        if shown is None:
+            await self._cancellable(self._turn(line))
+        elif shown:
+            self._line(f"{shown}\n\n{KEYS}\n" if line.strip() == "/help" else f"{shown}\n")
+        if self._chat.conversation.agent != before:
+            self._warm_up()
+
+    async def _turn(self, text: str) -> None:
+        view = TurnInProgress()
+
+        def on_event(event: Event) -> None:
+            if event.type == "llm_called":
+                view.waiting_for(f"{event.data['agent']} is thinking")
+            elif line := narration.progress_line(event):
+                self._line(f"· {line}", "dim")
+
+        with Live(view, console=self._console, transient=True, refresh_per_second=12):
+            result = await self._chat.conversation.send(text, on_text=view.add, on_event=on_event)
+        if result.reply:
+            self._console.print(markdown(result.reply))
+        for failure in result.failures:
+            self._line(f"Error: {failure}", "red")
+        self._console.print()
+
+    async def _cancellable(self, turn: Coroutine[Any, Any, None]) -> None:
+        task, loop = asyncio.create_task(turn), asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGINT, task.cancel)
+        try:
+            await task
+        except asyncio.CancelledError:
+            self._line("Cancelled.\n", "yellow")
+        finally:
+            loop.remove_signal_handler(signal.SIGINT)
+
+    def _warm_up(self) -> None:
+        """Use the time that the user takes to type. A fault will show at the first turn."""
+
+        async def quietly() -> None:
+            with suppress(RouterError, OSError):
+                await self._chat.conversation.warm_up()
+
+        self._warming = asyncio.create_task(quietly())
+
+    def _line(self, text: str, style: str = "") -> None:
+        self._console.print(Text(printable(text), style=style), soft_wrap=True)
+
+
+class _InputHistory(FileHistory):
+    def __init__(self, project: Project) -> None:
+        os.close(files.open_creating(project.layout.input_history, os.O_RDONLY))
+        super().__init__(project.layout.input_history)
+        self._redact = project.secrets.redact
+
+    def store_string(self, string: str) -> None:
+        super().store_string(self._redact(string).encode(errors="replace").decode())
+
+
+class _CommandCompleter(Completer):
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def get_completions(self, document: Document, event: CompleteEvent) -> Iterable[Completion]:
+        command, space, word = document.text_before_cursor.rpartition(" ")
+        choices: Iterable[str] = ()
+        if not space and word.startswith("/"):
+            choices = COMMANDS
+        elif command == "/attach":
+            with suppress(RouterError):
+                choices = self._project.agents.current().profiles
+        return [Completion(choice, -len(word)) for choice in choices if choice.startswith(word)]
+
+
+def _line_breaks() -> KeyBindings:
+    bindings = KeyBindings()
+
+    @bindings.add("escape", "enter")
+    @bindings.add("c-j")
+    def _(event: KeyPressEvent) -> None:
+        event.current_buffer.insert_text("\n")
+
+    return bindings

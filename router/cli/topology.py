@@ -1,0 +1,134 @@
+"""`reyn topology`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from router.cli import output
+from router.cli.agent import preview
+from router.cli.options import JsonOption, ProjectOption, YesOption, confirm, group, open_store
+from router.errors import ConfigError
+
+if TYPE_CHECKING:
+    from router.agents.registry import Registry
+    from router.agents.topology import Topology
+
+app = group("Say which agents may send to which.")
+
+
+@app.command("list")
+def list_topologies(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """List the topologies. `*` marks a leader."""
+    from msgspec.structs import asdict
+
+    registry, faults = open_store(project).inspect()
+    # `_default` is unknown while any file is invalid.
+    topologies = registry.declared if faults else registry.topologies
+    if as_json:
+        output.say_json([asdict(topology) for topology in topologies])
+    else:
+        rows = [(topology.name, topology.kind, _members(topology)) for topology in topologies]
+        output.say(output.table(("NAME", "KIND", "MEMBERS"), rows))
+    if faults:
+        raise ConfigError("\n".join(faults.values()))
+
+
+@app.command()
+def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Show a topology and its edges."""
+    from msgspec.structs import asdict
+
+    topology = open_store(project).topology(name)
+    targets = {member: topology.targets(member) for member in topology.members}
+    if as_json:
+        edges = [(sender, to) for sender, receivers in targets.items() for to in receivers]
+        output.say_json(asdict(topology) | {"edges": edges})
+        return
+    output.say(f"{topology.name} ({topology.kind}): {_members(topology)}")
+    for sender, receivers in targets.items():
+        if receivers:
+            output.say(f"  {sender} → {', '.join(receivers)}")
+
+
+@app.command()
+def new(
+    name: str,
+    kind: Annotated[Literal["network", "team", "pipeline"], typer.Option(case_sensitive=False)],
+    members: Annotated[str, typer.Option(metavar="A,B", help="Agents, in order for a pipeline.")],
+    leader: Annotated[str | None, typer.Option(help="A team's leader, one of its members.")] = None,
+    project: ProjectOption = None,
+) -> None:
+    """Create a topology."""
+    names = members.replace(",", " ").split()
+    topology = open_store(project).add_topology(name, kind, names, leader)
+    output.say(f"Created {kind} {name}: {_members(topology)}")
+
+
+@app.command("rm")
+def remove(name: str, yes: YesOption = False, project: ProjectOption = None) -> None:
+    """Delete a topology. Members that are in no other one join `_default`."""
+    store = open_store(project)
+    before, faults = store.inspect()
+    if not faults:
+        preview(before, before.without_topology(store.declared(name).name))
+    confirm(f"Delete {name}?", yes)
+    store.remove_topology(name)
+    output.say(f"Deleted topology {name}.")
+
+
+@app.command()
+def add_member(name: str, agent: str, project: ProjectOption = None) -> None:
+    """Add an agent to a topology; in a pipeline, at the end."""
+    store = open_store(project)
+    store.add_member(name, agent)
+    output.say(f"{name}: {_members(store.topology(name))}")
+
+
+@app.command("rm-member")
+def remove_member(name: str, agent: str, project: ProjectOption = None) -> None:
+    """Take an agent, but not a leader, out of a topology."""
+    store = open_store(project)
+    store.remove_member(name, agent)
+    output.say(f"{name}: {_members(store.topology(name))}")
+
+
+@app.command()
+def validate_tree(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Check that the teams form a hierarchy: one root, no cycle, one parent each."""
+    problems = open_store(project).current().tree_problems()
+    if as_json:
+        output.say_json({"ok": not problems, "problems": problems})
+    elif not problems:
+        output.say("The teams form one tree.")
+    if problems:
+        raise ConfigError(f"the teams are not a tree: {'; '.join(problems)}")
+
+
+@app.command()
+def graph(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Print who may send to whom, as a Mermaid flowchart."""
+    registry = open_store(project).current()
+    if as_json:
+        output.say_json({a: [p.name for p in registry.reachable(a)] for a in registry.profiles})
+    else:
+        output.say("\n".join(_mermaid(registry)))
+
+
+def _members(topology: "Topology") -> str:
+    names = [name + "*" * (name == topology.leader) for name in topology.members]
+    return (" → " if topology.kind == "pipeline" else ", ").join(names) or "(none)"
+
+
+def _mermaid(registry: "Registry") -> Iterator[str]:
+    # Numbered, since names such as `end` and `default` are Mermaid's keywords.
+    ids = {name: f"a{number}" for number, name in enumerate(registry.profiles)}
+    yield "flowchart TD"
+    for name, profile in registry.profiles.items():
+        yield f'    {ids[name]}["{name}{"" if profile.enabled else " (disabled)"}"]'
+    for topology in registry.topologies:
+        arrow = "-->" if topology.kind == "pipeline" else "<-->"
+        for sender in [topology.leader] if topology.leader else topology.members:
+            for receiver in topology.targets(sender):
+                if topology.kind != "network" or sender < receiver:
+                    yield f'    {ids[sender]} {arrow}|"{topology.name}"| {ids[receiver]}'

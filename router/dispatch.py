@@ -1,0 +1,276 @@
+"""Chains: one user message through every hop, within its limits and the registry's edges."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Collection, Sequence
+from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
+
+from router.agents.profile import Profile
+from router.agents.store import RegistryStore
+from router.config import ModelSpec
+from router.errors import InputError, LimitError, RouterError
+from router.journal import events, now
+from router.messages import (
+    AgentMessage,
+    Completion,
+    Delegation,
+    Event,
+    Peer,
+    Request,
+    TextSink,
+    TurnResult,
+    Usage,
+    attribution,
+    clip,
+)
+from router.models.gateway import Gateway
+from router.session.resources import Resources
+from router.session.turn import Session
+
+EventSink = Callable[[Event], None]
+
+MAX_MESSAGE_CHARACTERS = 500_000
+MAX_LOGGED_TOKENS = 1000
+# A delegate's own delegates time out sooner, so that it can still pass on what did arrive.
+SHARE_OF_TIME_PER_HOP = 0.9
+
+
+class Dispatcher:
+    def __init__(self, resources: Resources, store: RegistryStore, gateway: Gateway) -> None:
+        self.resources = resources
+        self.store = store
+        self.gateway = gateway
+        # Only a user's message waits its turn. Delegates never do, so crossing chains cannot stick.
+        self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    def profile(self, agent: str) -> Profile:
+        profile = self.store.current().profile(agent)
+        if not profile.enabled:
+            raise InputError(f"agent '{agent}' is disabled; set `enabled: true` in its profile")
+        return profile
+
+    def queue(self, agent: str, conversation: str) -> asyncio.Lock:
+        return self._queues.setdefault((agent, conversation), asyncio.Lock())
+
+
+class Conversation:
+    """A user's side of one conversation with one agent."""
+
+    def __init__(self, dispatcher: Dispatcher, agent: str, conversation: str) -> None:
+        self.agent = agent
+        self.id = conversation
+        self._dispatcher = dispatcher
+
+    async def send(
+        self, text: str, *, on_text: TextSink | None = None, on_event: EventSink | None = None
+    ) -> TurnResult:
+        """Run one turn. `on_text` gets the reply in pieces, and `on_event` each event logged.
+
+        A failed op or delegate is in the result's `failures`. If this agent itself cannot
+        finish, a RouterError is raised.
+        """
+        if not text.strip():
+            raise InputError("the message is empty")
+        if len(text) > MAX_MESSAGE_CHARACTERS:
+            raise InputError(f"a message holds at most {MAX_MESSAGE_CHARACTERS:,} characters")
+        dispatcher = self._dispatcher
+        text = dispatcher.resources.secrets.redact(text.encode(errors="replace").decode())
+        async with dispatcher.queue(self.agent, self.id):
+            chain = Chain(dispatcher, self.id, on_text, on_event)
+            hop = Hop(chain, dispatcher.profile(self.agent), streams=bool(on_text))
+            hop.emit("user_message_received", text=text, conversation=self.id)
+            result = await Session(dispatcher.resources, hop.profile, hop, text).run()
+        if result.reply.startswith(chain.shown):
+            chain.show(result.reply.removeprefix(chain.shown))
+        return result
+
+    @property
+    def model(self) -> ModelSpec:
+        """The model that answers first."""
+        resources = self._dispatcher.resources
+        return resources.model(self._dispatcher.profile(self.agent), resources.classify)
+
+    async def open_model(self) -> None:
+        """Do now the download, load or import that the first turn would wait for."""
+        await self._dispatcher.gateway.open(self.model)
+
+    async def warm_up(self) -> None:
+        """Open the model; the embedded one also reads the part of the prompt that is known."""
+        await self.open_model()
+        if self.model.embedded:
+            dispatcher = self._dispatcher
+            hop = Hop(Chain(dispatcher, self.id), dispatcher.profile(self.agent))
+            session = Session(dispatcher.resources, hop.profile, hop, "…")
+            request = session.question(dispatcher.resources.classify).request()
+            await dispatcher.gateway.complete(self.model, replace(request, max_tokens=1))
+
+
+class Chain:
+    """What all the hops of one user message share."""
+
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        conversation: str,
+        on_text: TextSink | None = None,
+        on_event: EventSink | None = None,
+    ) -> None:
+        self.id = os.urandom(16).hex()
+        self.dispatcher = dispatcher
+        self.conversation = conversation
+        self.limits = dispatcher.resources.settings.multi_agent
+        self.model_calls = 0
+        self.shown = ""
+        self.on_event = on_event
+        self._on_text = on_text
+
+    def show(self, text: str) -> None:
+        if text and self._on_text:
+            self.shown += text
+            self._on_text(text)
+
+
+class Hop:
+    """One turn in a chain: the Link of its Session."""
+
+    def __init__(
+        self, chain: Chain, profile: Profile, parent: "Hop | None" = None, *, streams: bool = False
+    ) -> None:
+        self.profile = profile
+        self.chain_id = chain.id
+        self.conversation = chain.conversation
+        self.sender: str | None = parent.profile.name if parent else None
+        self.path: tuple[str, ...] = (*(parent.path if parent else ()), profile.name)
+        self.depth = len(self.path) - 1
+        self.usage = Usage()
+        self.on_text: TextSink | None = self._show if streams else None
+        self._chain = chain
+        self._dispatcher = chain.dispatcher
+        self._parent = parent
+        self._turn_id = os.urandom(6).hex()
+        self._deadline: float | None = None
+        self._registry = self._dispatcher.store.current()
+
+    def emit(self, type: str, **data: object) -> None:
+        agent = self.profile.name
+        place = {"chain_id": self.chain_id, "turn_id": self._turn_id, "agent": agent}
+        event = Event(type, now(), data | place)
+        events.record(self._dispatcher.resources.layout.events, agent, event)
+        if self._chain.on_event:
+            self._chain.on_event(event)
+
+    def known_agents(self) -> Collection[str]:
+        return self._registry.profiles
+
+    def available_agents(self) -> tuple[Peer, ...]:
+        """Those that a send would reach, so that no model call goes on one bound to be refused."""
+        reachable = self._registry.reachable(self.profile.name)
+        return tuple(Peer(p.name, p.summary) for p in reachable if not self._refusal(p.name))
+
+    async def call_model(
+        self, spec: ModelSpec, request: Request, on_text: TextSink | None
+    ) -> Completion:
+        chain = self._chain
+        if chain.model_calls >= chain.limits.max_model_calls:
+            raise LimitError(
+                f"the chain has made {chain.model_calls} model calls (multi_agent.max_model_calls)"
+            )
+        chain.model_calls += 1
+        self._spend(Usage(model_calls=1))
+        self.emit("llm_called", phase=request.phase, model=spec.name)
+        started = time.monotonic()
+        completion = await self._dispatcher.gateway.complete(spec, request, on_text)
+        self._spend(Usage(0, completion.input_tokens, completion.output_tokens))
+        self.emit(
+            "llm_response_received",
+            phase=request.phase,
+            model=spec.name,
+            seconds=round(time.monotonic() - started, 3),
+            input_tokens=completion.input_tokens,
+            output_tokens=completion.output_tokens,
+            finish_reason=completion.finish_reason,
+            output=clip(completion.text, MAX_LOGGED_TOKENS),
+        )
+        return completion
+
+    async def send(
+        self, messages: Sequence[AgentMessage], *, hand_over: bool
+    ) -> tuple[Delegation, ...]:
+        """Ask all at once, and wait for all. The answers keep the order of `messages`."""
+        if not messages:
+            return ()
+        self._registry = self._dispatcher.store.current()
+        if len(messages) == 1:
+            return (await self._deliver(messages[0], streams=hand_over and bool(self.on_text)),)
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(self._deliver(m, streams=False)) for m in messages]
+        except BaseExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return tuple(task.result() for task in tasks)
+
+    async def _deliver(self, message: AgentMessage, *, streams: bool) -> Delegation:
+        to, request, me, depth = message.to, message.request, self.profile.name, self.depth + 1
+        if reason := self._refusal(to):
+            error = f"not sent ({' → '.join((*self.path, to))}): {reason}"
+            self.emit("agent_message_refused", from_agent=me, to_agent=to, depth=depth, error=error)
+            return Delegation(to, request, "refused", error=error)
+        self.emit(
+            "agent_message_sent", kind="agent_request", from_agent=me, to_agent=to, depth=depth
+        )
+        delegate = Hop(self._chain, self._registry.profile(to), self, streams=streams)
+        delegate.emit(
+            "agent_request_received",
+            from_agent=me,
+            depth=depth,
+            text=request,
+            parent_turn_id=self._turn_id,
+        )
+        try:
+            async with asyncio.timeout_at(self._answers_due(delegate)):
+                session = Session(self._dispatcher.resources, delegate.profile, delegate, request)
+                result = await session.run()
+        except TimeoutError:
+            error = f"{to} did not answer in time (multi_agent.chain_timeout_seconds)"
+            self.emit("chain_timeout", to_agent=to, depth=depth, error=error)
+            return Delegation(to, request, "timeout", error=error)
+        except (RouterError, OSError) as failure:
+            return Delegation(to, request, "failed", error=f"{to} failed: {failure}")
+        self.emit("agent_response_received", from_agent=to, depth=depth)
+        return Delegation(to, request, "answered", result)
+
+    def _refusal(self, to: str) -> str | None:
+        if to in self.path:
+            return "that would be a cycle"
+        if not self._registry.permit(self.profile.name, to):
+            profile = self._registry.profiles.get(to)
+            return (
+                f"{to} is disabled" if profile and not profile.enabled else "no topology permits it"
+            )
+        if self.depth >= self._chain.limits.max_hop_depth:
+            return f"a chain goes at most {self.depth} hops deep (multi_agent.max_hop_depth)"
+        return None
+
+    def _answers_due(self, delegate: "Hop") -> float:
+        """The chain's clock starts at its first send. Also sets the delegate's own deadline."""
+        resources, clock = self._dispatcher.resources, asyncio.get_running_loop().time()
+        if self._deadline is None:
+            hops = (self, delegate)
+            allowed = max(
+                resources.model(h.profile, resources.classify).chain_timeout for h in hops
+            )
+            self._deadline = clock + allowed
+        delegate._deadline = clock + (self._deadline - clock) * SHARE_OF_TIME_PER_HOP
+        return self._deadline
+
+    def _spend(self, usage: Usage) -> None:
+        self.usage += usage
+        if self._parent:
+            self._parent._spend(usage)
+
+    def _show(self, text: str) -> None:
+        label = attribution(self.profile.name, text) if self.depth and not self._chain.shown else ""
+        self._chain.show(label + text)

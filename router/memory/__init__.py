@@ -1,0 +1,1 @@
+"""Two layers of remembered facts, their indexes, and the merged view that a prompt gets."""

@@ -1,0 +1,31 @@
+"""The earlier texts of a layer's entries."""
+
+import os
+from pathlib import Path
+
+from router import files
+
+KEPT = 20
+
+
+class Versions:
+    def __init__(self, layer_folder: Path) -> None:
+        self._folder = layer_folder / ".versions"
+
+    def of(self, slug: str) -> list[Path]:
+        """Oldest first."""
+        return [self._folder / slug / name for name in self._names(slug)]
+
+    def keep(self, slug: str, data: bytes) -> None:
+        names = self._names(slug)
+        number = int(names[-1][:-3]) + 1 if names else 1
+        files.replace(self._folder.joinpath(slug, f"{number:08}.md"), data, sync=False)
+        for name in names[: -(KEPT - 1)]:
+            self._folder.joinpath(slug, name).unlink()
+
+    def _names(self, slug: str) -> list[str]:
+        try:
+            names = os.listdir(self._folder / slug)
+        except FileNotFoundError:
+            return []
+        return sorted(name for name in names if name.endswith(".md") and name[:-3].isdigit())

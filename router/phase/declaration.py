@@ -1,0 +1,41 @@
+"""phases/<name>.md: a phase's prompt, model, ops and permissions."""
+
+from pathlib import Path
+from typing import get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from router import documents
+from router.config import Count
+from router.errors import ConfigError, suggestion
+from router.layout import bundled
+from router.messages import OpName
+from router.workspace.grants import Permissions
+
+OPS: tuple[str, ...] = get_args(OpName)
+
+
+class Phase(Struct, frozen=True):
+    name: str
+    prompt: str
+    model: str | None = None
+    allowed_ops: tuple[str, ...] = OPS
+    max_act_turns: Count | None = None
+    permissions: Permissions = Permissions()
+
+
+def load_phase(root: Path, name: str) -> Phase:
+    """The project's own file, or else the bundled one."""
+    path = root / "phases" / f"{name}.md"
+    if not path.exists():
+        path = bundled("phases") / path.name
+    data, _ = documents.parse_frontmatter(documents.read(path), path, prose=False)
+    documents.report_unknown_keys(data, Phase, path, closed=("permissions.",))
+    phase = documents.convert(data, Phase, path)
+    if phase.name != name:
+        raise ConfigError(f"{path}: name is '{phase.name}', but the file is '{path.name}'")
+    for op in phase.allowed_ops:
+        if op not in (*OPS, "file"):
+            raise ConfigError(f"{path}: allowed_ops: unknown op '{op}'{suggestion(op, OPS)}")
+    return replace(phase, allowed_ops=OPS) if "file" in phase.allowed_ops else phase

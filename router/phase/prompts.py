@@ -1,0 +1,159 @@
+"""Turns an artifact into messages. All wording comes from the templates."""
+
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import jinja2
+import msgspec
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from router import documents
+from router.errors import ConfigError
+from router.layout import bundled
+from router.messages import Json, Message, PastMessage, RoutingArtifact, Step, clip, compact_json
+from router.phase.declaration import Phase
+from router.phase.grammar import Topic
+from router.phase.parser import Rejection
+
+RESULTS_TEMPLATE = "results.j2"
+REASK_TEMPLATE = "reask.j2"
+MAX_QUOTED_TOKENS = 100
+
+
+class _Parts:
+    """What a phase's template declares beside its text, through the functions that it is given."""
+
+    def __init__(self) -> None:
+        self.examples: list[Message] = []
+        self.prefaces: list[Message] = []
+        self.topics: list[Topic] = []
+
+    def example(self, text: str, **decision: object) -> str:
+        self.examples += [Message("user", str(text)), Message("assistant", compact_json(decision))]
+        return ""
+
+    def preface(self, caller: Callable[[], str]) -> str:
+        self.prefaces.append(Message("user", caller().strip()))
+        return ""
+
+    def topic(self, *labels: str, **decision: object) -> str:
+        self.topics.append(msgspec.convert({"labels": labels, **decision}, Topic))
+        return ""
+
+
+class Prompts:
+    """A file in the project's prompts/ replaces the bundled file of that name."""
+
+    def __init__(self, root: Path) -> None:
+        self._folders = (root / "prompts", bundled("prompts"))
+        self._environment = ImmutableSandboxedEnvironment(
+            loader=jinja2.FunctionLoader(self._source),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+
+    def check(self, phases: Sequence[Phase]) -> None:
+        """Fail now, rather than in mid-turn, on a template that is missing or does not parse."""
+        for name in (*(phase.prompt for phase in phases), RESULTS_TEMPLATE, REASK_TEMPLATE):
+            if not self._find(name).is_relative_to(self._folders[1]):
+                self._template(name)
+
+    def compose(
+        self,
+        phase: Phase,
+        artifact: RoutingArtifact,
+        steps: Sequence[Step],
+        result_tokens: int,
+        rejection: Rejection | None,
+    ) -> tuple[tuple[Message, ...], list[Topic]]:
+        """The rules, the examples, the history, the incoming text, then each step so far."""
+        outcomes = [_outcome(step, result_tokens) for step in steps]
+        variables: Json = msgspec.to_builtins(artifact)
+        variables |= {"allowed_ops": phase.allowed_ops, "steps": outcomes}
+        parts = _Parts()
+        functions = {"example": parts.example, "preface": parts.preface, "topic": parts.topic}
+        rules = Message("system", self.render(phase.prompt, variables | functions))
+        messages = [rules, *parts.examples, *map(_past, artifact.history), *parts.prefaces]
+        messages.append(Message("user", artifact.user_message))
+        for step, outcome in zip(steps, outcomes, strict=True):
+            messages.append(Message("assistant", compact_json(step.decision)))
+            messages.append(Message("user", self.render(RESULTS_TEMPLATE, variables | outcome)))
+        if rejection:
+            quoted = clip(rejection.output, MAX_QUOTED_TOKENS)
+            fault = {"problem": rejection.problem, "detail": rejection.detail, "output": quoted}
+            messages.insert(-1, Message("user", self.render(REASK_TEMPLATE, variables | fault)))
+        return _alternating(messages), parts.topics
+
+    def render(self, name: str, variables: Json) -> str:
+        template = self._template(name)
+        try:
+            return template.render(variables).strip()
+        except ConfigError:
+            raise
+        except Exception as error:  # A template is a program, and can fail in any way.
+            raise _located(error, self._find(name), self._folders) from None
+
+    def _template(self, name: str) -> jinja2.Template:
+        try:
+            return self._environment.get_template(name)
+        except jinja2.TemplateSyntaxError as error:
+            raise _located(error, self._find(name), self._folders) from None
+
+    def _find(self, name: str) -> Path:
+        if not name.startswith("/") and ".." not in name.split("/"):
+            for folder in self._folders:
+                if (folder / name).is_file():
+                    return folder / name
+        raise ConfigError(f"there is no prompt '{name}' in {self._folders[0]}, nor a bundled one")
+
+    def _source(self, name: str) -> tuple[str, str, None]:
+        path = self._find(name)
+        return documents.read(path), str(path), None
+
+
+def _located(error: Exception, entry: Path, folders: Sequence[Path]) -> ConfigError:
+    """Jinja puts the template's file and line in the traceback."""
+    places = [
+        f"{frame.filename}, line {frame.lineno}"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if any(Path(frame.filename).is_relative_to(folder) for folder in folders)
+    ]
+    reason = error.message if isinstance(error, jinja2.TemplateError) else error
+    return ConfigError(f"{places[-1] if places else entry}: {reason}")
+
+
+def _past(message: PastMessage) -> Message:
+    """Replies are shown as the decisions they were, since a model imitates its history."""
+    if message.role == "user":
+        return Message("user", message.text)
+    decision = message.decision or {"intent": "reply"}
+    return Message("assistant", compact_json({**decision, "reply_text": message.text}))
+
+
+def _outcome(step: Step, tokens: int) -> Json:
+    share = tokens // max(len(step.delegations), 1)
+    answers = []
+    for delegation in step.delegations:
+        whole = delegation.result.reply if delegation.result else ""
+        text, error = clip(whole, share), "; ".join(delegation.failures)
+        answers.append({"agent": delegation.to, "text": text, "cut": text != whole, "error": error})
+    results = []
+    for result in step.results:
+        content = clip(result.content, tokens)
+        cut = content != result.content
+        results.append({**msgspec.to_builtins(result), "content": content, "cut": cut})
+    return {"results": results, "answers": answers}
+
+
+def _alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """Some chat templates refuse an empty message, or two of one role in a row."""
+    merged: list[Message] = []
+    for message in messages:
+        if merged and merged[-1].role == message.role and message.content:
+            merged[-1] = Message(message.role, f"{merged[-1].content}\n\n{message.content}")
+        elif message.content:
+            merged.append(message)
+    return tuple(merged)

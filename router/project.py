@@ -1,0 +1,90 @@
+"""Builds and wires everything from a root folder."""
+
+import os
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from router import scaffold
+from router.agents.store import RegistryStore
+from router.config import load_settings
+from router.dispatch import Conversation, Dispatcher
+from router.errors import InputError
+from router.layout import DEFAULT_AGENT, MAIN_CONVERSATION, Layout
+from router.memory.view import Memory
+from router.messages import Model
+from router.models.gateway import Gateway
+from router.secrets import Secrets
+from router.session.resources import Resources
+
+# Stands in requests for a Model object in a project whose settings name no model.
+UNNAMED_MODEL = "custom/model"
+
+
+class Project:
+    """Settings, phases and prompts are read once; agents, topologies and memory as they change."""
+
+    def __init__(
+        self, layout: Layout, model: Model | str | None, today: Callable[[], date]
+    ) -> None:
+        settings = load_settings(layout)
+        name, stand_in = (model, None) if isinstance(model, str) else (None, model)
+        if stand_in is not None and settings.model is None:
+            settings = replace(settings, model=UNNAMED_MODEL)
+        self.layout = layout
+        self.settings = settings
+        self.secrets = Secrets(layout.env, settings.key_variables)
+        self.agents = RegistryStore(layout)
+        self._resources = resources = Resources(layout, settings, self.secrets, name, today)
+        for profile in self.agents.current().profiles.values():
+            for phase in (resources.classify, resources.act):
+                resources.model(profile, phase)
+        self._gateway = Gateway(
+            layout.root, self.secrets, settings.limits.llm.max_retries, stand_in
+        )
+        self._dispatcher = Dispatcher(resources, self.agents, self._gateway)
+        scaffold.keep_state_out_of_git(layout)
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        model: Model | str | None = None,
+        today: Callable[[], date] = date.today,
+    ) -> Self:
+        """Open the project at `path`, or the nearest one. Use it with `async with`.
+
+        `model` answers for every agent and phase: a name as in the settings, or any Model.
+        """
+        return cls(scaffold.existing_project(None if path is None else Path(path)), model, today)
+
+    def session(
+        self, agent: str | None = None, conversation: str = MAIN_CONVERSATION
+    ) -> Conversation:
+        """With no `agent`: `default`, or else the first enabled one."""
+        if not conversation.strip():
+            raise InputError("the conversation id is empty")
+        profile = self._dispatcher.profile(self._front_agent() if agent is None else agent)
+        return Conversation(self._dispatcher, profile.name, conversation)
+
+    def memory(self, agent: str) -> Memory:
+        return self._resources.memory(self.agents.current().profile(agent).name)
+
+    async def aclose(self) -> None:
+        await self._gateway.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def _front_agent(self) -> str:
+        enabled = [name for name, p in self.agents.current().profiles.items() if p.enabled]
+        if not enabled:
+            raise InputError("this project has no enabled agent; run `reyn agent new default`")
+        return DEFAULT_AGENT if DEFAULT_AGENT in enabled else enabled[0]

@@ -1,0 +1,62 @@
+"""Creating a project, and finding one."""
+
+from pathlib import Path
+
+from router import documents, files
+from router.agents.store import RegistryStore
+from router.config import Settings
+from router.errors import InputError
+from router.layout import DEFAULT_AGENT, SETTINGS_FILES, Layout, find_root
+
+_SETTINGS_HINTS = """\
+# With no `model`, chat runs a small embedded model. For a stronger one:
+#   model: openai/gpt-4o                  # key in OPENAI_API_KEY, or in .env
+# or, for Ollama, llama.cpp, vLLM and the like:
+#   model: llama3.2
+#   api_base: http://127.0.0.1:11434/v1
+"""
+_STATE_IGNORES = """\
+# Everything here is private, except what defines the agents.
+*
+!.gitignore
+!/topologies/
+!/topologies/*.y*ml
+!/agents/
+!/agents/*/
+!/agents/*/profile.yaml
+!/agents/*/IDENTITY.md
+"""
+
+
+def create_project(root: Path, model: str | None = None, api_base: str | None = None) -> Layout:
+    layout = Layout(root)
+    settings = layout.root / SETTINGS_FILES[0]
+    if settings.exists():
+        raise InputError(f"{settings} already exists")
+    chosen = {key: value for key, value in (("model", model), ("api_base", api_base)) if value}
+    documents.convert(chosen, Settings, "reyn init").choose_model(None)
+    store = RegistryStore(layout)
+    if not store.current().profiles:
+        files.make_folder(layout.agents, private=False)
+        store.add_agent(DEFAULT_AGENT)
+    keep_state_out_of_git(layout)
+    if not (ignores := layout.root / ".gitignore").exists():
+        files.replace(ignores, ".env\nreyn.local.yaml\n", private=False)
+    files.replace(
+        settings, documents.dump_yaml(chosen) if chosen else _SETTINGS_HINTS, private=False
+    )
+    return layout
+
+
+def keep_state_out_of_git(layout: Layout) -> None:
+    if not (path := layout.state / ".gitignore").exists():
+        files.replace(path, _STATE_IGNORES, private=False)
+
+
+def existing_project(root: Path | None) -> Layout:
+    """The project at `root`, or else the nearest one around the current folder."""
+    found = root or find_root(Path.cwd())
+    if found is None or not (found / SETTINGS_FILES[0]).is_file():
+        where = f"in {root}" if root else "here or in any folder above"
+        raise InputError(f"there is no {SETTINGS_FILES[0]} {where}; `reyn init` makes a project")
+    return Layout(found)

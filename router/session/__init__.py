@@ -1,0 +1,1 @@
+"""One agent's turn: snapshot, run the phases, commit."""

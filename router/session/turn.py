@@ -1,0 +1,178 @@
+"""The Session: one agent answering one message."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from contextlib import closing, suppress
+from typing import Protocol
+
+import msgspec
+
+from router import documents
+from router.agents.profile import Profile
+from router.config import Budget, ModelSpec
+from router.errors import LimitError
+from router.journal.history import History
+from router.messages import (
+    AgentMessage,
+    Answer,
+    Decision,
+    Delegation,
+    OpResult,
+    Peer,
+    RoutingArtifact,
+    Step,
+    TurnResult,
+    Usage,
+)
+from router.phase.ask import Caller, Question
+from router.phase.declaration import Phase
+from router.session import transcript
+from router.session.resources import Resources
+from router.workspace.ops import Executor
+
+DEFAULT_MAX_ACT_TURNS = 5
+
+
+class Link(Caller, Protocol):
+    """A turn's place in its chain. Requests go up through it, and answers come back."""
+
+    chain_id: str
+    conversation: str
+    sender: str | None
+    depth: int
+    usage: Usage
+
+    def known_agents(self) -> Collection[str]: ...
+    def available_agents(self) -> tuple[Peer, ...]: ...
+    async def send(
+        self, messages: Sequence[AgentMessage], *, hand_over: bool
+    ) -> tuple[Delegation, ...]: ...
+
+
+class Session:
+    def __init__(self, resources: Resources, profile: Profile, link: Link, text: str) -> None:
+        self._resources = resources
+        self._profile = profile
+        self._link = link
+        self._text = text
+        self._memory = resources.memory(profile.name)
+        self._history = History(resources.layout.history(profile.name, link.conversation))
+        self._steps: list[Step] = []
+
+    async def run(self) -> TurnResult:
+        """Run the phases and store the turn. A result is returned only once it is on disk."""
+        link = self._link
+        lines = transcript.Transcript(self._text, link.chain_id, link.sender, link.depth)
+        try:
+            result = self._conclude(await self._run_phases())
+        except BaseException as error:
+            reason = "cancelled" if isinstance(error, asyncio.CancelledError) else "failed"
+            with suppress(OSError):  # The first fault is the one to report.
+                self._history.append(lines.unanswered(self._steps, reason))
+                link.emit(f"turn_{reason}", error=self._resources.secrets.redact(str(error)))
+            raise
+        self._history.append(lines.answered(self._steps, result.text))
+        link.emit("turn_completed", ok=result.ok)
+        return result
+
+    def question(self, phase: Phase, *, may_act: bool = True) -> Question:
+        spec = self._resources.model(self._profile, phase)
+        prompts = self._resources.prompts
+        return Question(prompts, phase, spec, self._snapshot, self._steps, may_act=may_act)
+
+    async def _run_phases(self) -> tuple[Answer, ...]:
+        """Classify once, then act for as long as there are results to read."""
+        resources, name = self._resources, self._profile.name
+        limits = [p.max_act_turns for p in (resources.classify, resources.act)]
+        act_turns = min((n for n in limits if n is not None), default=DEFAULT_MAX_ACT_TURNS)
+        for turn in range(1 + act_turns):
+            phase, may_act = resources.act if turn else resources.classify, turn < act_turns
+            question = self.question(phase, may_act=may_act)
+            decision = await question.decide(self._link, self._link.known_agents())
+            if decision.intent == "act" and not may_act:
+                raise LimitError(f"{name} had no answer after {turn} act turns (max_act_turns)")
+            results = self._execute(phase, decision)
+            final = decision.intent != "act" and all(result.ok for result in results)
+            delegations = await self._link.send(self._messages(decision), hand_over=final)
+            self._steps.append(Step(decision, results, delegations))
+            if final and decision.intent == "reply":
+                return (Answer(name, decision.reply_text),)
+            if final:
+                return tuple(a for d in delegations if d.result for a in d.result.answers)
+        return ()
+
+    def _snapshot(self, spec: ModelSpec, budget: Budget) -> RoutingArtifact:
+        resources, profile = self._resources, self._profile
+        window = resources.settings.chat.max_history_messages
+        with closing(self._history.newest_first()) as lines:
+            history, trimmed = transcript.recent(lines, budget.history, window)
+        return RoutingArtifact(
+            user_message=self._text,
+            chat_id=profile.name,
+            history=history,
+            history_trimmed=trimmed,
+            available_agents=self._link.available_agents(),
+            memory_index=self._memory.merged(budget.memory),
+            memory_folders=self._memory.folders,
+            role=profile.role.strip(),
+            identity=documents.read_optional(resources.layout.identity(profile.name)),
+            project_context=documents.read_optional(resources.layout.context),
+            from_agent=self._link.sender or "",
+            today=resources.today().isoformat(),
+            small_model=spec.embedded,
+        )
+
+    def _execute(self, phase: Phase, decision: Decision) -> tuple[OpResult, ...]:
+        if not (decision.remember or decision.ops):
+            return ()
+        resources = self._resources
+        executor = Executor(
+            resources.grants(self._profile.name, phase),
+            phase.allowed_ops,
+            list(self._memory.layers.values()),
+            resources.secrets,
+            resources.model(self._profile, resources.act).budget.results,
+        )
+        results = [r for f in decision.remember for r in self._memory.remember(f, executor.run)]
+        results += map(executor.run, decision.ops)
+        for result in results:
+            self._link.emit(
+                "permission_denied" if result.status == "denied" else "tool_executed",
+                phase=phase.name,
+                op=result.op,
+                path=result.path,
+                status=result.status,
+                **({} if result.ok else {"error": result.content}),
+                **({"memory": msgspec.to_builtins(result.memory)} if result.memory else {}),
+            )
+        return tuple(results)
+
+    def _messages(self, decision: Decision) -> list[AgentMessage]:
+        """An empty request forwards the incoming text, and a repeated one is sent once."""
+        messages = decision.messages_to_agents
+        filled = (
+            AgentMessage(m.to, m.request if m.request.strip() else self._text) for m in messages
+        )
+        return list(dict.fromkeys(filled))
+
+    def _conclude(self, answers: tuple[Answer, ...]) -> TurnResult:
+        name, link = self._profile.name, self._link
+        failures = _standing_failures(name, self._steps)
+        return TurnResult(name, link.chain_id, answers, failures, tuple(self._steps), link.usage)
+
+
+def _standing_failures(agent: str, steps: Sequence[Step]) -> tuple[str, ...]:
+    """What went wrong and was not put right by a later step, each said once."""
+    failed: dict[tuple[str, str], tuple[str, ...]] = {}
+    for step in steps:
+        for result in step.results:
+            if result.ok:
+                failed.pop((result.op, result.path), None)
+                failed.pop(("read", result.path), None)
+            else:
+                denied = "permission denied: " if result.status == "denied" else ""
+                said = f"{agent} could not {result.op} {result.path}: {denied}{result.content}"
+                failed[result.op, result.path] = (said,)
+        for delegation in step.delegations:
+            failed[f"to {delegation.to}", delegation.request] = delegation.failures
+    return tuple(dict.fromkeys(failure for group in failed.values() for failure in group))
