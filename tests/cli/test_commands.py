@@ -1,0 +1,167 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from router.cli.main import app
+from router.errors import ConfigError, InputError
+from tests.support import act, hand_over, op, prompt_of, reply, reyn
+
+
+@pytest.fixture
+def run(site):
+    def invoke(command):
+        arguments = ["--project", str(site.root), *command.split()]
+        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+    return invoke
+
+
+@pytest.fixture
+def company(site, run):
+    site.agents("ceo", "cto", "dev", "end")
+    run("topology new top --kind team --members ceo,cto --leader ceo")
+    run("topology new eng --kind team --members cto,dev,end --leader cto")
+    run("topology new line --kind pipeline --members dev,end")
+
+
+def test_init_writes_settings_once(tmp_path):
+    command = ["init", "--model", "small", "--api-base", "http://127.0.0.1:9/v1"]
+    assert reyn(*command, cwd=tmp_path).returncode == 0
+    assert (tmp_path / "reyn.yaml").read_text() == "model: small\napi_base: http://127.0.0.1:9/v1\n"
+    again = reyn("init", cwd=tmp_path)
+    assert (again.returncode, again.stderr) == (1, f"Error: {tmp_path}/reyn.yaml already exists\n")
+
+
+def test_wrong_usage_exits_2(site):
+    assert site.reyn("topology", "new", "t", "--kind", "teem", "--members", "a").returncode == 2
+
+
+def test_agents_are_created_listed_and_shown(run):
+    run("agent new chef --role Cooks --model openai/gpt-4o")
+    assert run("agent list").splitlines()[1].split() == ["chef", "openai/gpt-4o", "Cooks"]
+    assert json.loads(run("agent show chef --json"))["sends_to"] == ["default"]
+
+
+def test_topology_list(company, run):
+    assert run("topology list") == (
+        "NAME      KIND      MEMBERS\n"
+        "eng       team      cto*, dev, end\n"
+        "line      pipeline  dev → end\n"
+        "top       team      ceo*, cto\n"
+        "_default  network   default\n"
+    )
+
+
+def test_graph_tree_and_members(company, run):
+    assert run("topology graph").splitlines()[-4:] == [
+        '    a1 <-->|"eng"| a3',
+        '    a1 <-->|"eng"| a4',
+        '    a3 -->|"line"| a4',
+        '    a0 <-->|"top"| a1',
+    ]
+    assert "one tree" in run("topology validate-tree")
+    run("topology add-member top dev")
+    with pytest.raises(ConfigError, match="dev has more than one parent"):
+        run("topology validate-tree")
+    assert run("topology rm-member top dev") == "top: ceo*, cto\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("topology rm-member eng cto", "cto leads eng"),
+        ("topology add-member _default ceo", "computed"),
+        ("topology rm _default --yes", "computed"),
+        ("topology new default --kind network --members ceo", "reserved"),
+        ("topology new eng --kind network --members ceo", "already exists"),
+        ("agent new ceo", "already exists"),
+        ("agent rm ceo", "--yes"),
+        ("agent show cfo", "did you mean"),
+    ],
+)
+def test_refusals_change_nothing(site, company, run, command, message):
+    before = site.stored_text()
+    with pytest.raises(InputError, match=message):
+        run(command)
+    assert site.stored_text() == before
+
+
+def test_removing_an_agent_first_shows_the_edges_lost_and_gained(company, run):
+    said = run("agent rm cto --yes")
+    assert "Topologies deleted: eng" in said
+    assert "dev → cto" in said
+    assert "Edges gained: none" in said
+    assert "Edges gained: ceo → default, default → ceo" in run("topology rm top --yes")
+
+
+def test_an_invalid_topology_stops_all_but_inspecting_and_removing(site, company, run):
+    site.write(".reyn/topologies/top.yaml", "kind: teem\nmembers: [ceo]")
+    for command in ("chat -m hi", "agent new x", "topology graph", "topology add-member eng ceo"):
+        with pytest.raises(ConfigError, match=r"top\.yaml"):
+            run(command)
+    listed = site.reyn("topology", "list")
+    assert (listed.returncode, "eng" in listed.stdout, "_default" in listed.stdout) == (1, 1, 0)
+    assert "cto → dev, end" in run("topology show eng")
+    run("topology rm top --yes")
+    assert "ceo, default" in run("topology list")
+
+
+async def test_events_filter_and_show_a_chain_as_a_tree(site, company, run):
+    await site.send("earlier", reply())
+    others = {
+        "cto": [hand_over("dev", "end")],
+        "dev": [act(op("write", "a.txt", content="x")), reply()],
+        "end": [hand_over("ceo")],
+    }
+    result = await site.send("build it", hand_over("cto"), agent="ceo", **others)
+    tree = run(f"events --chain {result.chain_id[:8]}")
+    assert tree == run("events --chain last")
+    assert [line.partition("  +")[0] for line in tree.splitlines()[1:6]] == [
+        "ceo",
+        "└─ cto",
+        "   ├─ dev",
+        "   │     · wrote a.txt",
+        "   └─ end",
+    ]
+    assert "2 calls, 0 in / 0 out tokens" in tree
+    assert "agent message refused" in tree
+    assert len(json.loads(run("events --json --agent dev --filter llm_called --since 1h"))) == 2
+    assert run("events --since 2999-01-01") == ""
+
+
+async def test_a_project_in_reyns_own_form_opens_and_chats_on(site, run, caplog):
+    site.write("reyn.yaml", "model: m\nmodels:\n  m:  openai/gpt-4o\npermissions:\n  a.b: allow\n")
+    site.agents("boss", "aide", created_at="2026-05-01T12:00:00+00:00")
+    meta = {"chain_id": "c1", "depth": 1}
+    lines = [
+        ("user", "plan it", {}),
+        ("agent", "asking", {}),
+        ("agent", "do it", {"source": "agent_request_outgoing", "to_agent": "aide", **meta}),
+        ("user", "done", {"source": "agent_response", "from_agent": "aide", **meta}),
+        ("agent", "planned", {}),
+    ]
+    rows = [
+        {"role": r, "text": t, "ts": "", "seq": n, "meta": m}
+        for n, (r, t, m) in enumerate(lines, 1)
+    ]
+    site.write(".reyn/agents/boss/history.jsonl", "\n".join(map(json.dumps, rows)))
+    for second, agent, kind in [
+        (1, "boss", "user_message_received"),
+        (2, "aide", "agent_request_received"),
+    ]:
+        event = {"type": kind, "timestamp": f"2026-05-01T12:00:0{second}Z"}
+        event["data"] = meta | ({"from_agent": "boss"} if agent == "aide" else {"text": "plan it"})
+        site.write(f".reyn/events/agents/{agent}/chat/2026-05/x.jsonl", json.dumps(event))
+
+    await site.send("and now?", reply(), agent="boss")
+    assert "unknown key 'permissions'" in caplog.text
+    assert "planned" in prompt_of(site.model.requests[0])
+    assert [m.role for m in site.model.requests[0].messages] == [
+        "system",
+        "user",
+        "assistant",
+        "user",
+    ]
+    assert [line["seq"] for line in site.history("boss")] == list(range(1, 8))
+    assert "└─ aide  +1.00s" in run("events --chain c1")

@@ -1,0 +1,44 @@
+import sys
+import threading
+
+import pexpect
+import pytest
+
+from tests.support import remember, reply
+
+
+@pytest.fixture
+def terminal(served, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("PROMPT_TOOLKIT_NO_CPR", "1")
+    command = ["-m", "router", "chat"]
+    with pexpect.spawn(sys.executable, command, cwd=served.root, encoding="utf-8") as child:
+        child.expect_exact("default>")
+        yield child
+
+
+def test_replies_render_as_markdown_and_escapes_stay_text(terminal, server):
+    server.answer(reply("**bold** [/bold] List<int> \x1b[2J end"), remember("Pet", "a cat"))
+    terminal.send("one\ntwo\r")
+    terminal.expect_exact("\x1b[1mbold\x1b[0m [/bold] List<int> \\x1b[2J end")
+    terminal.expect_exact("default>")
+    assert server.requests[0]["messages"][-1]["content"] == "one\ntwo"
+    terminal.send("cat\r")
+    terminal.expect_exact("default saved “Pet”: a cat")
+    terminal.expect_exact("default>")
+    terminal.send("/quit\r")
+    terminal.expect(pexpect.EOF)
+    assert terminal.wait() == 0
+
+
+def test_ctrl_c_cancels_the_turn_and_not_the_chat(terminal, server):
+    asked, finished = threading.Event(), threading.Event()
+    server.answer(lambda _: (asked.set(), finished.wait(30)), reply("still here"))
+    terminal.send("slow\r")
+    assert asked.wait(30)
+    terminal.sendintr()
+    terminal.expect_exact("Cancelled.")
+    terminal.expect_exact("default>")
+    terminal.send("again\r")
+    terminal.expect_exact("still here")
+    finished.set()

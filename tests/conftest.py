@@ -1,0 +1,47 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import ModelServer, Site
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=150,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch):
+    """No test sees the developer's keys or proxies, or leaves a variable behind."""
+    before = dict(os.environ)
+    for name in before:
+        if name.upper().endswith(("_API_KEY", "_PROXY", "_BASE_URL", "_API_BASE")):
+            del os.environ[name]
+    monkeypatch.setattr("router.models.gateway.FIRST_BACKOFF_SECONDS", 0.001)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path / "project")
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        yield running
+
+
+@pytest.fixture
+def served(site, server):
+    """A project whose model is the loopback server."""
+    site.settings(model="openai/test", api_base=server.url)
+    return site
