@@ -26,6 +26,7 @@ class ModelSettings(Struct, frozen=True):
     api_key_env: VariableName | None = None
     temperature: Annotated[float, Meta(ge=0)] | None = None
     max_tokens: Positive | None = None
+    small: bool | None = None
 
 
 class CallLimits(Struct, frozen=True):
@@ -69,6 +70,7 @@ class ModelSpec(Struct, frozen=True):
     api_key_env: str | None
     temperature: float | None
     max_tokens: int | None
+    small: bool
     timeout: float
     chain_timeout: float
     budget: Budget
@@ -78,8 +80,8 @@ class ModelSpec(Struct, frozen=True):
         return self.name.startswith(EMBEDDED_PREFIX)
 
 
-_HOSTED = ModelSpec("", None, None, None, None, 120, 600, Budget(6000, 2000, 8000))
-_EMBEDDED = ModelSpec("", None, None, 0, 700, 600, 1800, Budget(600, 400, 1200))
+_HOSTED = ModelSpec("", None, None, None, None, False, 120, 600, Budget(6000, 2000, 8000))
+_EMBEDDED = ModelSpec("", None, None, 0, 700, True, 600, 1800, Budget(600, 400, 1200))
 
 
 class Settings(Struct, frozen=True):
@@ -119,6 +121,7 @@ class Settings(Struct, frozen=True):
             api_key_env=chosen.api_key_env or endpoint.api_key_env,
             temperature=usual.temperature if chosen.temperature is None else chosen.temperature,
             max_tokens=chosen.max_tokens or usual.max_tokens,
+            small=usual.small if chosen.small is None else chosen.small,
             timeout=self.limits.llm.timeout or usual.timeout,
             chain_timeout=self.multi_agent.chain_timeout_seconds or usual.chain_timeout,
             budget=Budget(

@@ -119,7 +119,7 @@ class Session:
             project_context=documents.read_optional(resources.layout.context),
             from_agent=self._link.sender or "",
             today=resources.today().isoformat(),
-            small_model=spec.embedded,
+            small_model=spec.small,
         )
 
     def _execute(self, phase: Phase, decision: Decision) -> tuple[OpResult, ...]:
