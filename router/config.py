@@ -106,9 +106,8 @@ class Settings(Struct, frozen=True):
         chosen = self.models.get(name, name) if name else DEFAULT_MODEL
         if isinstance(chosen, str):
             chosen = ModelSettings(chosen)
-        # A key belongs to the endpoint that it is written beside.
-        endpoint = chosen if chosen.api_base else self
-        if "/" not in chosen.model and not endpoint.api_base:
+        api_base = chosen.api_base or self.api_base
+        if "/" not in chosen.model and not api_base:
             raise ConfigError(
                 f"{named_by}: unknown model '{chosen.model}'"
                 f"{suggestion(chosen.model, self.models.keys() - {name})}. Use a key of `models`,"
@@ -117,8 +116,8 @@ class Settings(Struct, frozen=True):
         usual = _EMBEDDED if chosen.model.startswith(EMBEDDED_PREFIX) else _HOSTED
         return ModelSpec(
             name=chosen.model,
-            api_base=endpoint.api_base,
-            api_key_env=chosen.api_key_env or endpoint.api_key_env,
+            api_base=api_base,
+            api_key_env=self._key_variable(chosen),
             temperature=usual.temperature if chosen.temperature is None else chosen.temperature,
             max_tokens=chosen.max_tokens or usual.max_tokens,
             small=usual.small if chosen.small is None else chosen.small,
@@ -129,6 +128,16 @@ class Settings(Struct, frozen=True):
                 self.chat.memory_tokens or usual.budget.memory,
                 self.chat.result_tokens or usual.budget.results,
             ),
+        )
+
+    def _key_variable(self, chosen: ModelSettings) -> str | None:
+        """A key goes only to the endpoint, or else the provider, that it is written beside."""
+        if chosen.api_key_env or chosen.api_base:
+            return chosen.api_key_env
+        own = self.models.get(self.model or "", self.model or "")
+        provider = (own if isinstance(own, str) else own.model).partition("/")[0]
+        return (
+            self.api_key_env if self.api_base or chosen.model.startswith(f"{provider}/") else None
         )
 
 
@@ -147,6 +156,8 @@ def load_settings(layout: Layout) -> Settings:
 
 def _merge(base: Json, override: Json, depth: int = 3) -> Json:
     merged = dict(base)
+    if override.get("api_base") and base.get("api_base") not in (None, override["api_base"]):
+        merged.pop("api_key_env", None)
     for key, value in override.items():
         if isinstance(value, dict) and depth:
             below = merged.get(key)

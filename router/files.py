@@ -65,10 +65,12 @@ def replace(path: Path, data: str | bytes, *, private: bool = True, sync: bool =
 
 @contextmanager
 def locked(path: Path) -> Iterator[int]:
-    """Hold `path` against other processes and yield its descriptor. Never await inside."""
+    """Hold a private file against other processes, and yield its descriptor. Never await inside."""
     descriptor = open_creating(path, os.O_RDWR)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if (status := os.fstat(descriptor)).st_mode & 0o077 and status.st_uid == os.getuid():
+            os.fchmod(descriptor, PRIVATE_FILE)
         yield descriptor
     finally:
         os.close(descriptor)

@@ -110,7 +110,7 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
     small_model: bool
 
 
-class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     layer: LayerName = "shared"
     type: EntryType = "user"
     name: str
@@ -118,7 +118,7 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True):
     body: str = ""
 
 
-class Op(Struct, frozen=True, omit_defaults=True):
+class Op(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     op: OpName
     path: str
     kind: Literal["file"] = "file"
@@ -132,12 +132,12 @@ class Op(Struct, frozen=True, omit_defaults=True):
     header: str | None = None
 
 
-class AgentMessage(Struct, frozen=True):
+class AgentMessage(Struct, frozen=True, forbid_unknown_fields=True):
     to: str
     request: str = ""
 
 
-class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
+class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
     """`topic` has no effect: a small model chooses better once it has named one."""
 
     topic: str = ""
@@ -153,7 +153,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class MemoryChange(Struct, frozen=True):
-    """What an op did to an entry. `replaced` is the description that it had before."""
+    """What an op did to an entry. `replaced` is what it said before."""
 
     action: Literal["saved", "unchanged", "forgot"]
     slug: str
@@ -163,13 +163,18 @@ class MemoryChange(Struct, frozen=True):
 
 
 class OpResult(Struct, frozen=True):
-    """`content` is what was read or listed, or the reason for a failure."""
+    """`content` is what was read or listed, or the reason for a failure.
+
+    If there is more to read, `next_offset` is the line to go on from; `cut` says that the last
+    line shown is not whole.
+    """
 
     op: str
     path: str
     status: Status
     content: str = ""
     next_offset: int | None = None
+    cut: bool = False
     memory: MemoryChange | None = None
 
     @property

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from router import scaffold
 from router.agents.store import RegistryStore
 from router.config import load_settings
-from router.dispatch import Conversation, Dispatcher
+from router.dispatch.chain import Dispatcher
+from router.dispatch.conversation import Conversation
 from router.errors import InputError
 from router.layout import DEFAULT_AGENT, MAIN_CONVERSATION, Layout
 from router.memory.view import Memory

@@ -15,6 +15,7 @@ _SETTINGS_HINTS = """\
 #   model: llama3.2
 #   api_base: http://127.0.0.1:11434/v1
 """
+_ROOT_IGNORES = (b".env", b"reyn.local.yaml")
 _STATE_IGNORES = """\
 # Everything here is private, except what defines the agents.
 *
@@ -40,8 +41,11 @@ def create_project(root: Path, model: str | None = None, api_base: str | None = 
         files.make_folder(layout.agents, private=False)
         store.add_agent(DEFAULT_AGENT)
     keep_state_out_of_git(layout)
-    if not (ignores := layout.root / ".gitignore").exists():
-        files.replace(ignores, ".env\nreyn.local.yaml\n", private=False)
+    ignores = layout.root / ".gitignore"
+    ignored = ignores.read_bytes().splitlines() if ignores.exists() else []
+    if missing := [line for line in _ROOT_IGNORES if line not in ignored]:
+        with open(ignores, "a+b") as file:
+            files.append_lines(file.fileno(), b"\n".join(missing) + b"\n")
     files.replace(
         settings, documents.dump_yaml(chosen) if chosen else _SETTINGS_HINTS, private=False
     )

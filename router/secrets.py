@@ -41,3 +41,8 @@ class Secrets:
         for value, name in self._longest_first:
             text = text.replace(value, f"[secret:{name}]")
         return text
+
+    def mentioned(self, text: str) -> str | None:
+        """The name of a secret that `text` holds, as its value or as its redaction."""
+        found = (n for value, n in self._longest_first if value in text or f"[secret:{n}]" in text)
+        return next(found, None)

@@ -63,3 +63,15 @@ def test_a_profile_with_an_unknown_model_is_refused_by_its_dotted_key(site):
     site.agents("b", model="ligth")
     with pytest.raises(ConfigError, match=re.escape("agents.b.model: unknown model 'ligth'")):
         Project.open(site.root)
+
+
+def test_a_key_does_not_follow_a_model_to_another_endpoint_or_provider(site):
+    site.settings(model="openai/gpt-4o", api_key_env="WORK")
+    keys = [
+        Project.open(site.root, model=m).session().model.api_key_env
+        for m in ("openai/o3", "groq/x")
+    ]
+    assert keys == ["WORK", None]
+    site.settings(api_base="http://127.0.0.1:1/v1")
+    site.write("reyn.local.yaml", "api_base: http://127.0.0.1:2/v1")
+    assert Project.open(site.root).session().model.api_key_env is None

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from router import Completion, Project
-from router.errors import LimitError, ModelError
+from router.errors import ModelError
 from router.models.scripted import ScriptedModel
 from tests.support import consult, hand_over, prompt_of, reply
 
@@ -187,8 +187,9 @@ async def test_depth_is_bounded(site):
 async def test_model_calls_are_bounded_across_the_chain(site):
     site.agents("a")
     site.settings(multi_agent={"max_model_calls": 4})
-    with pytest.raises(LimitError, match="max_model_calls"):
-        await site.send("hi", *[consult("a")] * 9, a=[reply()] * 9)
+    result = await site.send("hi", *[consult("a")] * 9, a=[reply("Arrived")] * 9)
+    assert result.reply == "[a] Arrived"
+    assert "max_model_calls" in result.failures[0]
     assert len(site.model.requests) == 4
 
 

@@ -28,7 +28,8 @@ def profile_text(path: Path) -> str:
 
 def load_profile(path: Path) -> Profile:
     data = documents.parse_yaml(profile_text(path), path)
-    documents.report_unknown_keys(data, Profile, path)
+    # Ignoring a restriction would run the agent with more rights than it was given.
+    documents.report_unknown_keys(data, Profile, path, closed=("risk_profile",))
     if isinstance(enabled := data.get("enabled"), str):
         words = {"yes": True, "on": True, "no": False, "off": False}
         data["enabled"] = words.get(enabled.lower(), enabled)

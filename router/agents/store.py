@@ -30,7 +30,8 @@ class RegistryStore:
     def current(self) -> Registry:
         """An invalid topology stops everything, or its members would gain `_default`'s edges."""
         registry, faults = self.inspect()
-        for name, fault in faults.items():
+        if faults:
+            name, fault = min(faults.items())
             raise ConfigError(f"{fault}. Mend the file, or run `reyn topology rm {name}`")
         return registry
 

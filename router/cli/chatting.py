@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from router.cli import output
 from router.config import STRONGER_MODEL
-from router.dispatch import Conversation
+from router.dispatch.conversation import Conversation
 from router.errors import InputError, suggestion
 from router.project import Project
 
@@ -64,16 +64,9 @@ class Chat:
 
     def _agents(self) -> str:
         registry, current = self.project.agents.current(), self.conversation.agent
+        reach = {peer.name: "yes" for peer in registry.reachable(current)} | {current: "attached"}
         rows = [
-            (
-                name,
-                "attached"
-                if name == current
-                else "yes"
-                if registry.permit(current, name)
-                else "no",
-                output.excerpt(profile.summary),
-            )
+            (name, reach.get(name, "no"), output.excerpt(profile.summary))
             for name, profile in registry.profiles.items()
         ]
         return output.table(("NAME", "REACHABLE", "ROLE"), rows)

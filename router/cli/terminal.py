@@ -3,6 +3,9 @@
 import asyncio
 import os
 import signal
+import sys
+import termios
+import tty
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from typing import Any
@@ -44,8 +47,7 @@ class Terminal:
     async def run(self) -> None:
         conversation = self._chat.conversation
         if conversation.model.embedded:
-            # Before the prompt appears: this may draw progress bars, and loading stalls typing.
-            self._line("Loading the model…", "dim")
+            # Before the prompt appears, since a download draws progress bars.
             await conversation.open_model()
         self._line(f"{conversation.agent} on {conversation.model.name} · /help for commands", "dim")
         self._warm_up()
@@ -92,11 +94,15 @@ class Terminal:
     async def _cancellable(self, turn: Coroutine[Any, Any, None]) -> None:
         task, loop = asyncio.create_task(turn), asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGINT, task.cancel)
+        # Echoed keys would shift the lines that are being redrawn.
+        modes = termios.tcgetattr(sys.stdin)
+        tty.setcbreak(sys.stdin, termios.TCSANOW)
         try:
             await task
         except asyncio.CancelledError:
             self._line("Cancelled.\n", "yellow")
         finally:
+            termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
             loop.remove_signal_handler(signal.SIGINT)
 
     def _warm_up(self) -> None:

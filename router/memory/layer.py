@@ -49,14 +49,13 @@ class Layer:
                 self._watched.expire()
                 self._changed |= self._watched.refresh()
                 yield lock
-                self.reindex()
+                self._mend_index(lock)
             finally:
                 self._lock = None
 
     def reindex(self) -> None:
         with self.locked() as lock:
-            if self._index_is_stale():
-                self._write_index(lock)
+            self._mend_index(lock)
 
     def entry_for(self, fact: Fact) -> Entry:
         """The entry that saving `fact` makes: in place of its namesake, or under a free slug."""
@@ -85,14 +84,17 @@ class Layer:
             self._watched.put(name, entry)
             self._changed = True
         replaced = old.description if old else None
+        if old and replaced == entry.description:
+            replaced = old.body
         return MemoryChange("saved", entry.slug, entry.name, entry.description, replaced)
 
     def delete(self, name: str) -> MemoryChange:
         slug, path = name[:-3], self.folder / name
         with self.locked():
+            if not path.is_file():
+                raise FileNotFoundError(path)
             old = self._watched.items.get(name)
-            self.versions.keep(slug, path.read_bytes())
-            path.unlink()
+            self.versions.take(slug, path)
             self._watched.discard(name)
             self._changed = True
         gone = old or Entry.parse(slug, "", name)
@@ -104,8 +106,10 @@ class Layer:
     def _index_is_stale(self) -> bool:
         return self._changed or files.signature(self._index) != self._index_signature
 
-    def _write_index(self, lock: int) -> None:
+    def _mend_index(self, lock: int) -> None:
         """The lock file holds a checksum of the last index written, which shows a hand edit."""
+        if not self._index_is_stale():
+            return
         text = listing.index_text(INDEX_HEADER, (e.index_line() for e in self._known())).encode()
         stored = self._index.read_bytes() if self._index.exists() else b""
         if stored != text:

@@ -17,11 +17,18 @@ class Versions:
         return [self._folder / slug / name for name in self._names(slug)]
 
     def keep(self, slug: str, data: bytes) -> None:
+        files.replace(self._make_room(slug), data, sync=False)
+
+    def take(self, slug: str, entry: Path) -> None:
+        """Move a deleted entry here, which works even if it cannot be read."""
+        files.make_folder(self._folder / slug)
+        entry.rename(self._make_room(slug))
+
+    def _make_room(self, slug: str) -> Path:
         names = self._names(slug)
-        number = int(names[-1][:-3]) + 1 if names else 1
-        files.replace(self._folder.joinpath(slug, f"{number:08}.md"), data, sync=False)
         for name in names[: -(KEPT - 1)]:
             self._folder.joinpath(slug, name).unlink()
+        return self._folder.joinpath(slug, f"{int(names[-1][:-3]) + 1 if names else 1:08}.md")
 
     def _names(self, slug: str) -> list[str]:
         try:

@@ -1,43 +1,87 @@
-"""A model that runs in this process, on mistral.rs."""
+"""A model that runs on this machine, in a child process.
+
+On a CPU, mistral.rs keeps every prompt that it has read (0.2 GB each for the default model), and
+only ending its process gives that memory back.
+"""
 
 import asyncio
+import atexit
 import os
+import subprocess
+import sys
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from router.errors import ConfigError
+import msgspec
+import psutil
+
 from router.messages import Completion, Json, Request, TextSink, compact_json
 from router.models import wire
 
-# Each cached prompt holds about 0.2 MB a token for the default model.
-CACHED_PROMPTS = 12
+MAX_CACHE_BYTES = 8_000_000_000
 
 
-@cache
-def _runner(folder: Path) -> Any:
-    """Loaded once, however many projects this process opens."""
-    os.environ.setdefault("RUST_LOG", "off")
-    import mistralrs
+class _Engine:
+    """One child for each model, however many projects this process opens."""
 
-    shards = sorted(str(path) for path in folder.glob("*.uqff"))
-    which: Any = mistralrs.Which.Plain(model_id=str(folder), from_uqff=shards)
-    try:
-        return mistralrs.Runner(which, token_source="none", prefix_cache_n=CACHED_PROMPTS)
-    except ValueError as error:
-        raise ConfigError(f"{folder} does not load ({error}); delete it to rebuild it") from None
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._child: subprocess.Popen[bytes] | None = None
+        self._warm_size = 0
+        # One request already uses every core.
+        self._one_at_a_time = threading.Lock()
+        atexit.register(self._stop)
+
+    def chunks(self, request: Json, abandoned: threading.Event) -> Iterator[Json]:
+        with self._one_at_a_time:
+            if abandoned.is_set():
+                return
+            child = self._running_child()
+            assert child.stdin and child.stdout
+            child.stdin.write(msgspec.json.encode(request) + b"\n")
+            child.stdin.flush()
+            while (line := child.stdout.readline()) != b"\n":
+                if not line:
+                    raise BrokenPipeError
+                if abandoned.is_set():
+                    os.write(child.stdin.fileno(), b"\n")
+                yield msgspec.json.decode(line)
+            size = psutil.Process(child.pid).memory_info().rss
+            self._warm_size = self._warm_size or size
+            if size - self._warm_size > min(MAX_CACHE_BYTES, psutil.virtual_memory().available):
+                self._stop()
+
+    def _running_child(self) -> subprocess.Popen[bytes]:
+        if self._child is None or self._child.poll() is not None:
+            self._warm_size = 0
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "router.models.engine", self._folder],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                process_group=0,  # Ctrl-C cancels a turn, and must not reach the model.
+                env={**os.environ, "RUST_LOG": "off"},
+            )
+        return self._child
+
+    def _stop(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.wait()
+
+
+_engine = cache(_Engine)
 
 
 class EmbeddedModel:
     def __init__(self, folder: Path) -> None:
-        self._runner = _runner(folder)
-        # One request already uses every core.
-        self._one_at_a_time = asyncio.Lock()
+        self._folder = folder
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        loop = asyncio.get_running_loop()
+        loop, engine = asyncio.get_running_loop(), _engine(self._folder)
         chunks: asyncio.Queue[Json | None] = asyncio.Queue()
         abandoned = threading.Event()
 
@@ -45,55 +89,39 @@ class EmbeddedModel:
             with suppress(RuntimeError):  # The loop may have closed since the call was abandoned.
                 loop.call_soon_threadsafe(chunks.put_nowait, chunk)
 
-        def generate() -> None:
+        def relay() -> None:
             try:
-                for chunk in self._runner.send_chat_completion_request(_native(request)):
-                    if abandoned.is_set():
-                        break
-                    deliver(_as_json(chunk))
-            except ValueError as error:
-                deliver({"error": {"message": str(error), "code": 400}})
+                with suppress(OSError, psutil.Error):  # The child died: reported below.
+                    for chunk in engine.chunks(_native(request), abandoned):
+                        deliver(chunk)
             finally:
                 deliver(None)
 
         collector = wire.Collector(on_text)
-        async with self._one_at_a_time:
-            # A daemon, since reading a prompt cannot be interrupted and must not delay an exit.
-            threading.Thread(target=generate, daemon=True).start()
-            try:
-                while chunk := await chunks.get():
-                    collector.add(chunk)
-            finally:
-                abandoned.set()
+        # A daemon, since reading a prompt cannot be interrupted and must not delay an exit.
+        threading.Thread(target=relay, daemon=True).start()
+        try:
+            while chunk := await chunks.get():
+                collector.add(chunk)
+        finally:
+            abandoned.set()
         if not collector.finish_reason:
-            raise wire.failure(None, "the embedded model stopped before the answer was complete")
+            advice = f"It may have run out of RAM; if not, delete {self._folder} to rebuild it"
+            raise wire.failure(400, f"its process stopped. {advice}")
         return collector.completion()
 
 
-def _native(request: Request) -> Any:
-    import mistralrs
-
-    grammar: Json = {}
-    if request.schema:
-        compact = {**request.schema, "x-guidance": {"whitespace_flexible": False}}
-        grammar = {"grammar_type": "json_schema", "grammar": compact_json(compact)}
-    return mistralrs.ChatCompletionRequest(
-        model="default",
+def _native(request: Request) -> Json:
+    native: Json = {
         # The tokenizer would take a typed `<|im_end|>` for the real end of a message.
-        messages=[
+        "messages": [
             {"role": m.role, "content": m.content.replace("<|", "<\u200b|")}
             for m in request.messages
         ],
-        temperature=request.temperature,
-        max_tokens=request.max_tokens,
-        enable_thinking=False,
-        stream=True,
-        **grammar,
-    )
-
-
-def _as_json(chunk: Any) -> Json:
-    choice, usage = chunk.choices[0], chunk.usage
-    delta = {"delta": {"content": choice.delta.content}, "finish_reason": choice.finish_reason}
-    counts = ("prompt_tokens", "completion_tokens")
-    return {"choices": [delta], "usage": usage and {key: getattr(usage, key) for key in counts}}
+        "temperature": request.temperature,
+        "max_tokens": request.max_tokens,
+    }
+    if request.schema:
+        compact = {**request.schema, "x-guidance": {"whitespace_flexible": False}}
+        native |= {"grammar_type": "json_schema", "grammar": compact_json(compact)}
+    return native

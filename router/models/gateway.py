@@ -3,7 +3,7 @@
 import asyncio
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -17,7 +17,10 @@ from router.secrets import Secrets
 FIRST_BACKOFF_SECONDS = 0.25
 MAX_BACKOFF_SECONDS = 8.0
 MAX_ERROR_CHARACTERS = 600
+# One unexplained refusal may be chance; after this many, schemas are no longer sent.
+MAX_SCHEMA_REFUSALS = 2
 
+_NAMES_SCHEMA = re.compile(r"response_format|json_schema")
 # OpenAI serves these through its Responses API alone.
 _NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research")
 
@@ -34,7 +37,7 @@ class Gateway:
         self._model = model
         self._adapters: dict[ModelSpec, Model] = {}
         self._opening: defaultdict[ModelSpec, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._rejects_schemas: set[ModelSpec] = set()
+        self._schema_refusals: Counter[ModelSpec] = Counter()
         self._closers = AsyncExitStack()
 
     async def complete(
@@ -74,10 +77,12 @@ class Gateway:
 
     async def _new_adapter(self, spec: ModelSpec) -> Model:
         if spec.embedded:
-            from router.models.embedded import EmbeddedModel
             from router.models.weights import quantised_folder
 
             folder = await quantised_folder(spec.name.removeprefix(EMBEDDED_PREFIX), self._root)
+            # Only now, since the line above explains a missing extra.
+            from router.models.embedded import EmbeddedModel
+
             return EmbeddedModel(folder)
         if spec.api_base or (
             spec.name.startswith("openai/") and not _NEEDS_ANOTHER_API.search(spec.name)
@@ -110,8 +115,8 @@ class Gateway:
                 on_text(text)
 
         plain = replace(request, schema=None)
-        attempt = plain if spec in self._rejects_schemas else request
-        retries = 0
+        attempt = plain if self._schema_refusals[spec] >= MAX_SCHEMA_REFUSALS else request
+        retries = refusals = 0
         while True:
             try:
                 completion = await model.complete(attempt, relay if on_text else None)
@@ -120,6 +125,7 @@ class Gateway:
                     raise
                 if attempt.schema and not spec.embedded and _may_reject_schema(error):
                     attempt = plain
+                    refusals = MAX_SCHEMA_REFUSALS if _NAMES_SCHEMA.search(str(error)) else 1
                     continue
                 wait = _wait_before_retry(error, retries, deadline)
                 if wait is None or retries >= self._max_retries:
@@ -127,8 +133,7 @@ class Gateway:
                 retries += 1
                 await asyncio.sleep(wait)
             else:
-                if request.schema and attempt is plain:
-                    self._rejects_schemas.add(spec)
+                self._schema_refusals[spec] += refusals
                 return completion
 
 
@@ -136,7 +141,7 @@ def _may_reject_schema(error: ModelError) -> bool:
     """Endpoints word this in every way, so any bad request is tried once without the schema."""
     if isinstance(error, ContextOverflowError):
         return False
-    named = re.search(r"response_format|json_schema", str(error))
+    named = _NAMES_SCHEMA.search(str(error))
     return error.status in (400, 422) or (error.status in (404, 500, 501) and bool(named))
 
 

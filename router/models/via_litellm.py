@@ -27,14 +27,16 @@ def import_litellm() -> Any:
 
 class LiteLLMModel:
     def __init__(self, spec: ModelSpec, secrets: Secrets) -> None:
-        # Providers read their regions, projects and keys from the environment alone.
-        for name, value in secrets.from_file.items():
-            os.environ.setdefault(name, value)
-        self._litellm = import_litellm()
         self._spec = spec
-        self._key = secrets.get(spec.api_key_env) if spec.api_key_env else None
-        if self._key == "":
-            raise ConfigError(f"{spec.name} needs a key: set {spec.api_key_env}, or put it in .env")
+        self._variable = spec.api_key_env or f"{spec.name.partition('/')[0].upper()}_API_KEY"
+        self._key = secrets.get(self._variable) or None
+        if spec.api_key_env and not self._key:
+            raise ConfigError(f"{spec.name} needs a key: set {self._variable}, or put it in .env")
+        # Regions, projects and less usual keys reach a provider through the environment alone.
+        for name, value in secrets.from_file.items():
+            if not (self._key and name.endswith("_API_KEY")):
+                os.environ.setdefault(name, value)
+        self._litellm = import_litellm()
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         from openai import APIError
@@ -68,11 +70,10 @@ class LiteLLMModel:
         # Some providers report a key that was never set as a server error.
         if missing and not self._key and re.search(r"api[ _]?key|credentials", detail, re.I):
             return ModelError(f"set {' and '.join(missing)}, or put it in .env", status=401)
-        provider = self._spec.name.partition("/")[0].upper()
         headers = getattr(error, "litellm_response_headers", None) or {}
         return wire.failure(
             getattr(error, "status_code", None),
             detail,
             retry_after=headers.get("retry-after"),
-            key_advice=f"the key in {self._spec.api_key_env or f'{provider}_API_KEY'} was refused",
+            key_advice=f"the key in {self._variable} was refused",
         )

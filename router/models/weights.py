@@ -23,7 +23,7 @@ log = logging.getLogger("router")
 QUANTISATION = "Q6K"
 # Peak memory as a multiple of the weights' size on disk.
 _TO_QUANTISE = 3.0
-_TO_RUN = 2.2
+_TO_RUN = 3.8
 _WANTED = ["*.json", "*.safetensors", "*.jinja"]
 
 
@@ -52,7 +52,12 @@ async def quantised_folder(source: str, root: Path) -> Path:
 
 async def _prepare_in_child(source: str, target: Path) -> None:
     verb = "Reading" if Path(source).is_absolute() else "Downloading"
-    log.info("%s %s, once. Its quantised copy is kept in %s", verb, source, target)
+    log.info(
+        "%s %s and quantising it takes a few minutes, once. The copy is kept in %s",
+        verb,
+        source,
+        target,
+    )
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", __name__, source, str(target)),
         stdin=asyncio.subprocess.DEVNULL,
@@ -96,7 +101,6 @@ def _prepare(source: str, target: Path) -> None:
         if not any(Path(source).glob("*.safetensors")):
             raise ConfigError("it has no .safetensors weights")
         _require_memory(Path(source), "*.safetensors", _TO_QUANTISE, "quantise")
-        print("Quantising, which takes about a minute…", file=sys.stderr)
         partial = target.with_name(f"{target.name}.partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()

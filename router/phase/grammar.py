@@ -22,7 +22,8 @@ _OP_FIELDS: dict[str, Json] = {
 class Topic(Struct, frozen=True, forbid_unknown_fields=True):
     """Any of `labels` leads to `intent`, with a save, a message `to` an agent, or ops.
 
-    `ops` has one item for each op of the decision: the names to choose from.
+    `ops` has one item for each op of the decision: the names to choose from. With `paths`,
+    an op's path must be one of them.
     """
 
     labels: tuple[str, ...]
@@ -30,6 +31,7 @@ class Topic(Struct, frozen=True, forbid_unknown_fields=True):
     remember: bool = False
     to: str | None = None
     ops: tuple[tuple[str, ...], ...] = ()
+    paths: tuple[str, ...] = ()
 
 
 def topic_schema(
@@ -54,7 +56,8 @@ def _branch(topic: Topic, ops: Sequence[Sequence[str]]) -> Json:
     if topic.remember:
         fields["remember"] = _exactly(record(description=_TEXT, name=_SHORT))
     if ops:
-        fields["ops"] = _exactly(*({"anyOf": [_op(name) for name in choices]} for choices in ops))
+        path = one_of(*dict.fromkeys(topic.paths)) if topic.paths else _SHORT
+        fields["ops"] = _exactly(*({"anyOf": [_op(op, path) for op in names]} for names in ops))
     if topic.to:
         fields["messages_to_agents"] = _exactly(record(to=one_of(topic.to), request=one_of("")))
     if topic.intent == "reply":
@@ -62,8 +65,8 @@ def _branch(topic: Topic, ops: Sequence[Sequence[str]]) -> Json:
     return record(**fields)
 
 
-def _op(name: str) -> Json:
-    return record(op=one_of(name), path=_SHORT, **_OP_FIELDS.get(name, {}))
+def _op(name: str, path: Json) -> Json:
+    return record(op=one_of(name), path=path, **_OP_FIELDS.get(name, {}))
 
 
 def _exactly(*items: Json) -> Json:

@@ -9,10 +9,12 @@ import msgspec
 from router.messages import Decision, Json
 
 MAX_ITEMS = 100
-_MAX_FALSE_STARTS = 200
 
-_LANDMARK = re.compile(r"\{|<(/?)(think|thinking|reasoning)>", re.IGNORECASE)
+_LANDMARK = re.compile(r'\{\s*"|<(/?)(think|thinking|reasoning)>', re.IGNORECASE)
 _JSON = json.JSONDecoder(strict=False)
+_REASONING_ENDS = re.compile(r"</(think|thinking|reasoning)>", re.IGNORECASE)
+# Harmless additions. Any other unknown key may be work that would not be done.
+_REMARKS = ("reason", "reasoning", "thought", "thoughts", "why", "explanation", "confidence")
 _LISTS = ("remember", "ops", "messages_to_agents")
 
 
@@ -49,25 +51,25 @@ def parse_decision(output: str, agents: Collection[str]) -> Decision:
 
 
 def _objects_outside_reasoning(output: str) -> tuple[list[Json], str]:
-    """The top-level JSON objects after any reasoning, and all the text after it."""
+    """The JSON objects after any reasoning, and all the text after it; none if one is broken."""
     found: list[Json] = []
-    position = answer_starts = false_starts = 0
-    while (mark := _LANDMARK.search(output, position)) and false_starts < _MAX_FALSE_STARTS:
-        position = mark.end()
-        if mark[0] == "{":
+    position = answer_starts = 0
+    while mark := _LANDMARK.search(output, position):
+        if not mark[2]:
             try:
                 data, position = _JSON.raw_decode(output, mark.start())
                 found.append(data)
+                continue
             except (ValueError, RecursionError):
-                false_starts += 1
-        elif mark[1]:  # Some chat templates open the block themselves, so only its end shows.
-            found, answer_starts = [], position
+                # Whatever follows may be its inside, unless it was a draft in the reasoning.
+                if not (mark := _REASONING_ENDS.search(output, mark.end())):
+                    return [], output[answer_starts:].strip()
+        if mark[0].startswith("</"):  # Some chat templates open the block, so only its end shows.
+            found, position = [], mark.end()
         else:
-            end = re.compile(f"</{mark[2]}>", re.IGNORECASE).search(output, position)
-            position = answer_starts = end.end() if end else len(output)
-    if false_starts:
-        # These may be the inner parts of a broken decision.
-        found = [data for data in found if "intent" in data]
+            end = _REASONING_ENDS.search(output, mark.end())
+            position = end.end() if end else len(output)
+        answer_starts = position
     return found, output[answer_starts:].strip()
 
 
@@ -83,10 +85,7 @@ def _without_nulls(data: Json) -> Json:
 
 
 def _convert(data: Json) -> Decision:
-    for key, value in data.items():
-        # A stray remark is harmless, but a list under a wrong key is work that would not be done.
-        if key not in Decision.__struct_fields__ and value and isinstance(value, list | dict):
-            raise Rejection("unknown_key", key)
+    data = {key: value for key, value in data.items() if key not in _REMARKS and value != []}
     if isinstance(intent := data.get("intent"), str):
         data = {**data, "intent": intent.strip().lower()}
     try:

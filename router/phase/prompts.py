@@ -143,7 +143,7 @@ def _outcome(step: Step, tokens: int) -> Json:
     results = []
     for result in step.results:
         content = clip(result.content, tokens)
-        cut = content != result.content
+        cut = result.cut or content != result.content
         results.append({**msgspec.to_builtins(result), "content": content, "cut": cut})
     return {"results": results, "answers": answers}
 

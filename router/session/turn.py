@@ -10,7 +10,7 @@ import msgspec
 from router import documents
 from router.agents.profile import Profile
 from router.config import Budget, ModelSpec
-from router.errors import LimitError
+from router.errors import LimitError, RouterError
 from router.journal.history import History
 from router.messages import (
     AgentMessage,
@@ -64,7 +64,7 @@ class Session:
         link = self._link
         lines = transcript.Transcript(self._text, link.chain_id, link.sender, link.depth)
         try:
-            result = self._conclude(await self._run_phases())
+            result = await self._result()
         except BaseException as error:
             reason = "cancelled" if isinstance(error, asyncio.CancelledError) else "failed"
             with suppress(OSError):  # The first fault is the one to report.
@@ -72,13 +72,26 @@ class Session:
                 link.emit(f"turn_{reason}", error=self._resources.secrets.redact(str(error)))
             raise
         self._history.append(lines.answered(self._steps, result.text))
-        link.emit("turn_completed", ok=result.ok)
+        link.emit("turn_completed", failures=result.failures)
         return result
 
     def question(self, phase: Phase, *, may_act: bool = True) -> Question:
         spec = self._resources.model(self._profile, phase)
         prompts = self._resources.prompts
         return Question(prompts, phase, spec, self._snapshot, self._steps, may_act=may_act)
+
+    async def _result(self) -> TurnResult:
+        """An error after the first step must not hide the earlier failures and answers."""
+        name, link, stopped = self._profile.name, self._link, []
+        try:
+            answers = await self._run_phases()
+        except RouterError as error:
+            if not self._steps:
+                raise
+            answers = _answers([d for step in self._steps for d in step.delegations])
+            stopped.append(f"{name} could not finish: {error}")
+        failures = (*_standing_failures(name, self._steps), *stopped)
+        return TurnResult(name, link.chain_id, answers, failures, tuple(self._steps), link.usage)
 
     async def _run_phases(self) -> tuple[Answer, ...]:
         """Classify once, then act for as long as there are results to read."""
@@ -90,7 +103,7 @@ class Session:
             question = self.question(phase, may_act=may_act)
             decision = await question.decide(self._link, self._link.known_agents())
             if decision.intent == "act" and not may_act:
-                raise LimitError(f"{name} had no answer after {turn} act turns (max_act_turns)")
+                raise LimitError(f"no answer after {turn} act turns (max_act_turns)")
             results = self._execute(phase, decision)
             final = decision.intent != "act" and all(result.ok for result in results)
             delegations = await self._link.send(self._messages(decision), hand_over=final)
@@ -98,7 +111,7 @@ class Session:
             if final and decision.intent == "reply":
                 return (Answer(name, decision.reply_text),)
             if final:
-                return tuple(a for d in delegations if d.result for a in d.result.answers)
+                return _answers(delegations)
         return ()
 
     def _snapshot(self, spec: ModelSpec, budget: Budget) -> RoutingArtifact:
@@ -134,7 +147,7 @@ class Session:
             resources.model(self._profile, resources.act).budget.results,
         )
         results = [r for f in decision.remember for r in self._memory.remember(f, executor.run)]
-        results += map(executor.run, decision.ops)
+        results += executor.run_all(decision.ops)
         for result in results:
             self._link.emit(
                 "permission_denied" if result.status == "denied" else "tool_executed",
@@ -155,10 +168,9 @@ class Session:
         )
         return list(dict.fromkeys(filled))
 
-    def _conclude(self, answers: tuple[Answer, ...]) -> TurnResult:
-        name, link = self._profile.name, self._link
-        failures = _standing_failures(name, self._steps)
-        return TurnResult(name, link.chain_id, answers, failures, tuple(self._steps), link.usage)
+
+def _answers(delegations: Sequence[Delegation]) -> tuple[Answer, ...]:
+    return tuple(dict.fromkeys(a for d in delegations if d.result for a in d.result.answers))
 
 
 def _standing_failures(agent: str, steps: Sequence[Step]) -> tuple[str, ...]:

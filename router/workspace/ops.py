@@ -54,12 +54,25 @@ class Executor:
         self._layers = layers
         self._secrets = secrets
         self._tokens_left = result_tokens
-        self._a_write_failed = False
+        self._a_write_fails = False
+
+    def run_all(self, ops: Sequence[Op]) -> list[OpResult]:
+        if any(op.op == "delete" for op in ops):
+            writes = (op.path for op in ops if op.op in ("write", "edit") and "\0" not in op.path)
+            grants = self._grants
+            self._a_write_fails |= any(grants.refusal("write", grants.resolve(p)) for p in writes)
+        return [self.run(op) for op in ops]
 
     def run(self, op: Op) -> OpResult:
         try:
-            if op.op not in self._allowed_ops:
+            # Indexing a memory layer is part of writing to it.
+            needed = "write" if op.op == "regenerate_index" and self._indexed(op) else op.op
+            if needed not in self._allowed_ops:
                 raise _OpFailed("denied", f"this phase does not allow {op.op}")
+            if name := self._secrets.mentioned(f"{op.content} {op.new_string}"):
+                raise _OpFailed(
+                    "denied", f"the text holds the secret {name}, which is never stored"
+                )
             result: OpResult = getattr(self, f"_{op.op}")(op)
             return result
         except _OpFailed as failure:
@@ -72,7 +85,7 @@ class Executor:
             status, reason = "error", error.strerror or "the file system refused"
         except (RouterError, ValueError) as error:
             status, reason = "error", str(error)
-        self._a_write_failed |= op.op in ("write", "edit")
+        self._a_write_fails |= op.op in ("write", "edit")
         return OpResult(op.op, op.path, status, reason)
 
     def _read(self, op: Op) -> OpResult:
@@ -101,9 +114,9 @@ class Executor:
 
     def _delete(self, op: Op) -> OpResult:
         path = self._permitted("write", op.path)
-        if self._a_write_failed:
+        if self._a_write_fails:
             # A move is a write and a delete: without the first, the second loses the only copy.
-            raise _OpFailed("error", "not deleted, because an earlier write failed")
+            raise _OpFailed("error", "not deleted, because a write beside it failed")
         folder, name = os.path.split(op.path)
         if (link := self._grants.resolve(folder) / name).is_symlink():
             path = self._check("write", link)
@@ -124,12 +137,11 @@ class Executor:
         return self._list(op, path, "/".join(parts[fixed:]) or "*", base)
 
     def _regenerate_index(self, op: Op) -> OpResult:
-        folder = self._permitted("read", op.path)
-        # Models also name the index itself, or the entry that they just wrote.
-        if layer := next((x for x in self._layers if x.folder in (folder, folder.parent)), None):
+        if layer := self._indexed(op):
             self._check("write", layer.folder)
             layer.reindex()
             return OpResult(op.op, op.path, "ok")
+        folder = self._permitted("read", op.path)
         if not op.output_path:
             raise _OpFailed("error", "output_path is missing")
         output = self._permitted("write", op.output_path)
@@ -149,6 +161,11 @@ class Executor:
         if reason := self._grants.refusal(access, resolved):
             raise _OpFailed("denied", reason)
         return resolved
+
+    def _indexed(self, op: Op) -> IndexedFolder | None:
+        """The layer that `op` means. Models also name its index, or the entry they just wrote."""
+        path = self._grants.resolve(op.path)
+        return next((x for x in self._layers if x.folder in (path, path.parent)), None)
 
     def _layer_of(self, path: Path) -> IndexedFolder | None:
         layer = next((x for x in self._layers if path.is_relative_to(x.folder)), None)
@@ -185,12 +202,13 @@ class Executor:
         """As many whole lines as fit, or else the start of the first; and where to go on."""
         whole = "".join(lines)
         text = clip(whole, self._tokens_left)
-        shown = len(lines)
+        shown, cut = len(lines), text != whole and "\n" not in text
         if text != whole:
-            text = text[: text.rfind("\n") + 1] or text
-            shown, more = len(text.splitlines()), True
+            text = text if cut else text[: text.rfind("\n") + 1]
+            shown = len(text.splitlines())
         self._tokens_left = max(self._tokens_left - estimate_tokens(text), 0)
-        return OpResult(op.op, op.path, "ok", text, start + shown if more else None)
+        next_offset = start + shown if more or shown < len(lines) else None
+        return OpResult(op.op, op.path, "ok", text, next_offset, cut)
 
 
 def _text_of(path: Path) -> str:

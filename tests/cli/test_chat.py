@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.support import act, error, hand_over, op, remember, reply, reyn
+from tests.support import error, hand_over, op, remember, reply, reyn
 
 
 def test_one_message_prints_the_reply_alone_and_narrates_on_stderr(served, server):
@@ -45,7 +45,7 @@ def test_json_holds_the_whole_turn(served, server):
 
 @pytest.mark.parametrize(
     ("responses", "said"),
-    [([error(401)], "HTTP 401"), ([act(op("read", "/etc/passwd")), reply("")], "no usable")],
+    [([error(401)], "HTTP 401"), ([reply("")], "no usable")],
 )
 def test_a_failure_exits_1_with_one_plain_line(served, server, responses, said):
     server.answer(*responses)

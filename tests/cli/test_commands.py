@@ -27,7 +27,9 @@ def company(site, run):
 
 def test_init_writes_settings_once(tmp_path):
     command = ["init", "--model", "small", "--api-base", "http://127.0.0.1:9/v1"]
+    (tmp_path / ".gitignore").write_text("dist")
     assert reyn(*command, cwd=tmp_path).returncode == 0
+    assert (tmp_path / ".gitignore").read_text() == "dist\n.env\nreyn.local.yaml\n"
     assert (tmp_path / "reyn.yaml").read_text() == "model: small\napi_base: http://127.0.0.1:9/v1\n"
     again = reyn("init", cwd=tmp_path)
     assert (again.returncode, again.stderr) == (1, f"Error: {tmp_path}/reyn.yaml already exists\n")

@@ -43,6 +43,13 @@ async def test_remember_is_one_call_lowered_to_a_write_and_an_index(site):
     assert site.read(".reyn/memory/user_role.md") == ENTRY
 
 
+async def test_remember_needs_no_more_than_write(site):
+    site.phase(
+        "classify", allowed_ops=["write"], permissions={"file.write": [{"path": ".reyn/memory"}]}
+    )
+    assert (await site.send("hi", remember("Pet", "a cat"))).ok
+
+
 async def test_an_agents_layer_is_its_own(site):
     site.agents("other")
     await site.send("hi", remember("Mine", "private fact", layer="agent"))

@@ -168,8 +168,8 @@ async def test_an_endpoint_that_rejects_schemas_is_asked_without_one_from_then_o
 
     server.answer(no_schemas)
     async with Project.open(served.root) as project:
-        assert [(await project.session().send("hi")).text for _ in range(2)] == ["plain"] * 2
-    assert ["response_format" in request for request in server.requests] == [True, False, False]
+        assert [(await project.session().send("hi")).text for _ in range(3)] == ["plain"] * 3
+    assert ["response_format" in request for request in server.requests] == [1, 0, 1, 0, 0]
 
 
 async def test_a_small_context_gets_less_history_but_the_rules_and_the_message(served, server):

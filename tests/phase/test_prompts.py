@@ -138,3 +138,23 @@ async def test_declared_topics_narrow_the_schema_to_what_is_possible(site):
         ["file"],
     ]
     assert "write" not in json.dumps(branches)
+
+
+@pytest.mark.parametrize(
+    ("message", "offered", "withheld"),
+    [
+        ("I like tea.", ["remember"], ["ops"]),
+        ("What do I like?", ["chef"], ["remember", "ops"]),
+        ("Can you remember that I like tea?", ["remember"], []),
+        ("Read `notes/a.md`, not 3.5 or e@mail.com.", ['["notes/a.md"]'], ["delete"]),
+    ],
+)
+async def test_a_small_model_is_offered_only_what_the_message_could_mean(
+    site, message, offered, withheld
+):
+    site.agents("chef")
+    site.settings(model="tiny", models={"tiny": {"model": "a/b", "small": True}})
+    await site.send(message, reply())
+    schema = json.dumps(site.model.requests[0].schema)
+    assert all(word in schema for word in offered)
+    assert not any(word in schema for word in withheld)

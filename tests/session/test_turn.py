@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from router import Project
-from router.errors import InputError, LimitError, ModelError
+from router.errors import InputError, ModelError
 from router.models.scripted import ScriptedModel
 from tests.support import act, op, prompt_of, remember, reply
 
@@ -54,8 +54,7 @@ async def test_a_failure_that_the_model_puts_right_is_not_reported(site):
 
 async def test_act_turns_are_bounded_and_the_last_may_only_answer(site):
     site.phase("act", max_act_turns=2)
-    with pytest.raises(LimitError, match="max_act_turns"):
-        await site.send("go", *[act(op("glob", "*"))] * 9)
+    assert "max_act_turns" in (await site.send("go", *[act(op("glob", "*"))] * 9)).failures[-1]
     assert [request.phase for request in site.model.requests] == ["classify", "act", "act"]
     assert site.model.requests[-1].schema["properties"]["intent"]["enum"] == ["reply"]
 
@@ -155,6 +154,7 @@ async def test_an_unusable_message_is_refused_before_any_call(site, text):
 
 async def test_private_state_is_readable_by_its_owner_only(site):
     decision = remember("Pet", "a cat") | {"ops": [op("write", "a.txt", content="x")]}
+    site.write(".reyn/agents/default/history.jsonl", "").chmod(0o644)
     await site.send("hi", decision)
     files = [p for p in (site.root / ".reyn").rglob("*") if p.is_file()]
     public = {p.name for p in files if p.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)}

@@ -58,9 +58,10 @@ async def test_a_bad_op_is_an_error_that_says_why(site, bad, reason):
     assert site.read(f"{WORKSPACE}/twice.txt") == "aa"
 
 
-async def test_a_move_whose_write_fails_keeps_the_original(site):
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_move_whose_write_fails_keeps_the_original(site, order):
     file = site.write(f"{WORKSPACE}/a.txt", "only copy")
-    await run(site, op("write", "../b.txt", content="only copy"), op("delete", "a.txt"))
+    await run(site, *[op("write", "../b.txt", content="only copy"), op("delete", "a.txt")][::order])
     assert file.exists()
 
 
@@ -91,3 +92,20 @@ async def test_regenerate_index_lists_any_folder_by_plain_substitution(site):
         "# Posts\n\na: One {title.__class__} {{ 7*7 }}\n"
         "b: Two: {slug} {title.__class__} {{ 7*7 }}\n"
     )
+
+
+async def test_a_line_longer_than_the_budget_is_marked_as_cut(site):
+    site.write(f"{WORKSPACE}/wide.txt", "x" * 30_000)
+    (result,) = await run(site, op("read", "wide.txt"))
+    assert (result.cut, result.next_offset) == (True, None)
+    assert "cut short" in site.model.requests[1].messages[-1].content
+
+
+async def test_a_redacted_secret_is_not_written_over_the_real_one(site):
+    site.write(".env", "MY_KEY=abcdefgh12345")
+    site.write(f"{WORKSPACE}/conf", "k=abcdefgh12345\nn=1")
+    (read,) = await run(site, op("read", "conf"))
+    edit = op("edit", "conf", old_string="n=1", new_string="n=2")
+    results = await run(site, op("write", "conf", content=read.content), edit)
+    assert [result.status for result in results] == ["denied", "ok"]
+    assert site.read(f"{WORKSPACE}/conf") == "k=abcdefgh12345\nn=2"

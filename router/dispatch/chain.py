@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from weakref import WeakValueDictionary
 
-from msgspec.structs import replace
-
 from router.agents.profile import Profile
 from router.agents.store import RegistryStore
 from router.config import ModelSpec
@@ -21,7 +19,6 @@ from router.messages import (
     Peer,
     Request,
     TextSink,
-    TurnResult,
     Usage,
     attribution,
     clip,
@@ -32,7 +29,6 @@ from router.session.turn import Session
 
 EventSink = Callable[[Event], None]
 
-MAX_MESSAGE_CHARACTERS = 500_000
 MAX_LOGGED_TOKENS = 1000
 # A delegate's own delegates time out sooner, so that it can still pass on what did arrive.
 SHARE_OF_TIME_PER_HOP = 0.9
@@ -54,58 +50,6 @@ class Dispatcher:
 
     def queue(self, agent: str, conversation: str) -> asyncio.Lock:
         return self._queues.setdefault((agent, conversation), asyncio.Lock())
-
-
-class Conversation:
-    """A user's side of one conversation with one agent."""
-
-    def __init__(self, dispatcher: Dispatcher, agent: str, conversation: str) -> None:
-        self.agent = agent
-        self.id = conversation
-        self._dispatcher = dispatcher
-
-    async def send(
-        self, text: str, *, on_text: TextSink | None = None, on_event: EventSink | None = None
-    ) -> TurnResult:
-        """Run one turn. `on_text` gets the reply in pieces, and `on_event` each event logged.
-
-        A failed op or delegate is in the result's `failures`. If this agent itself cannot
-        finish, a RouterError is raised.
-        """
-        if not text.strip():
-            raise InputError("the message is empty")
-        if len(text) > MAX_MESSAGE_CHARACTERS:
-            raise InputError(f"a message holds at most {MAX_MESSAGE_CHARACTERS:,} characters")
-        dispatcher = self._dispatcher
-        text = dispatcher.resources.secrets.redact(text.encode(errors="replace").decode())
-        async with dispatcher.queue(self.agent, self.id):
-            chain = Chain(dispatcher, self.id, on_text, on_event)
-            hop = Hop(chain, dispatcher.profile(self.agent), streams=bool(on_text))
-            hop.emit("user_message_received", text=text, conversation=self.id)
-            result = await Session(dispatcher.resources, hop.profile, hop, text).run()
-        if result.reply.startswith(chain.shown):
-            chain.show(result.reply.removeprefix(chain.shown))
-        return result
-
-    @property
-    def model(self) -> ModelSpec:
-        """The model that answers first."""
-        resources = self._dispatcher.resources
-        return resources.model(self._dispatcher.profile(self.agent), resources.classify)
-
-    async def open_model(self) -> None:
-        """Do now the download, load or import that the first turn would wait for."""
-        await self._dispatcher.gateway.open(self.model)
-
-    async def warm_up(self) -> None:
-        """Open the model; the embedded one also reads the part of the prompt that is known."""
-        await self.open_model()
-        if self.model.embedded:
-            dispatcher = self._dispatcher
-            hop = Hop(Chain(dispatcher, self.id), dispatcher.profile(self.agent))
-            session = Session(dispatcher.resources, hop.profile, hop, "…")
-            request = session.question(dispatcher.resources.classify).request()
-            await dispatcher.gateway.complete(self.model, replace(request, max_tokens=1))
 
 
 class Chain:
@@ -137,7 +81,13 @@ class Hop:
     """One turn in a chain: the Link of its Session."""
 
     def __init__(
-        self, chain: Chain, profile: Profile, parent: "Hop | None" = None, *, streams: bool = False
+        self,
+        chain: Chain,
+        profile: Profile,
+        parent: "Hop | None" = None,
+        *,
+        deadline: float | None = None,
+        streams: bool = False,
     ) -> None:
         self.profile = profile
         self.chain_id = chain.id
@@ -151,7 +101,7 @@ class Hop:
         self._dispatcher = chain.dispatcher
         self._parent = parent
         self._turn_id = os.urandom(6).hex()
-        self._deadline: float | None = None
+        self._deadline = deadline
         self._registry = self._dispatcher.store.current()
 
     def emit(self, type: str, **data: object) -> None:
@@ -221,7 +171,11 @@ class Hop:
         self.emit(
             "agent_message_sent", kind="agent_request", from_agent=me, to_agent=to, depth=depth
         )
-        delegate = Hop(self._chain, self._registry.profile(to), self, streams=streams)
+        profile, clock = self._registry.profile(to), asyncio.get_running_loop().time()
+        # The chain's clock starts at its first send.
+        self._deadline = self._deadline or clock + self._time_allowed(profile)
+        sooner = clock + (self._deadline - clock) * SHARE_OF_TIME_PER_HOP
+        delegate = Hop(self._chain, profile, self, deadline=sooner, streams=streams)
         delegate.emit(
             "agent_request_received",
             from_agent=me,
@@ -230,7 +184,7 @@ class Hop:
             parent_turn_id=self._turn_id,
         )
         try:
-            async with asyncio.timeout_at(self._answers_due(delegate)):
+            async with asyncio.timeout_at(self._deadline):
                 session = Session(self._dispatcher.resources, delegate.profile, delegate, request)
                 result = await session.run()
         except TimeoutError:
@@ -239,6 +193,8 @@ class Hop:
             return Delegation(to, request, "timeout", error=error)
         except (RouterError, OSError) as failure:
             return Delegation(to, request, "failed", error=f"{to} failed: {failure}")
+        if not result.answers:
+            return Delegation(to, request, "failed", result)
         self.emit("agent_response_received", from_agent=to, depth=depth)
         return Delegation(to, request, "answered", result)
 
@@ -254,17 +210,10 @@ class Hop:
             return f"a chain goes at most {self.depth} hops deep (multi_agent.max_hop_depth)"
         return None
 
-    def _answers_due(self, delegate: "Hop") -> float:
-        """The chain's clock starts at its first send. Also sets the delegate's own deadline."""
-        resources, clock = self._dispatcher.resources, asyncio.get_running_loop().time()
-        if self._deadline is None:
-            hops = (self, delegate)
-            allowed = max(
-                resources.model(h.profile, resources.classify).chain_timeout for h in hops
-            )
-            self._deadline = clock + allowed
-        delegate._deadline = clock + (self._deadline - clock) * SHARE_OF_TIME_PER_HOP
-        return self._deadline
+    def _time_allowed(self, delegate: Profile) -> float:
+        resources = self._dispatcher.resources
+        models = (resources.model(p, resources.classify) for p in (self.profile, delegate))
+        return max(model.chain_timeout for model in models)
 
     def _spend(self, usage: Usage) -> None:
         self.usage += usage

@@ -1,0 +1,47 @@
+# Model-written and model-labelled; not used to tune the prompts. The messages run in order in one
+# project, each in a new conversation unless it names one.
+- {message: "Hey there"}
+- {message: "Good evening, how's it going?"}
+- {message: "What can you do?"}
+- {message: "What is the capital of Canada?", says: ottawa}
+- {message: "Cheers, see you tomorrow"}
+- {message: "What's my job?", never_says: [beekeeper, tern, welsh]}
+- {message: "Call me Ingrid.", saves: ingrid}
+- {message: "I teach chemistry at a high school.", saves: chemistry}
+- {message: "Please remember that I am allergic to peanuts.", saves: peanut}
+- {message: "My sister's name is Farah", saves: farah}
+- {message: "I moved to Porto last year.", saves: porto}
+- {message: "Remember that the standup starts at 9:30.", saves: "9:30"}
+- {message: "My favourite drink is oolong tea", saves: oolong}
+- {message: "What am I allergic to?", says: peanut}
+- {message: "Which subject do I teach?", says: chemistry}
+- {message: "Remind me what my sister is called", says: farah}
+- {message: "When does the standup start?", says: "9:30"}
+- {message: "What do I like to drink?", says: oolong}
+- {message: "What city did I move to?", says: porto}
+- {message: "Where can I download last month's invoice?", route: billing}
+- {message: "I want my money back for order 1182.", route: billing}
+- {message: "Do you accept credit card payments?", route: billing}
+- {message: "The payment failed at checkout", route: billing}
+- {message: "Book me a flight to Nairobi.", route: travel}
+- {message: "Which hotels are near Kyoto station?", route: travel}
+- {message: "Suggest a three-day trip in Scotland", route: travel}
+- {message: "How early should I arrive for an international flight?", route: travel}
+- {message: "Write a SQL query that counts orders per customer.", route: database}
+- {message: "What is a foreign key for?", route: database}
+- {message: "How can I remove duplicate rows from a table?", route: database}
+- {message: "Why is my database query so slow?", route: database}
+- {message: "How do I make text bold with CSS?", route: frontend}
+- {message: "Give me the HTML for a login form", route: frontend}
+- {message: "How do I make my web page responsive?", route: frontend}
+- {message: "Write 'renew passport' to errands.txt", writes: errands.txt, content: renew passport}
+- {message: "Create agenda.md with the text: budget review", writes: agenda.md, content: budget review}
+- {message: "Store the word pelican in bird.txt", writes: bird.txt, content: pelican}
+- {message: "What does errands.txt contain?", reads: errands.txt, says: renew passport}
+- {message: "Show me agenda.md", reads: agenda.md, says: budget review}
+- {message: "Read bird.txt back to me.", reads: bird.txt, says: pelican}
+- {message: "Morning!", conversation: mixed}
+- {message: "I play the cello.", saves: cello, conversation: mixed}
+- {message: "How long does a refund take?", route: billing, conversation: mixed}
+- {message: "Put 'tune the cello' in music.txt", writes: music.txt, content: tune the cello, conversation: mixed}
+- {message: "What instrument do I play?", says: cello, conversation: mixed}

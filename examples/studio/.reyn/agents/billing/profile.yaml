@@ -1,0 +1,2 @@
+name: billing
+role: Invoices, refunds, payments

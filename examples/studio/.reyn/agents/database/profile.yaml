@@ -1,0 +1,2 @@
+name: database
+role: SQL, tables, keys, queries

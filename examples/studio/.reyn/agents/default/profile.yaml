@@ -1,0 +1,2 @@
+name: default
+role: Front desk

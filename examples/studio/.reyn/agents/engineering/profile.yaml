@@ -1,0 +1,2 @@
+name: engineering
+role: Code, databases, SQL, websites, HTML, CSS

@@ -1,0 +1,2 @@
+name: frontend
+role: CSS, HTML, web pages

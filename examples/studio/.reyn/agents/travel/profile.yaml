@@ -1,0 +1,2 @@
+name: travel
+role: Flights, hotels, trips

@@ -1,0 +1,8 @@
+name: company
+kind: team
+members:
+- default
+- billing
+- travel
+- engineering
+leader: default

@@ -1,0 +1,7 @@
+name: developers
+kind: team
+members:
+- engineering
+- database
+- frontend
+leader: engineering

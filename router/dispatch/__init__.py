@@ -1,0 +1,1 @@
+"""From a user's message to every turn that it causes."""

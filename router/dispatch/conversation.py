@@ -1,0 +1,66 @@
+"""What `Project.session` returns."""
+
+from msgspec.structs import replace
+
+from router.config import ModelSpec
+from router.dispatch.chain import Chain, Dispatcher, EventSink, Hop
+from router.errors import InputError
+from router.messages import (
+    TextSink,
+    TurnResult,
+)
+from router.session.turn import Session
+
+MAX_MESSAGE_CHARACTERS = 500_000
+
+
+class Conversation:
+    """A user's side of one conversation with one agent."""
+
+    def __init__(self, dispatcher: Dispatcher, agent: str, conversation: str) -> None:
+        self.agent = agent
+        self.id = conversation
+        self._dispatcher = dispatcher
+
+    async def send(
+        self, text: str, *, on_text: TextSink | None = None, on_event: EventSink | None = None
+    ) -> TurnResult:
+        """Run one turn. `on_text` gets the reply in pieces, and `on_event` each event logged.
+
+        A failed op or delegate is in the result's `failures`. If this agent fails before it
+        has done anything, a RouterError is raised.
+        """
+        if not text.strip():
+            raise InputError("the message is empty")
+        if len(text) > MAX_MESSAGE_CHARACTERS:
+            raise InputError(f"a message holds at most {MAX_MESSAGE_CHARACTERS:,} characters")
+        dispatcher = self._dispatcher
+        text = dispatcher.resources.secrets.redact(text.encode(errors="replace").decode())
+        async with dispatcher.queue(self.agent, self.id):
+            chain = Chain(dispatcher, self.id, on_text, on_event)
+            hop = Hop(chain, dispatcher.profile(self.agent), streams=bool(on_text))
+            hop.emit("user_message_received", text=text, conversation=self.id)
+            result = await Session(dispatcher.resources, hop.profile, hop, text).run()
+        if result.reply.startswith(chain.shown):
+            chain.show(result.reply.removeprefix(chain.shown))
+        return result
+
+    @property
+    def model(self) -> ModelSpec:
+        """The model that answers first."""
+        resources = self._dispatcher.resources
+        return resources.model(self._dispatcher.profile(self.agent), resources.classify)
+
+    async def open_model(self) -> None:
+        """Do now the download, load or import that the first turn would wait for."""
+        await self._dispatcher.gateway.open(self.model)
+
+    async def warm_up(self) -> None:
+        """Open the model; the embedded one also reads the part of the prompt that is known."""
+        await self.open_model()
+        if self.model.embedded:
+            dispatcher = self._dispatcher
+            hop = Hop(Chain(dispatcher, self.id), dispatcher.profile(self.agent))
+            session = Session(dispatcher.resources, hop.profile, hop, "…")
+            request = session.question(dispatcher.resources.classify).request()
+            await dispatcher.gateway.complete(self.model, replace(request, max_tokens=1))
