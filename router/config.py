@@ -20,7 +20,7 @@ Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]")]
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
-class ModelSettings(Struct, frozen=True):
+class ModelSettings(Struct, frozen=True, omit_defaults=True):
     model: str
     api_base: Url | None = None
     api_key_env: VariableName | None = None
@@ -29,22 +29,22 @@ class ModelSettings(Struct, frozen=True):
     small: bool | None = None
 
 
-class CallLimits(Struct, frozen=True):
+class CallLimits(Struct, frozen=True, omit_defaults=True):
     timeout: Seconds | None = None
     max_retries: Count = 3
 
 
-class Limits(Struct, frozen=True):
+class Limits(Struct, frozen=True, omit_defaults=True):
     llm: CallLimits = CallLimits()
 
 
-class MultiAgent(Struct, frozen=True):
+class MultiAgent(Struct, frozen=True, omit_defaults=True):
     max_hop_depth: Count = 3
     chain_timeout_seconds: Seconds | None = None
     max_model_calls: Positive = 50
 
 
-class Chat(Struct, frozen=True):
+class Chat(Struct, frozen=True, omit_defaults=True):
     max_history_messages: Count | None = None
     history_tokens: Positive | None = None
     memory_tokens: Positive | None = None
@@ -84,7 +84,7 @@ _HOSTED = ModelSpec("", None, None, None, None, False, 120, 600, Budget(6000, 20
 _EMBEDDED = ModelSpec("", None, None, 0, 700, True, 600, 1800, Budget(600, 400, 1200))
 
 
-class Settings(Struct, frozen=True):
+class Settings(Struct, frozen=True, omit_defaults=True):
     model: str | None = None
     models: dict[str, str | ModelSettings] = {}
     api_base: Url | None = None

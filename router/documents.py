@@ -47,13 +47,28 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read(path: Path) -> str:
+class _Dumper(yaml.CSafeDumper):
+    """Text of several lines is written as a block, which reads and diffs well."""
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, "|" if "\n" in text else None
+    ),
+)
+
+
+def read(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
     """The text of a file that a person edits."""
     try:
         if not path.is_file():
             raise ConfigError(f"{path}: not a file")
-        if path.stat().st_size > MAX_DOCUMENT_BYTES:
-            raise ConfigError(f"{path}: larger than {MAX_DOCUMENT_BYTES:,} bytes")
+        if path.stat().st_size > max_bytes:
+            raise ConfigError(f"{path}: larger than {max_bytes:,} bytes")
         return files.read_text(path)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
@@ -116,7 +131,7 @@ def parse_frontmatter(text: str, source: object, *, prose: bool = True) -> tuple
 
 def dump_yaml(data: object, *, flow: bool = False) -> str:
     options: Json = {"allow_unicode": True, "sort_keys": False, "width": 2**30}
-    return str(yaml.dump(data, Dumper=yaml.CSafeDumper, default_flow_style=flow, **options))
+    return str(yaml.dump(data, Dumper=_Dumper, default_flow_style=flow, **options))
 
 
 def with_value(text: str, key: str, value: list[Any] | Json) -> str:

@@ -38,6 +38,13 @@ class LimitError(RouterError):
     """A turn or a chain reached one of its bounds."""
 
 
+class MismatchError(AssertionError):
+    """A script or cassette does not fit what happened.
+
+    It is no RouterError, so that nothing reports it as a model's failure and carries on.
+    """
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A hint to append to a message about a misspelt `word`; empty if nothing is close."""
     from difflib import get_close_matches

@@ -1,9 +1,11 @@
 """Where everything lies in a project."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 SETTINGS_FILES = ("reyn.yaml", "reyn.local.yaml", ".reyn/config.yaml")
+WORDING = ("prompts", "phases")
 STATE = ".reyn"
 SHARED_MEMORY = f"{STATE}/memory"
 MEMORY_INDEX = "MEMORY.md"
@@ -17,11 +19,18 @@ def agent_memory(agent: str) -> str:
     return f"{STATE}/agents/{agent}/memory"
 
 
+@cache
 def bundled(name: str) -> Path:
     """The shipped `prompts` or `phases`: inside the package, or beside it in a checkout."""
     package = Path(__file__).parent
     installed = package / "_bundled" / name
     return installed if installed.is_dir() else package.parent / name
+
+
+def bundled_files() -> dict[str, Path]:
+    """Each shipped prompt and phase, by the path that would replace it in a project."""
+    found = (path for name in WORDING for path in sorted(bundled(name).glob("[!.]*")))
+    return {f"{path.parent.name}/{path.name}": path for path in found}
 
 
 def find_root(start: Path) -> Path | None:

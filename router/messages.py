@@ -47,6 +47,11 @@ class Request(Struct, frozen=True):
     temperature: float | None = None
     max_tokens: int | None = None
 
+    @property
+    def prompt(self) -> str:
+        """The text of all the messages."""
+        return "\n\n".join(message.content for message in self.messages)
+
 
 class Completion(Struct, frozen=True):
     text: str

@@ -17,7 +17,7 @@ from router.errors import InputError
 from router.layout import DEFAULT_AGENT, MAIN_CONVERSATION, Layout
 from router.memory.view import Memory
 from router.messages import Model
-from router.models.gateway import Gateway
+from router.models.gateway import Gateway, StandIn
 from router.secrets import Secrets
 from router.session.resources import Resources
 
@@ -29,25 +29,32 @@ class Project:
     """Settings, phases and prompts are read once; agents, topologies and memory as they change."""
 
     def __init__(
-        self, layout: Layout, model: Model | str | None, today: Callable[[], date]
+        self,
+        layout: Layout,
+        model: Model | str | None = None,
+        today: Callable[[], date] = date.today,
+        *,
+        stand_in: StandIn | None = None,
+        origin: Layout | None = None,
     ) -> None:
-        settings = load_settings(layout)
-        name, stand_in = (model, None) if isinstance(model, str) else (None, model)
-        if stand_in is not None and settings.model is None:
-            settings = replace(settings, model=UNNAMED_MODEL)
+        """A throwaway copy takes its keys and local weights from its `origin`."""
+        settings, origin = load_settings(layout), origin or layout
+        name = model if isinstance(model, str) else None
+        if not isinstance(model, str | None):
+            stand_in = lambda _: model  # noqa: E731
+            settings = replace(settings, model=settings.model or UNNAMED_MODEL)
         self.layout = layout
         self.settings = settings
-        self.secrets = Secrets(layout.env, settings.key_variables)
+        self.secrets = Secrets(origin.env, settings.key_variables)
         self.agents = RegistryStore(layout)
         self._resources = resources = Resources(layout, settings, self.secrets, name, today)
         for profile in self.agents.current().profiles.values():
-            for phase in (resources.classify, resources.act):
+            for phase in resources.phases.values():
                 resources.model(profile, phase)
         self._gateway = Gateway(
-            layout.root, self.secrets, settings.limits.llm.max_retries, stand_in
+            origin.root, self.secrets, settings.limits.llm.max_retries, stand_in
         )
         self._dispatcher = Dispatcher(resources, self.agents, self._gateway)
-        scaffold.keep_state_out_of_git(layout)
 
     @classmethod
     def open(
@@ -61,7 +68,9 @@ class Project:
 
         `model` answers for every agent and phase: a name as in the settings, or any Model.
         """
-        return cls(scaffold.existing_project(None if path is None else Path(path)), model, today)
+        layout = scaffold.existing_project(None if path is None else Path(path))
+        scaffold.keep_state_out_of_git(layout)
+        return cls(layout, model, today)
 
     def session(
         self, agent: str | None = None, conversation: str = MAIN_CONVERSATION

@@ -4,7 +4,8 @@ import subprocess
 import sys
 import tempfile
 
-from tests.support import ModelServer, act, op, reply
+from router.testing import act, op, reply
+from tests.support import ModelServer
 
 
 def main(command):

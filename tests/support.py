@@ -1,4 +1,4 @@
-"""A project on disk, a model server on loopback, and short ways to write decisions."""
+"""A project on disk, and a model server on loopback."""
 
 import json
 import os
@@ -13,39 +13,10 @@ from pathlib import Path
 import yaml
 
 from router import Project
-from router.models.scripted import ScriptedModel
 from router.scaffold import create_project
+from router.testing import ScriptedModel, reply
 
 CHECKOUT = Path(__file__).parent.parent
-
-
-def reply(text="ok", **fields):
-    return {"intent": "reply", **fields, "reply_text": text}
-
-
-def remember(name, description, **fields):
-    return reply("Saved.", remember=[{"name": name, "description": description, **fields}])
-
-
-def act(*ops):
-    return {"intent": "act", "ops": list(ops)}
-
-
-def op(name, path, **fields):
-    return {"kind": "file", "op": name, "path": path, **fields}
-
-
-def hand_over(*agents, request=""):
-    messages = [{"to": agent, "request": request} for agent in agents]
-    return {"intent": "delegate", "messages_to_agents": messages}
-
-
-def consult(*agents, request=""):
-    return {**hand_over(*agents, request=request), "intent": "act"}
-
-
-def prompt_of(request):
-    return "\n".join(message.content for message in request.messages)
 
 
 class Site:
@@ -102,7 +73,7 @@ class Site:
         self, text, *script, agent="default", conversation="main", on_text=None, **others
     ):
         """One turn. With no script, the model in the settings answers."""
-        self.model = ScriptedModel({agent: script, **others}) if script else None
+        self.model = ScriptedModel(*script, **others) if script else None
         async with Project.open(self.root, model=self.model) as project:
             return await project.session(agent, conversation).send(text, on_text=on_text)
 
@@ -198,5 +169,5 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def error(status, message="no", **headers):
+def http_error(status, message="no", **headers):
     return lambda handler: handler.json(status, {"error": {"message": message}}, **headers)

@@ -5,7 +5,7 @@ import pytest
 from router import Project
 from router.config import DEFAULT_MODEL
 from router.errors import ConfigError
-from tests.support import act, hand_over, op, reply
+from router.testing import act, hand_over, op, reply
 
 
 def test_with_nothing_configured_the_model_is_the_embedded_one(site):

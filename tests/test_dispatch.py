@@ -1,26 +1,14 @@
 import asyncio
-import json
 
 import pytest
 
-from router import Completion, Project
+from router import Project
 from router.errors import ModelError
-from router.models.scripted import ScriptedModel
-from tests.support import consult, hand_over, prompt_of, reply
-
-
-class Rules:
-    """A model made of one async function of the request."""
-
-    def __init__(self, rule):
-        self.rule = rule
-
-    async def complete(self, request, on_text=None):
-        return Completion(json.dumps(await self.rule(request)))
+from router.testing import ScriptedModel, consult, hand_over, reply
 
 
 async def run(site, rule, text="hi"):
-    async with Project.open(site.root, model=Rules(rule)) as project, asyncio.timeout(20):
+    async with Project.open(site.root, model=ScriptedModel(rule)) as project, asyncio.timeout(20):
         return await project.session().send(text)
 
 
@@ -55,7 +43,7 @@ async def test_two_hops_share_a_chain_and_credit_the_author_once(site):
     assert result.text == "".join(shown) == "[dev]\n# Done"
     assert result.route == ["default", "lead", "dev"]
     assert {event["data"]["chain_id"] for event in site.events()} == {result.chain_id}
-    assert "The dev role" not in prompt_of(site.model.requests[0])
+    assert "The dev role" not in site.model.requests[0].prompt
 
 
 async def test_an_answer_returns_along_a_pipeline_without_an_edge(site):
@@ -145,7 +133,7 @@ async def test_crossing_conversations_neither_deadlock_nor_swap(site):
             return consult("b" if request.agent == "a" else "a", request=f"from {request.agent}")
         return reply(f"{request.agent} read <{last}>")
 
-    async with Project.open(site.root, model=Rules(rule)) as project, asyncio.timeout(20):
+    async with Project.open(site.root, model=ScriptedModel(rule)) as project, asyncio.timeout(20):
         a, b = await asyncio.gather(*(project.session(name).send("start") for name in "ab"))
     assert "b read <from a>" in a.text
     assert "a read <from b>" in b.text
@@ -158,7 +146,7 @@ async def test_a_send_without_permit_is_refused_and_shown(site, why):
     if why != "is disabled":
         site.topology("alone", "network", ["hr"])
     result = await site.send("hi", hand_over("hr"))
-    assert "The hr role" not in prompt_of(site.model.requests[0])
+    assert "The hr role" not in site.model.requests[0].prompt
     assert why in result.text
     assert [e["type"] for e in site.events("agent_message_sent", "agent_message_refused")] == [
         "agent_message_refused"
@@ -169,7 +157,7 @@ async def test_an_edge_removed_while_the_model_thinks_is_gone_at_the_send(site):
     site.agents("hr")
 
     async def rule(request):
-        assert "The hr role" in prompt_of(request)
+        assert "The hr role" in request.prompt
         site.topology("alone", "network", ["hr"])
         return hand_over("hr")
 
@@ -181,7 +169,7 @@ async def test_depth_is_bounded(site):
     site.settings(multi_agent={"max_hop_depth": 1})
     result = await site.send("hi", hand_over("a"), a=[hand_over("b")])
     assert "max_hop_depth" in result.text
-    assert "The b role" not in prompt_of(site.model.requests[1])
+    assert "The b role" not in site.model.requests[1].prompt
 
 
 async def test_model_calls_are_bounded_across_the_chain(site):
@@ -203,7 +191,7 @@ async def test_a_delegate_sees_its_own_history_of_that_conversation_only(site):
 
 async def test_a_fault_in_a_test_double_is_not_turned_into_a_reply(site):
     site.agents("a", "b")
-    model = ScriptedModel({"default": [hand_over("a", "b")], "a": [reply()]})
+    model = ScriptedModel(default=[hand_over("a", "b")], a=[reply()])
     async with Project.open(site.root, model=model) as project:
         with pytest.raises(AssertionError, match="b in phase classify"):
             await project.session().send("hi")

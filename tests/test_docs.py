@@ -11,7 +11,8 @@ import pytest
 from router import Project
 from router.memory.entry import Entry
 from router.phase.parser import parse_decision
-from tests.support import CHECKOUT, reply
+from router.testing import reply
+from tests.support import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
@@ -31,6 +32,8 @@ async def test_examples_run_and_links_lead_somewhere(page, served, caplog):
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "sh" and not code.startswith(("uv ", "git ")):
             execute(["bash", "-euc", code], served)
+        elif language == "python" and "def test_" in code:
+            served.write(f"tests/test_{len(code)}.py", code)
         elif language == "python":
             execute([sys.executable, "-c", code], served)
         elif language == "yaml":

@@ -1,13 +1,13 @@
-"""`reyn chat`: its arguments, and the choice between a terminal and a pipe."""
+"""`reyn chat`: its arguments, and which project the chat runs in."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from router.cli import output
-from router.cli.options import JsonOption, ModelOption, ProjectOption
+from router.cli.cassette import local_project
+from router.cli.options import JsonOption, ModelOption, ProjectOption, open_layout
 
 
 def chat(
@@ -20,32 +20,34 @@ def chat(
     ] = "main",
     model: ModelOption = None,
     as_json: JsonOption = False,
+    record: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Chat in a throwaway copy, and save it as a cassette."),
+    ] = None,
+    with_state: Annotated[
+        bool,
+        typer.Option("--with-state", help="Record from your memory, histories and workspaces."),
+    ] = False,
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Answer from a cassette, offline.")
+    ] = None,
     project: ProjectOption = None,
 ) -> None:
     """Chat with an agent. With stdin piped, each line is a message."""
-    import asyncio
+    from router.cli import modes
 
-    from router.cli.chatting import Chat
-    from router.project import Project
-
-    opened = Project.open(_root(project), model=model)
-    state = Chat(opened, opened.session(agent, conversation), model_was_named=bool(model))
-
-    async def run() -> bool:
-        async with opened:
-            state.mention_stronger_models()
-            if message is None and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
-                from router.cli.terminal import Terminal
-
-                await Terminal(state).run()
-                return True
-            from router.cli.plain import answer, answer_lines
-
-            if message is None:
-                return await answer_lines(state, as_json=as_json)
-            return await answer(state, message, as_json=as_json)
-
-    if not asyncio.run(run()):
+    if record and replay:
+        raise typer.BadParameter("use --record or --replay, not both")
+    if with_state and not record:
+        raise typer.BadParameter("--with-state goes with --record")
+    wishes = modes.Wishes(agent, message, conversation, model, as_json)
+    if replay:
+        ok = modes.replay(wishes, replay, local_project(replay, project))
+    elif record:
+        ok = modes.record(wishes, record, open_layout(_root(project)), private_state=with_state)
+    else:
+        ok = modes.live(wishes, _root(project))
+    if not ok:
         raise typer.Exit(1)
 
 

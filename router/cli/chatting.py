@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 from router.cli import output
-from router.config import STRONGER_MODEL
+from router.dispatch.chain import EventSink
 from router.dispatch.conversation import Conversation
 from router.errors import InputError, suggestion
+from router.messages import TextSink, TurnResult
 from router.project import Project
 
 COMMANDS = {
@@ -22,17 +24,23 @@ MEMORY_TOKENS_SHOWN = 5000
 
 
 class Chat:
+    """`sender` runs a turn of a conversation; a tape puts its own in place of the usual one."""
+
     def __init__(
-        self, project: Project, conversation: Conversation, *, model_was_named: bool
+        self,
+        project: Project,
+        conversation: Conversation,
+        sender: Callable[..., Awaitable[TurnResult]] = Conversation.send,
     ) -> None:
         self.project = project
         self.conversation = conversation
         self.finished = False
-        self._model_was_named = model_was_named or bool(project.settings.model)
+        self._sender = sender
 
-    def mention_stronger_models(self) -> None:
-        if not self._model_was_named and self.conversation.model.embedded:
-            output.note(f"Using a small embedded model. For a stronger one: {STRONGER_MODEL}.")
+    async def send(
+        self, text: str, on_event: EventSink, on_text: TextSink | None = None
+    ) -> TurnResult:
+        return await self._sender(self.conversation, text, on_text=on_text, on_event=on_event)
 
     def command(self, line: str) -> str | None:
         """Carry out a slash command and return what to show; None if `line` is a message."""

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from router.cli import agent, chat, events, output, topology
+from router.cli import agent, cassette, chat, events, output, prompts, topology
 from router.cli.options import ModelOption, ProjectOption, group
-from router.errors import RouterError
+from router.errors import MismatchError, RouterError
 
 app = group("Chat with agents that route, remember and delegate.")
 
@@ -51,6 +51,8 @@ app.command()(chat.chat)
 app.add_typer(agent.app, name="agent")
 app.add_typer(topology.app, name="topology")
 app.command()(events.events)
+app.add_typer(prompts.app, name="prompts")
+app.add_typer(cassette.app, name="cassette")
 
 
 def main() -> None:
@@ -59,6 +61,6 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
-    except (RouterError, OSError, UnicodeError) as error:
+    except (RouterError, MismatchError, OSError, UnicodeError) as error:
         output.complain(error)
         sys.exit(1)

@@ -16,7 +16,7 @@ from router.messages import Event, Json, TurnResult
 async def answer(chat: Chat, text: str, *, as_json: bool) -> bool:
     """Run one turn, and say whether all of it went well."""
     try:
-        result = await chat.conversation.send(text, on_event=_narrate)
+        result = await chat.send(text, _narrate)
     except RouterError as error:
         if as_json:
             output.say_json({"ok": False, "text": f"Error: {error}", "failures": [str(error)]})

@@ -84,7 +84,7 @@ class Terminal:
                 self._line(f"· {line}", "dim")
 
         with Live(view, console=self._console, transient=True, refresh_per_second=12):
-            result = await self._chat.conversation.send(text, on_text=view.add, on_event=on_event)
+            result = await self._chat.send(text, on_event, view.add)
         if result.reply:
             self._console.print(markdown(result.reply))
         for failure in result.failures:

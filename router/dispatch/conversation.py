@@ -6,6 +6,7 @@ from router.config import ModelSpec
 from router.dispatch.chain import Chain, Dispatcher, EventSink, Hop
 from router.errors import InputError
 from router.messages import (
+    Request,
     TextSink,
     TurnResult,
 )
@@ -59,8 +60,12 @@ class Conversation:
         """Open the model; the embedded one also reads the part of the prompt that is known."""
         await self.open_model()
         if self.model.embedded:
-            dispatcher = self._dispatcher
-            hop = Hop(Chain(dispatcher, self.id), dispatcher.profile(self.agent))
-            session = Session(dispatcher.resources, hop.profile, hop, "…")
-            request = session.question(dispatcher.resources.classify).request()
-            await dispatcher.gateway.complete(self.model, replace(request, max_tokens=1))
+            request = replace(self.preview("…"), max_tokens=1)
+            await self._dispatcher.gateway.complete(self.model, request)
+
+    def preview(self, text: str, phase: str = "classify") -> Request:
+        """The request that `text` would cause now. Nothing is sent or logged."""
+        dispatcher, resources = self._dispatcher, self._dispatcher.resources
+        hop = Hop(Chain(dispatcher, self.id), dispatcher.profile(self.agent))
+        question = Session(resources, hop.profile, hop, text).question(resources.phases[phase])
+        return dispatcher.gateway.redacted(question.request())

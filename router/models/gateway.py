@@ -4,7 +4,9 @@ import asyncio
 import random
 import re
 from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,16 +27,19 @@ _NAMES_SCHEMA = re.compile(r"response_format|json_schema")
 _NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research")
 
 
-class Gateway:
-    """With `model`, that object answers in place of every adapter."""
+LiveModel = Callable[[], Awaitable[Model]]
+StandIn = Callable[[LiveModel], Model]
+"""Gives the Model that answers in place of an adapter, which it may open if it needs to."""
 
+
+class Gateway:
     def __init__(
-        self, root: Path, secrets: Secrets, max_retries: int, model: Model | None = None
+        self, root: Path, secrets: Secrets, max_retries: int, stand_in: StandIn | None = None
     ) -> None:
         self._root = root
         self._secrets = secrets
         self._max_retries = max_retries
-        self._model = model
+        self._stand_in = stand_in
         self._adapters: dict[ModelSpec, Model] = {}
         self._opening: defaultdict[ModelSpec, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._schema_refusals: Counter[ModelSpec] = Counter()
@@ -43,10 +48,10 @@ class Gateway:
     async def complete(
         self, spec: ModelSpec, request: Request, on_text: TextSink | None = None
     ) -> Completion:
-        model = await self.open(spec)
+        live = partial(self.open, spec)
+        model = self._stand_in(live) if self._stand_in else await live()
         redact = self._secrets.redact
-        messages = tuple(Message(m.role, redact(m.content)) for m in request.messages)
-        request = replace(request, messages=messages)
+        request = self.redacted(request)
         try:
             async with asyncio.timeout(spec.timeout) as deadline:
                 completion = await self._with_retries(model, spec, request, on_text, deadline)
@@ -62,10 +67,13 @@ class Gateway:
         # Raised out here so that the original, which may hold a key, is not its context.
         raise failure
 
+    def redacted(self, request: Request) -> Request:
+        redact = self._secrets.redact
+        messages = tuple(Message(m.role, redact(m.content)) for m in request.messages)
+        return replace(request, messages=messages)
+
     async def open(self, spec: ModelSpec) -> Model:
         """The adapter for `spec`. Opening one can take long, so it is outside any deadline."""
-        if self._model is not None:
-            return self._model
         if spec not in self._adapters:
             async with self._opening[spec]:
                 if spec not in self._adapters:
@@ -73,6 +81,9 @@ class Gateway:
         return self._adapters[spec]
 
     async def aclose(self) -> None:
+        """Close the adapters. A later call opens them again, in whatever loop it runs."""
+        self._adapters.clear()
+        self._opening.clear()
         await self._closers.aclose()
 
     async def _new_adapter(self, spec: ModelSpec) -> Model:

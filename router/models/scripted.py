@@ -1,29 +1,139 @@
-"""A model that says what a test tells it to."""
+"""A model that says what a test tells it to, and short ways to write the steps."""
 
+import asyncio
+import inspect
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple, Self
 
+from router.errors import MismatchError, ModelError
 from router.messages import Completion, Json, Request, TextSink, compact_json
 
-ScriptStep = Json | str | Completion | Exception
+
+class Delay(NamedTuple):
+    seconds: float
+    then: "ScriptStep"
+
+
+ScriptStep = Json | str | Completion | Exception | Delay
+Rule = Callable[[Request], ScriptStep | Awaitable[ScriptStep]]
+Script = Sequence[ScriptStep] | ScriptStep | Rule
+
+
+def reply(text: str = "OK.", **fields: object) -> Json:
+    """Answer. `fields` go into the decision, as in `ops=[op("write", …)]`."""
+    return {"intent": "reply", **fields, "reply_text": text}
+
+
+def remember(name: str, description: str, *, say: str = "Saved.", **fields: str) -> Json:
+    """Save a fact and answer. `fields` may be `layer`, `type` and `body`."""
+    return reply(say, remember=[{"name": name, "description": description, **fields}])
+
+
+def hand_over(*agents: str, request: str = "") -> Json:
+    """Let other agents answer. With no `request`, they get the incoming message."""
+    messages = [{"to": agent, "request": request} for agent in agents]
+    return {"intent": "delegate", "messages_to_agents": messages}
+
+
+def consult(*agents: str, request: str = "") -> Json:
+    """Ask other agents; the next step is the act phase, with their answers."""
+    return {**hand_over(*agents, request=request), "intent": "act"}
+
+
+def act(*ops: Json) -> Json:
+    """Run ops; the next step is the act phase, with their results."""
+    return {"intent": "act", "ops": list(ops)}
+
+
+def op(name: str, path: str, **fields: object) -> Json:
+    return {"kind": "file", "op": name, "path": path, **fields}
+
+
+def raw(text: str, finish_reason: str = "stop") -> Completion:
+    """Output exactly as given, be it a decision or not."""
+    return Completion(text, finish_reason)
+
+
+def error(message: str = "a scripted failure", status: int | None = 403) -> ModelError:
+    """A provider's error. After one that is retried, such as 429, the retry takes the next step."""
+    return ModelError(message, status=status, retry_after=0)
+
+
+def delay(seconds: float, then: ScriptStep = "OK.") -> Delay:
+    return Delay(seconds, then)
 
 
 class ScriptedModel:
-    """Answers each agent with the next step of its script: a decision, raw text or an error."""
+    """Each agent takes the steps under its name; `steps` serve all the others, in order.
 
-    def __init__(self, scripts: Mapping[str, Iterable[ScriptStep]]) -> None:
+    A plain string is a reply. A function of the request, in place of steps, answers every call.
+    """
+
+    def __init__(self, /, *steps: ScriptStep | Rule, **agents: Script) -> None:
         self.requests: list[Request] = []
-        self._scripts = {agent: deque(steps) for agent, steps in scripts.items()}
+        self._scripts: dict[str | None, deque[ScriptStep | Rule]] = {}
+        self._last_step: dict[str | None, tuple[str, ScriptStep]] = {}
+        self.extend(*steps, **agents)
+
+    def extend(self, /, *steps: ScriptStep | Rule, **agents: Script) -> None:
+        self._scripts.setdefault(None, deque()).extend(steps)
+        for agent, script in agents.items():
+            several = isinstance(script, list | tuple) and not isinstance(script, Delay)
+            self._scripts.setdefault(agent, deque()).extend(script if several else [script])  # type: ignore[arg-type, list-item]
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         self.requests.append(request)
-        if not self._scripts.get(request.agent):
-            raise AssertionError(f"unexpected call by {request.agent} in phase {request.phase}")
-        step = self._scripts[request.agent].popleft()
+        step = await self._next_step(request)
+        while isinstance(step, Delay):
+            await asyncio.sleep(step.seconds)
+            step = step.then
         if isinstance(step, Exception):
             raise step
+        if not isinstance(step, dict | str | Completion):
+            raise MismatchError(f"the step for {_caller(request)} is no decision: {step!r}")
         if not isinstance(step, Completion):
-            step = Completion(step if isinstance(step, str) else compact_json(step))
+            step = Completion(compact_json(reply(step) if isinstance(step, str) else step))
         if on_text:
             on_text(step.text)
         return step
+
+    def assert_finished(self) -> None:
+        """Fail if a step was never taken."""
+        unused = []
+        for owner, script in self._scripts.items():
+            if steps := [step for step in script if not callable(step)]:
+                agent, last = self._last_step.get(owner, (owner or "any agent", ""))
+                phase = (
+                    "act" if isinstance(last, dict) and last.get("intent") == "act" else "classify"
+                )
+                more = f", and {len(steps) - 1} more" if steps[1:] else ""
+                unused.append(f"unused step for {agent} in phase {phase}: {steps[0]!r}{more}")
+        if unused:
+            calls = ", ".join(f"{r.agent}/{r.phase}" for r in self.requests) or "none"
+            raise MismatchError("\n".join([*unused, f"Calls made: {calls}"]))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure is None:
+            self.assert_finished()
+
+    async def _next_step(self, request: Request) -> ScriptStep:
+        owner = request.agent if request.agent in self._scripts else None
+        if not (script := self._scripts[owner]):
+            raise MismatchError(
+                f"unexpected call by {_caller(request)}: its script has no step left."
+                f" The request ends:\n{request.messages[-1].content[-500:]}"
+            )
+        if callable(step := script[0]):
+            answer = step(request)
+            return await answer if inspect.isawaitable(answer) else answer
+        script.popleft()
+        self._last_step[owner] = request.agent, step
+        return step
+
+
+def _caller(request: Request) -> str:
+    return f"{request.agent} in phase {request.phase}"

@@ -1,5 +1,6 @@
 """phases/<name>.md: a phase's prompt, model, ops and permissions."""
 
+from functools import cache
 from pathlib import Path
 from typing import get_args
 
@@ -13,6 +14,7 @@ from router.layout import bundled
 from router.messages import OpName
 from router.workspace.grants import Permissions
 
+PHASES = ("classify", "act")
 OPS: tuple[str, ...] = get_args(OpName)
 
 
@@ -27,9 +29,16 @@ class Phase(Struct, frozen=True):
 
 def load_phase(root: Path, name: str) -> Phase:
     """The project's own file, or else the bundled one."""
-    path = root / "phases" / f"{name}.md"
-    if not path.exists():
-        path = bundled("phases") / path.name
+    own = root / "phases" / f"{name}.md"
+    return _read_phase(own, name) if own.exists() else _bundled_phase(name)
+
+
+@cache
+def _bundled_phase(name: str) -> Phase:
+    return _read_phase(bundled("phases") / f"{name}.md", name)
+
+
+def _read_phase(path: Path, name: str) -> Phase:
     data, _ = documents.parse_frontmatter(documents.read(path), path, prose=False)
     documents.report_unknown_keys(data, Phase, path, closed=("permissions.",))
     phase = documents.convert(data, Phase, path)

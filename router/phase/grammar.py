@@ -19,19 +19,21 @@ _OP_FIELDS: dict[str, Json] = {
 }
 
 
+Choices = dict[str, tuple[str, ...]]
+
+
 class Topic(Struct, frozen=True, forbid_unknown_fields=True):
     """Any of `labels` leads to `intent`, with a save, a message `to` an agent, or ops.
 
-    `ops` has one item for each op of the decision: the names to choose from. With `paths`,
-    an op's path must be one of them.
+    `ops` has one item for each op of the decision. It maps the ops to choose from to the paths
+    that each may take; with none listed, any.
     """
 
     labels: tuple[str, ...]
     intent: Intent
     remember: bool = False
     to: str | None = None
-    ops: tuple[tuple[str, ...], ...] = ()
-    paths: tuple[str, ...] = ()
+    ops: tuple[Choices, ...] = ()
 
 
 def topic_schema(
@@ -40,7 +42,7 @@ def topic_schema(
     """Topics that this agent and phase could not carry out are left out."""
     branches = []
     for topic in topics:
-        ops = [[op for op in choices if op in allowed_ops] for choices in topic.ops]
+        ops = [{op: paths for op, paths in c.items() if op in allowed_ops} for c in topic.ops]
         if (
             all(ops)
             and (may_act or topic.intent != "act")
@@ -51,13 +53,12 @@ def topic_schema(
     return {"anyOf": branches}
 
 
-def _branch(topic: Topic, ops: Sequence[Sequence[str]]) -> Json:
+def _branch(topic: Topic, ops: Sequence[Choices]) -> Json:
     fields = {"topic": one_of(*dict.fromkeys(topic.labels)), "intent": one_of(topic.intent)}
     if topic.remember:
         fields["remember"] = _exactly(record(description=_TEXT, name=_SHORT))
     if ops:
-        path = one_of(*dict.fromkeys(topic.paths)) if topic.paths else _SHORT
-        fields["ops"] = _exactly(*({"anyOf": [_op(op, path) for op in names]} for names in ops))
+        fields["ops"] = _exactly(*({"anyOf": [_op(*pair) for pair in c.items()]} for c in ops))
     if topic.to:
         fields["messages_to_agents"] = _exactly(record(to=one_of(topic.to), request=one_of("")))
     if topic.intent == "reply":
@@ -65,7 +66,8 @@ def _branch(topic: Topic, ops: Sequence[Sequence[str]]) -> Json:
     return record(**fields)
 
 
-def _op(name: str, path: Json) -> Json:
+def _op(name: str, paths: Sequence[str]) -> Json:
+    path = one_of(*dict.fromkeys(paths)) if paths else _SHORT
     return record(op=one_of(name), path=path, **_OP_FIELDS.get(name, {}))
 
 

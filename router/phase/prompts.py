@@ -1,20 +1,15 @@
 """Turns an artifact into messages. All wording comes from the templates."""
 
-import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-import jinja2
 import msgspec
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from router import documents
-from router.errors import ConfigError
-from router.layout import bundled
 from router.messages import Json, Message, PastMessage, RoutingArtifact, Step, clip, compact_json
 from router.phase.declaration import Phase
 from router.phase.grammar import Topic
 from router.phase.parser import Rejection
+from router.phase.templates import Templates
 
 RESULTS_TEMPLATE = "results.j2"
 REASK_TEMPLATE = "reask.j2"
@@ -43,23 +38,13 @@ class _Parts:
 
 
 class Prompts:
-    """A file in the project's prompts/ replaces the bundled file of that name."""
-
     def __init__(self, root: Path) -> None:
-        self._folders = (root / "prompts", bundled("prompts"))
-        self._environment = ImmutableSandboxedEnvironment(
-            loader=jinja2.FunctionLoader(self._source),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
+        self._templates = Templates(root)
+        self.render = self._templates.render
 
-    def check(self, phases: Sequence[Phase]) -> None:
-        """Fail now, rather than in mid-turn, on a template that is missing or does not parse."""
+    def check(self, phases: Iterable[Phase]) -> None:
         for name in (*(phase.prompt for phase in phases), RESULTS_TEMPLATE, REASK_TEMPLATE):
-            if not self._find(name).is_relative_to(self._folders[1]):
-                self._template(name)
+            self._templates.check(name)
 
     def compose(
         self,
@@ -86,43 +71,6 @@ class Prompts:
             fault = {"problem": rejection.problem, "detail": rejection.detail, "output": quoted}
             messages.insert(-1, Message("user", self.render(REASK_TEMPLATE, variables | fault)))
         return _alternating(messages), parts.topics
-
-    def render(self, name: str, variables: Json) -> str:
-        template = self._template(name)
-        try:
-            return template.render(variables).strip()
-        except ConfigError:
-            raise
-        except Exception as error:  # A template is a program, and can fail in any way.
-            raise _located(error, self._find(name), self._folders) from None
-
-    def _template(self, name: str) -> jinja2.Template:
-        try:
-            return self._environment.get_template(name)
-        except jinja2.TemplateSyntaxError as error:
-            raise _located(error, self._find(name), self._folders) from None
-
-    def _find(self, name: str) -> Path:
-        if not name.startswith("/") and ".." not in name.split("/"):
-            for folder in self._folders:
-                if (folder / name).is_file():
-                    return folder / name
-        raise ConfigError(f"there is no prompt '{name}' in {self._folders[0]}, nor a bundled one")
-
-    def _source(self, name: str) -> tuple[str, str, None]:
-        path = self._find(name)
-        return documents.read(path), str(path), None
-
-
-def _located(error: Exception, entry: Path, folders: Sequence[Path]) -> ConfigError:
-    """Jinja puts the template's file and line in the traceback."""
-    places = [
-        f"{frame.filename}, line {frame.lineno}"
-        for frame in traceback.extract_tb(error.__traceback__)
-        if any(Path(frame.filename).is_relative_to(folder) for folder in folders)
-    ]
-    reason = error.message if isinstance(error, jinja2.TemplateError) else error
-    return ConfigError(f"{places[-1] if places else entry}: {reason}")
 
 
 def _past(message: PastMessage) -> Message:

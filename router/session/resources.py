@@ -9,7 +9,7 @@ from router.config import ModelSpec, Settings
 from router.layout import Layout
 from router.memory.layer import Layer
 from router.memory.view import Memory
-from router.phase.declaration import Phase, load_phase
+from router.phase.declaration import PHASES, Phase, load_phase
 from router.phase.prompts import Prompts
 from router.secrets import Secrets
 from router.workspace.grants import Grants
@@ -30,10 +30,10 @@ class Resources:
         self.settings = settings
         self.secrets = secrets
         self.today = today
-        self.classify = load_phase(layout.root, "classify")
-        self.act = load_phase(layout.root, "act")
+        self.phases = {name: load_phase(layout.root, name) for name in PHASES}
+        self.classify, self.act = self.phases["classify"], self.phases["act"]
         self.prompts = Prompts(layout.root)
-        self.prompts.check([self.classify, self.act])
+        self.prompts.check(self.phases.values())
         self._forced_model = forced_model
         self._choose_model = cache(settings.choose_model)
         layer_at = cache(Layer)

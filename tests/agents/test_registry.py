@@ -15,7 +15,7 @@ from router.agents.store import RegistryStore
 from router.agents.topology import Topology
 from router.errors import ConfigError, InputError
 from router.layout import Layout
-from tests.support import prompt_of, remember, reply
+from router.testing import remember, reply
 
 NAMES = ["a", "b", "no", "007", "on", "null"]
 
@@ -137,7 +137,7 @@ async def test_removal_drops_grants_keeps_comments_and_leaves_nothing_to_inherit
     assert "old talk" in (archive / "history.jsonl").read_text()
     store.add_agent("writer")
     await site.send("hi", reply(), agent="writer")
-    assert "old " not in prompt_of(site.model.requests[0])
+    assert "old " not in site.model.requests[0].prompt
 
 
 @pytest.mark.parametrize("name", ["", "A", "../x", "_default", "a b", "x" * 33, "a\n"])

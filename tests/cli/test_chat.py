@@ -3,7 +3,8 @@ import subprocess
 
 import pytest
 
-from tests.support import error, hand_over, op, remember, reply, reyn
+from router.testing import hand_over, op, remember, reply
+from tests.support import http_error, reyn
 
 
 def test_one_message_prints_the_reply_alone_and_narrates_on_stderr(served, server):
@@ -45,7 +46,7 @@ def test_json_holds_the_whole_turn(served, server):
 
 @pytest.mark.parametrize(
     ("responses", "said"),
-    [([error(401)], "HTTP 401"), ([reply("")], "no usable")],
+    [([http_error(401)], "HTTP 401"), ([reply("")], "no usable")],
 )
 def test_a_failure_exits_1_with_one_plain_line(served, server, responses, said):
     server.answer(*responses)
@@ -56,7 +57,7 @@ def test_a_failure_exits_1_with_one_plain_line(served, server, responses, said):
 
 def test_a_failed_delegate_is_told_once_and_exits_1(served, server):
     served.agents("chef")
-    server.answer(hand_over("chef"), error(401))
+    server.answer(hand_over("chef"), http_error(401))
     done = served.reyn("chat", "-m", "hi")
     assert (done.returncode, (done.stdout + done.stderr).count("chef failed")) == (1, 1)
 

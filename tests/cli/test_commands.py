@@ -5,7 +5,8 @@ from typer.testing import CliRunner
 
 from router.cli.main import app
 from router.errors import ConfigError, InputError
-from tests.support import act, hand_over, op, prompt_of, reply, reyn
+from router.testing import act, hand_over, op, reply
+from tests.support import reyn
 
 
 @pytest.fixture
@@ -158,7 +159,7 @@ async def test_a_project_in_reyns_own_form_opens_and_chats_on(site, run, caplog)
 
     await site.send("and now?", reply(), agent="boss")
     assert "unknown key 'permissions'" in caplog.text
-    assert "planned" in prompt_of(site.model.requests[0])
+    assert "planned" in site.model.requests[0].prompt
     assert [m.role for m in site.model.requests[0].messages] == [
         "system",
         "user",

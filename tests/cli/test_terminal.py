@@ -4,7 +4,7 @@ import threading
 import pexpect
 import pytest
 
-from tests.support import remember, reply
+from router.testing import remember, reply
 
 
 @pytest.fixture

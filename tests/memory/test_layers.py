@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from router.memory.entry import Entry
 from router.memory.layer import Layer
 from router.messages import Fact
-from tests.support import CHECKOUT, act, op, prompt_of, remember, reply
+from router.testing import act, op, remember, reply
+from tests.support import CHECKOUT
 
 INDEX = ".reyn/memory/MEMORY.md"
 ENTRY = "---\nname: Role\ndescription: backend engineer\ntype: user\n---\n\nWrites Go all day.\n"
@@ -32,7 +33,7 @@ async def test_a_raw_write_and_index_show_in_the_next_turn_and_the_body_can_be_r
     classify, acting = site.model.requests
     shared, own = (line, "(empty)") if folder == ".reyn/memory" else ("(empty)", line)
     merged = f"# Memory Index (shared)\n\n{shared}\n\n# Memory Index (agent: default)\n\n{own}\n"
-    assert merged in prompt_of(classify)
+    assert merged in classify.prompt
     assert (acting.phase, "Writes Go all day." in acting.messages[-1].content) == ("act", True)
 
 
@@ -55,7 +56,7 @@ async def test_an_agents_layer_is_its_own(site):
     await site.send("hi", remember("Mine", "private fact", layer="agent"))
     await site.send("hi", remember("Ours", "common fact"))
     await site.send("hi", reply(), agent="other")
-    prompt = prompt_of(site.model.requests[0])
+    prompt = site.model.requests[0].prompt
     assert ("common fact" in prompt, "private fact" in prompt) == (True, False)
 
 
@@ -123,7 +124,7 @@ async def test_an_unreadable_entry_is_named_and_can_be_deleted(site, caplog):
     broken = site.write(".reyn/memory/user_bad.md", b"\xff\xfe\x00")
     await site.send("hi", reply(ops=[op("delete", ".reyn/memory/user_bad.md")]))
     assert "user_bad.md" in caplog.text
-    assert "[Good]" in prompt_of(site.model.requests[0])
+    assert "[Good]" in site.model.requests[0].prompt
     assert not broken.exists()
 
 
@@ -153,11 +154,11 @@ def test_any_saved_fact_reads_back_the_same(tmp_path, name, description):
 SAVER = """
 import asyncio, sys
 from router import Project
-from router.models.scripted import ScriptedModel
-from tests.support import remember
+from router.testing import ScriptedModel
+from router.testing import remember
 
 async def main(root, tag):
-    model = ScriptedModel({"default": [remember(f"{tag} {n}", "fact") for n in range(20)]})
+    model = ScriptedModel(default=[remember(f"{tag} {n}", "fact") for n in range(20)])
     async with Project.open(root, model=model) as project:
         sys.stdin.readline()
         for _ in range(20):

@@ -7,7 +7,8 @@ import pytest
 
 from router import Project
 from router.errors import ConfigError, ContextOverflowError, DecisionError, ModelError
-from tests.support import ModelServer, act, error, op, remember, reply
+from router.testing import act, op, remember, reply
+from tests.support import ModelServer, http_error
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -62,7 +63,7 @@ async def test_a_refusal_is_an_error_without_a_reask(served, server):
 
 async def test_429_is_retried_as_often_as_allowed_and_after_the_time_asked(served, server):
     served.settings(limits={"llm": {"max_retries": 2}})
-    server.answer(error(429, Retry_After="0.1"))
+    server.answer(http_error(429, Retry_After="0.1"))
     with pytest.raises(ModelError, match="HTTP 429"):
         await served.send("hi")
     first, second, third = server.times
@@ -70,14 +71,14 @@ async def test_429_is_retried_as_often_as_allowed_and_after_the_time_asked(serve
 
 
 async def test_a_retry_after_beyond_the_deadline_is_not_waited_for(served, server):
-    server.answer(error(429, Retry_After="Fri, 01 Jan 2100 00:00:00 GMT"))
+    server.answer(http_error(429, Retry_After="Fri, 01 Jan 2100 00:00:00 GMT"))
     with pytest.raises(ModelError, match="HTTP 429"):
         await served.send("hi")
     assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize(
-    "fault", [error(503), lambda h: h.connection.close(), lambda h: h.json(200, "<html>")]
+    "fault", [http_error(503), lambda h: h.connection.close(), lambda h: h.json(200, "<html>")]
 )
 async def test_a_passing_fault_is_retried(served, server, fault):
     server.answer(fault, reply("back"))
@@ -87,7 +88,7 @@ async def test_a_passing_fault_is_retried(served, server, fault):
 async def test_401_is_one_request_and_names_the_variable_but_not_the_key(served, server):
     served.settings(api_key_env="SMALL_MODEL")
     served.write(".env", f"\ufeffSMALL_MODEL={KEY}\r\n")
-    server.answer(error(401, f"Incorrect API key provided: {KEY}"))
+    server.answer(http_error(401, f"Incorrect API key provided: {KEY}"))
     with pytest.raises(ModelError, match="SMALL_MODEL") as raised:
         await served.send("hi")
     assert [headers["Authorization"] for headers in server.headers] == [f"Bearer {KEY}"]
@@ -162,7 +163,7 @@ async def test_a_saving_reply_is_shown_only_after_the_save(served, server):
 async def test_an_endpoint_that_rejects_schemas_is_asked_without_one_from_then_on(served, server):
     def no_schemas(handler):
         if "response_format" in handler.body:
-            error(400, "This type is unavailable")(handler)
+            http_error(400, "This type is unavailable")(handler)
         else:
             handler.complete(f"```json\n{json.dumps(reply('plain'))}\n```")
 
@@ -178,7 +179,7 @@ async def test_a_small_context_gets_less_history_but_the_rules_and_the_message(s
 
     def small(handler):
         if len(json.dumps(handler.body["messages"])) > 6000:
-            error(400, "This model's maximum context length is 2048 tokens")(handler)
+            http_error(400, "This model's maximum context length is 2048 tokens")(handler)
         else:
             handler.complete(json.dumps(reply("fits")))
 
@@ -202,7 +203,7 @@ async def test_proxy_variables_are_honoured(served, server):
 
 
 async def test_a_redirect_is_not_followed(served, server):
-    server.answer(error(307, Location=f"{server.url}/elsewhere"))
+    server.answer(http_error(307, Location=f"{server.url}/elsewhere"))
     with pytest.raises(ModelError, match="HTTP 307"):
         await served.send("hi")
     assert len(server.requests) == 1

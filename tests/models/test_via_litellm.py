@@ -6,7 +6,7 @@ import pytest
 import respx
 
 from router.errors import ModelError
-from tests.support import reply
+from router.testing import reply
 
 KEY = "sk-ant-0123456789abcdef"
 MESSAGE = {

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from router.errors import DecisionError
 from router.phase.parser import Rejection, parse_decision
 from router.phase.stream import ReplyStream
-from tests.support import act, hand_over, op, remember, reply
+from router.testing import act, hand_over, op, raw, remember, reply
 
 REAL, DRAFT = json.dumps(reply("real")), json.dumps(remember("Draft", "a draft"))
 
@@ -24,7 +24,7 @@ REAL, DRAFT = json.dumps(reply("real")), json.dumps(remember("Draft", "a draft")
     ],
 )
 async def test_the_real_decision_is_found(site, output):
-    result = await site.send("hi", output)
+    result = await site.send("hi", raw(output))
     assert result.text == "real"
     assert not result.op_results
 
@@ -55,7 +55,7 @@ async def test_the_real_decision_is_found(site, output):
 )
 async def test_unusable_output_gets_a_reask_that_says_why_and_nothing_runs(site, output, told):
     site.agents("billing")
-    result = await site.send("hi", output, REAL)
+    result = await site.send("hi", raw(output) if isinstance(output, str) else output, "real")
     assert result.text == "real"
     assert told in site.model.requests[1].messages[-1].content
     assert not site.events("tool_executed", "agent_message_sent")
@@ -63,7 +63,7 @@ async def test_unusable_output_gets_a_reask_that_says_why_and_nothing_runs(site,
 
 async def test_reasks_are_bounded(site):
     with pytest.raises(DecisionError, match="no usable decision in 3 tries"):
-        await site.send("hi", *["prose"] * 5)
+        await site.send("hi", *[raw("prose")] * 5)
     assert len(site.model.requests) == 3
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from router import Project
 from router.errors import ConfigError
-from router.models.scripted import ScriptedModel
-from tests.support import Site, act, hand_over, op, prompt_of, remember, reply
+from router.testing import ScriptedModel, act, hand_over, op, remember, reply
+from tests.support import Site
 
 
 async def test_the_first_request_is_under_1000_tokens(served, server):
@@ -54,7 +54,7 @@ async def test_requests_are_the_same_in_any_folder_and_start_with_stable_text(tm
     for name in ("one", "two"):
         site = Site(tmp_path / name)
         site.agents("b", "a")
-        model = ScriptedModel({"default": [remember("Pet", "a cat"), reply()]})
+        model = ScriptedModel(default=[remember("Pet", "a cat"), reply()])
         async with Project.open(site.root, model=model, today=lambda: date(2030, 5, 6)) as project:
             await project.session().send("I have a cat")
             await project.session().send("hi")
@@ -62,8 +62,8 @@ async def test_requests_are_the_same_in_any_folder_and_start_with_stable_text(tm
     assert requests[0] == requests[1]
     before, after = requests[0]
     assert before.messages[0] == after.messages[0]
-    assert "2030-05-06" in prompt_of(before)
-    assert ".reyn/agents/default/memory" in prompt_of(before)
+    assert "2030-05-06" in before.prompt
+    assert ".reyn/agents/default/memory" in before.prompt
 
 
 async def test_identity_is_private_and_peers_see_one_line_of_a_role(site):
@@ -71,7 +71,7 @@ async def test_identity_is_private_and_peers_see_one_line_of_a_role(site):
     site.write(".reyn/agents/chef/IDENTITY.md", "Grumpy")
     site.write("REYN.md", "A restaurant")
     await site.send("hi", hand_over("chef"), chef=[reply()])
-    front, chef = map(prompt_of, site.model.requests)
+    front, chef = (request.prompt for request in site.model.requests)
     assert [word in front for word in ("Cooks", "restaurant", "sauce", "Grumpy")] == [1, 1, 0, 0]
     assert all(word in chef for word in ("Cooks", "restaurant", "sauce", "Grumpy"))
 
@@ -128,7 +128,7 @@ async def test_declared_topics_narrow_the_schema_to_what_is_possible(site):
         {{ topic("fact", intent="reply", remember=true) }}
         {{ topic("food", intent="delegate", to="chef") }}
         {{ topic("rain", intent="delegate", to="weather") }}
-        {{ topic("file", intent="act", ops=[["read", "write"]]) }}""",
+        {{ topic("file", intent="act", ops=[{"read": [], "write": []}]) }}""",
     )
     await site.send("hi", reply())
     branches = [branch["properties"] for branch in site.model.requests[0].schema["anyOf"]]

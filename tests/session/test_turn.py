@@ -6,8 +6,7 @@ import pytest
 
 from router import Project
 from router.errors import InputError, ModelError
-from router.models.scripted import ScriptedModel
-from tests.support import act, op, prompt_of, remember, reply
+from router.testing import ScriptedModel, act, op, remember, reply
 
 
 async def test_a_plain_turn_is_one_call_and_is_recorded(site):
@@ -64,7 +63,7 @@ async def test_a_failed_turn_is_kept_but_never_shown_to_a_model(site):
         await site.send("delete everything", ModelError("down", status=401))
     await site.send("hello", reply())
     assert site.history()[0]["text"] == "delete everything"
-    assert "delete everything" not in prompt_of(site.model.requests[0])
+    assert "delete everything" not in site.model.requests[0].prompt
 
 
 async def test_cancelling_a_turn_leaves_the_conversation_usable(site):
@@ -77,7 +76,7 @@ async def test_cancelling_a_turn_leaves_the_conversation_usable(site):
                 await asyncio.sleep(60)
             return await super().complete(request)
 
-    async with Project.open(site.root, model=Slow({"default": [reply("second")]})) as project:
+    async with Project.open(site.root, model=Slow(default=[reply("second")])) as project:
         turn = asyncio.create_task(project.session().send("first"))
         await started.wait()
         turn.cancel()
@@ -96,9 +95,9 @@ async def test_history_and_memory_are_trimmed_to_their_budgets_and_the_prompt_sa
     site.entry("user_zz", "Name", "The user is Kim")
     await site.send("newest", reply())
     request = site.model.requests[0]
-    assert len(prompt_of(request)) < 30_000
+    assert len(request.prompt) < 30_000
     for kept in ("line 1999", "The user is Kim", "more not shown", "Earlier messages"):
-        assert kept in prompt_of(request)
+        assert kept in request.prompt
     assert [m.role for m in request.messages[:3]] == ["system", "user", "assistant"]
     assert site.history()[-1]["seq"] == 2002
 
@@ -125,7 +124,7 @@ async def test_messages_to_one_conversation_are_answered_in_order(site):
             await asyncio.sleep(0)
             return await super().complete(request)
 
-    model = Yielding({"default": [reply(f"r{n}") for n in range(3)]})
+    model = Yielding(default=[reply(f"r{n}") for n in range(3)])
     async with Project.open(site.root, model=model) as project:
         await asyncio.gather(*(project.session().send(f"m{n}") for n in range(3)))
     assert [len(request.messages) for request in model.requests] == [2, 4, 6]

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 
 from router import Project
 from router.layout import Layout
-from router.models.scripted import ScriptedModel
 from router.phase.declaration import load_phase
+from router.testing import ScriptedModel, act, op, remember, reply
 from router.workspace.grants import Grants
-from tests.support import act, op, prompt_of, remember, reply
 
 EVERYTHING = {"file.read": [{"path": "/"}], "file.write": [{"path": "/"}]}
 NOTES = {"file.read": [{"path": "notes"}], "file.write": [{"path": "notes"}]}
@@ -50,7 +49,7 @@ async def test_closed_files_are_denied_and_logged_whatever_a_phase_grants(site, 
     result = await site.send("hi", act(*ops), reply(), agent="sales")
     assert [r.path for r in result.op_results if r.status != "denied"] == []
     assert len(site.events("permission_denied")) == len(ops)
-    assert "90k" not in prompt_of(site.model.requests[1])
+    assert "90k" not in site.model.requests[1].prompt
 
 
 async def test_a_prefix_is_whole_resolved_components(site, tmp_path):
@@ -101,7 +100,7 @@ async def test_remember_passes_the_same_permissions(site, phase):
 async def test_a_project_that_lies_under_a_link_works(site, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
     decision = remember("Pet", "a cat") | {"ops": [op("write", "a.txt", content="x")]}
-    model = ScriptedModel({"default": [decision]})
+    model = ScriptedModel(default=[decision])
     async with Project.open(tmp_path / "link/project", model=model) as project:
         assert (await project.session().send("hi")).ok
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.support import act, op, reply
+from router.testing import act, op, reply
 
 WORKSPACE = ".reyn/agents/default/workspace"
 

@@ -1,0 +1,83 @@
+"""Finds, compiles and renders templates in Jinja's sandbox."""
+
+import traceback
+from collections.abc import MutableMapping
+from functools import lru_cache
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from router import documents
+from router.errors import ConfigError
+from router.layout import bundled
+from router.messages import Json
+
+_FILE_PREFIX = "<prompt> "
+
+
+def _environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
+    return ImmutableSandboxedEnvironment(
+        loader=loader,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+
+
+@lru_cache(maxsize=256)
+def _compiled(name: str, source: str) -> CodeType:
+    """Compiling costs more than several turns, and a test run opens hundreds of projects."""
+    return _environment().compile(source, name, _FILE_PREFIX + name)
+
+
+class Templates(jinja2.BaseLoader):
+    """A file in the project's prompts/ replaces the bundled file of that name."""
+
+    def __init__(self, root: Path) -> None:
+        self._folders = (root / "prompts", bundled("prompts"))
+        self._environment = _environment(self)
+
+    def check(self, name: str) -> None:
+        """Fail now, rather than in mid-turn, if the template is missing or does not parse."""
+        if self._find(name).parent != self._folders[1]:
+            try:
+                self._environment.get_template(name)
+            except jinja2.TemplateSyntaxError as error:
+                raise self._located(error, name) from None
+
+    def render(self, name: str, variables: Json) -> str:
+        try:
+            return self._environment.get_template(name).render(variables).strip()
+        except ConfigError:
+            raise
+        except Exception as error:  # A template is a program, and can fail in any way.
+            raise self._located(error, name) from None
+
+    def load(
+        self,
+        environment: jinja2.Environment,
+        name: str,
+        globals: MutableMapping[str, Any] | None = None,
+    ) -> jinja2.Template:
+        code = _compiled(name, documents.read(self._find(name)))
+        return environment.template_class.from_code(environment, code, globals or {})
+
+    def _find(self, name: str) -> Path:
+        if not name.startswith("/") and ".." not in name.split("/"):
+            for folder in self._folders:
+                if (path := folder / name).is_file():
+                    return path
+        raise ConfigError(f"there is no prompt '{name}' in {self._folders[0]}, nor a bundled one")
+
+    def _located(self, error: Exception, name: str) -> ConfigError:
+        """Jinja puts the template's name and line in the traceback."""
+        line = ""
+        for frame in traceback.extract_tb(error.__traceback__):
+            if frame.filename.startswith(_FILE_PREFIX):
+                name, line = frame.filename.removeprefix(_FILE_PREFIX), f", line {frame.lineno}"
+        reason = error.message if isinstance(error, jinja2.TemplateError) else error
+        return ConfigError(f"{self._find(name)}{line}: {reason}")

@@ -1,0 +1,1 @@
+"""Throwaway projects, and the cassettes that are recorded and replayed in them."""

@@ -1,0 +1,176 @@
+"""A cassette and its YAML file. The file is data: nothing in it picks an endpoint or a template."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct, field
+
+from router import documents, files
+from router.errors import ConfigError
+from router.layout import MAIN_CONVERSATION
+from router.messages import Completion, Json, Message, Request, compact_json
+
+FORMAT = 1
+MARK = "reyn_cassette"
+MAX_BYTES = 50_000_000
+MAX_MESSAGES = 10_000
+
+_SAME_MESSAGES = re.compile(r"call (\d+), messages (\d+)-(\d+)")
+_SAME_SCHEMA = re.compile(r"as in call (\d+)")
+
+
+class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One request, and the model's output or the provider's error."""
+
+    agent: str
+    phase: str
+    model: str
+    output: str = ""
+    finish_reason: str = "stop"
+    error: str | None = None
+    status: int | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    temperature: float | None = None
+    max_tokens: int | None = None
+    messages: tuple[Message, ...] = ()
+    schema: str = ""
+
+    @classmethod
+    def asking(cls, request: Request) -> "Call":
+        return cls(
+            request.agent,
+            request.phase,
+            request.model,
+            temperature=request.temperature,
+            max_tokens=request.max_tokens,
+            messages=request.messages,
+            schema=compact_json(request.schema) if request.schema else "",
+        )
+
+    @property
+    def sent(self) -> tuple[object, ...]:
+        """Equal for two calls exactly when all that was sent is."""
+        parameters = (self.model, self.temperature, self.max_tokens)
+        return (self.agent, self.phase, *parameters, self.schema, self.messages)
+
+    @property
+    def completion(self) -> Completion:
+        return Completion(self.output, self.finish_reason, self.input_tokens, self.output_tokens)
+
+
+class Turn(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """`files` maps what the turn changed to its new text, or to None if it was deleted."""
+
+    agent: str
+    user: str
+    conversation: str = MAIN_CONVERSATION
+    reply: str = ""
+    files: dict[str, str | None] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
+
+
+class Cassette(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    """`inputs` has a checksum for each file behind the requests, to explain a miss.
+
+    `test` names the test that owns it. Otherwise it replays by itself: from the private state in
+    `start`, and with the agents in `project` wherever there is no local project.
+    """
+
+    test: str | None = None
+    recorded_with: str = ""
+    date: date
+    model: str | None = None
+    turns: list[Turn] = field(default_factory=list)
+    start: dict[str, str] = field(default_factory=dict)
+    project: dict[str, str] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for turn in self.turns for call in turn.calls]
+
+
+def save(cassette: Cassette, path: Path) -> None:
+    data: Json = msgspec.json.decode(msgspec.json.encode(cassette))
+    stored = [call for turn in data.get("turns", ()) for call in turn.get("calls", ())]
+    schemas: dict[str, int] = {}
+    places: dict[Message, tuple[int, int]] = {}
+    calls = cassette.calls
+    for number, (call, item) in enumerate(zip(calls, stored, strict=True), 1):
+        item["messages"] = list(_packed(call.messages, calls, places))
+        places |= {message: (number, index) for index, message in enumerate(call.messages)}
+        if call.schema:
+            first = schemas.setdefault(call.schema, number)
+            in_lines = call.schema.replace(":false},", ":false},\n")
+            item["schema"] = in_lines if first == number else f"as in call {first}"
+        item.update({"call": number, **{key: item.pop(key) for key in list(item)}})
+    files.replace(path, documents.dump_yaml({MARK: FORMAT, **data}), private=False)
+
+
+def _packed(
+    messages: tuple[Message, ...], calls: list[Call], places: dict[Message, tuple[int, int]]
+) -> Iterator[Json]:
+    """Each message as `role: text`, but a run that an earlier call had as a pointer to it."""
+    position = 0
+    while position < len(messages):
+        message, length = messages[position], 0
+        if message in places:
+            number, start = places[message]
+            for ours, theirs in zip(
+                messages[position:], calls[number - 1].messages[start:], strict=False
+            ):
+                if ours != theirs:
+                    break
+                length += 1
+        if length > 1 or (length and len(message.content) > 200):
+            yield {"same": f"call {number}, messages {start + 1}-{start + length}"}
+            position += length
+        else:
+            yield {message.role: message.content}
+            position += 1
+
+
+def load(path: Path) -> Cassette:
+    data = documents.parse_yaml(documents.read(path, MAX_BYTES), path)
+    version = data.pop(MARK, None)
+    if not (isinstance(version, str) and version.isdecimal()):
+        raise ConfigError(f"{path}: not a cassette, which starts with `{MARK}: {FORMAT}`")
+    if int(version) > FORMAT:
+        raise ConfigError(
+            f"{path}: cassette format {version} is newer than this reyn-router reads ({FORMAT});"
+            " upgrade reyn-router"
+        )
+    calls: list[Json] = []
+    try:
+        for turn in data.get("turns", ()):
+            for call in turn.get("calls", ()):
+                _unpack(call, calls)
+                calls.append(call)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise ConfigError(f"{path}: the cassette is damaged at call {len(calls) + 1}") from None
+    cassette = documents.convert(data, Cassette, f"{path}: the cassette is damaged")
+    # Written last, so a file cut short lacks it.
+    if not cassette.inputs:
+        raise ConfigError(f"{path}: the cassette is damaged: it ends early")
+    return cassette
+
+
+def _unpack(call: Json, earlier: list[Json]) -> None:
+    call.pop("call", None)
+    messages: list[Json] = []
+    for item in call["messages"]:
+        ((role, text),) = item.items()
+        if role != "same":
+            messages.append({"role": role, "content": text})
+        elif (same := _SAME_MESSAGES.fullmatch(text)) and len(messages) < MAX_MESSAGES:
+            messages += earlier[int(same[1]) - 1]["messages"][int(same[2]) - 1 : int(same[3])]
+        else:
+            raise ValueError(text)
+    schema = call.get("schema", "")
+    same = _SAME_SCHEMA.fullmatch(schema)
+    call["schema"] = earlier[int(same[1]) - 1]["schema"] if same else schema.replace("\n", "")
+    call["messages"] = messages

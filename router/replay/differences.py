@@ -1,0 +1,117 @@
+"""Says in a few lines how a replay differs from its recording."""
+
+import difflib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from router.replay.cassette import Call, Turn
+
+MAX_DIFF_LINES = 14
+MAX_LINE_CHARACTERS = 160
+MAX_FILES_NAMED = 5
+
+
+def diff(recorded: str, now: str) -> str:
+    old, new = recorded.split("\n"), now.split("\n")
+    lines: list[str] = []
+    for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            # In a long line, start just before the first character that differs.
+            pairs = zip(*old[a:b][:1], *new[c:d][:1], strict=False) if kind == "replace" else ()
+            skip = max(next((i for i, (x, y) in enumerate(pairs) if x != y), 0) - 60, 0)
+            lines += [f"  - {_window(line, skip * (i == 0))}" for i, line in enumerate(old[a:b])]
+            lines += [f"  + {_window(line, skip * (i == 0))}" for i, line in enumerate(new[c:d])]
+    if len(lines) > MAX_DIFF_LINES:
+        lines[MAX_DIFF_LINES:] = [f"  … and {len(lines) - MAX_DIFF_LINES} more lines"]
+    return "\n".join(lines)
+
+
+def _window(line: str, start: int) -> str:
+    end = start + MAX_LINE_CHARACTERS
+    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+
+
+def request_differences(asked: Call, unused: Sequence[Call]) -> Iterator[str]:
+    """How `asked` differs from the recorded call that it most resembles."""
+    alike = [call for call in unused if (call.agent, call.phase) == (asked.agent, asked.phase)]
+    if not alike:
+        left = ", ".join(f"{call.agent} in phase {call.phase}" for call in unused[:3])
+        yield f"No such call was recorded. Recorded and not yet made: {left or 'nothing'}."
+        return
+    recorded = max(alike, key=lambda call: call.messages[-1:] == asked.messages[-1:])
+    for part in ("model", "temperature", "max_tokens"):
+        if (old := getattr(recorded, part)) != (new := getattr(asked, part)):
+            yield f"The {part} changed from {old} to {new}."
+    if recorded.schema != asked.schema:
+        yield f"The schema changed:\n{diff(recorded.schema, asked.schema)}"
+    parts = {
+        "system prompt": slice(1),
+        "earlier messages": slice(1, -1),
+        "last message": slice(-1, None),
+    }
+    for part, which in parts.items():
+        if recorded.messages[which] != asked.messages[which]:
+            texts = (
+                "\n".join(f"{m.role}: {m.content}" for m in c.messages[which])
+                for c in (recorded, asked)
+            )
+            yield f"The {part} changed:\n{diff(*texts)}"
+
+
+def input_differences(
+    recorded: Mapping[str, str], now: Mapping[str, str], own: Mapping[str, object], version: str
+) -> Iterator[str]:
+    """Which files changed since the recording. Those not in `own` are the bundled ones."""
+    changed = sorted(path for path in {*recorded, *now} if recorded.get(path) != now.get(path))
+    ours = [path for path in changed if path in now and path not in own]
+    if theirs := [path for path in changed if path not in ours]:
+        more = f" and {len(theirs) - MAX_FILES_NAMED} more" * (len(theirs) > MAX_FILES_NAMED)
+        yield f"Changed since the recording: {', '.join(theirs[:MAX_FILES_NAMED])}{more}."
+    if ours:
+        yield (
+            f"The wording bundled with reyn-router differs from the recording's: {', '.join(ours)}."
+            " To keep recordings valid across upgrades, pin it with `reyn prompts eject`"
+            f" (under reyn-router {version}, to keep this one)."
+        )
+
+
+def outcome_differences(recorded: Turn, now: Turn) -> Iterator[str]:
+    if recorded.reply != now.reply:
+        yield f"The reply changed:\n{diff(recorded.reply, now.reply)}"
+    for path in sorted({*recorded.files, *now.files}):
+        old, new = (turn.files.get(path, "(untouched)") for turn in (recorded, now))
+        if old != new:
+            texts = ("(deleted)" if text is None else text for text in (old, new))
+            yield f"What was written to {path} changed:\n{diff(*texts)}"
+
+
+def decision(call: Call) -> str:
+    """What was decided, on one line, without the wording of the reply."""
+    try:
+        fields = json.loads(call.output).items()
+        kept = {key: value for key, value in fields if value and key not in ("topic", "reply_text")}
+        shown = json.dumps(kept, ensure_ascii=False)
+    except (ValueError, AttributeError, RecursionError):
+        shown = " ".join((call.error or call.output).split())
+    return f"{call.agent}/{call.phase}: {shown}"
+
+
+def _decisions(turn: Turn) -> str:
+    """By agent, since concurrent delegates finish in any order."""
+    return "\n".join(map(decision, sorted(turn.calls, key=lambda call: call.agent)))
+
+
+def refresh_report(old: Sequence[Turn], new: Sequence[Turn]) -> list[str]:
+    """For each turn that came out differently: its decisions, or else only its wording."""
+    report = []
+    for number, (before, after) in enumerate(zip(old, new, strict=False), 1):
+        title = f"Turn {number}, “{_window(' '.join(after.user.split()), 0)}”"
+        if _decisions(before) != _decisions(after):
+            report.append(
+                f"{title}: the decisions changed\n{diff(_decisions(before), _decisions(after))}"
+            )
+        elif before.reply != after.reply:
+            report.append(
+                f"{title}: same decisions, another reply\n{diff(before.reply, after.reply)}"
+            )
+    return report

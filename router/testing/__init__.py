@@ -1,0 +1,43 @@
+"""Test agents offline: a scripted model, cassettes, and a throwaway project. pytest is optional."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from router.errors import MismatchError
+    from router.models.scripted import (
+        ScriptedModel,
+        act,
+        consult,
+        delay,
+        error,
+        hand_over,
+        op,
+        raw,
+        remember,
+        reply,
+    )
+    from router.testing.sandbox import Sandbox
+
+__all__ = [
+    "MismatchError",
+    "Sandbox",
+    "ScriptedModel",
+    "act",
+    "consult",
+    "delay",
+    "error",
+    "hand_over",
+    "op",
+    "raw",
+    "remember",
+    "reply",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use: pytest loads this package even where no test needs it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'router.testing' has no attribute {name!r}")
+    module = {"Sandbox": "testing.sandbox", "MismatchError": "errors"}.get(name, "models.scripted")
+    return getattr(import_module(f"router.{module}"), name)

@@ -1,0 +1,170 @@
+"""The pytest plugin. It imports the router only once a test or a cassette needs it."""
+
+import inspect
+import re
+import zlib
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from router.testing.sandbox import Sandbox
+
+_SANDBOXES = pytest.StashKey[list["Sandbox"]]()
+_USED, _WRITTEN = "reyn_cassette_used", "reyn_cassette_written"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("reyn")
+    group.addoption(
+        "--reyn-record",
+        choices=["none", "changed", "all"],
+        default="none",
+        help="Which cassette calls go to the live model. `changed` includes missing ones.",
+    )
+    group.addoption(
+        "--reyn-live", action="store_true", help="Let tests with no script or cassette call models."
+    )
+    parser.addini("reyn_project", "The project that tests copy. Default: the nearest reyn.yaml.")
+
+
+@pytest.fixture
+def reyn(request: pytest.FixtureRequest) -> Iterator["Sandbox"]:
+    """A throwaway project with one agent, `default`."""
+    yield from _sandbox(request, None)
+
+
+@pytest.fixture
+def reyn_project(request: pytest.FixtureRequest) -> Iterator["Sandbox"]:
+    """A throwaway copy of your project, without its memory, histories, workspaces or keys."""
+    if (root := _project_of(request.path, request.config)) is None:
+        pytest.fail("no reyn.yaml is above this test; set reyn_project in pytest's settings", False)
+    yield from _sandbox(request, root)
+
+
+def _sandbox(request: pytest.FixtureRequest, project: Path | None) -> Iterator["Sandbox"]:
+    from router.testing.sandbox import Sandbox
+
+    options, node = request.config.option, request.node
+    test = node.nodeid, _cassette_folder(node.path) / _cassette_name(node.nodeid)
+    sandbox = Sandbox(project, record=options.reyn_record, live=options.reyn_live, test=test)
+    node.stash.setdefault(_SANDBOXES, []).append(sandbox)
+    yield sandbox
+    del node.stash[_SANDBOXES][-1]
+    sandbox.close()
+
+
+def _project_of(path: Path, config: pytest.Config) -> Path | None:
+    from router.layout import find_root
+
+    named = config.getini("reyn_project")
+    return config.rootpath / named if named else find_root(path.parent)
+
+
+def _cassette_folder(module: Path) -> Path:
+    return module.parent / "cassettes" / module.stem
+
+
+def _cassette_name(nodeid: str) -> str:
+    name = nodeid.partition("::")[2].replace("::", ".")
+    safe = re.sub(r"[^a-z0-9_.\[\]-]+", "_", name.lower())[:100]
+    return f"{name}.yaml" if safe == name else f"{safe}-{zlib.crc32(name.encode()):08x}.yaml"
+
+
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
+    """Run an async test of ours, if no plugin for async tests has taken it."""
+    if _SANDBOXES not in pyfuncitem.stash or not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
+    import asyncio
+
+    wanted = inspect.signature(pyfuncitem.obj).parameters
+    asyncio.run(pyfuncitem.obj(**{k: v for k, v in pyfuncitem.funcargs.items() if k in wanted}))
+    return True
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    """Finish inside the test, so that an unused step fails it and only a pass is recorded."""
+    __tracebackhide__ = True
+    yield
+    for sandbox in item.stash.get(_SANDBOXES, ()):
+        written = sandbox.finish()
+        if sandbox.tape:
+            item.user_properties.append((_WRITTEN if written else _USED, str(sandbox.tape.path)))
+
+
+def _header(path: Path) -> bytes | None:
+    """The start of a cassette, or None for any other file."""
+    if path.suffix not in (".yaml", ".yml"):
+        return None
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return start if re.search(rb"^(\xef\xbb\xbf)?reyn_cassette:", start, re.MULTILINE) else None
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    header = _header(file_path)
+    if header and not re.search(rb"^test:", header, re.MULTILINE):
+        return CassetteFile.from_parent(parent, path=file_path)
+    return None
+
+
+class CassetteFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        yield CassetteItem.from_parent(self, name="replay")
+
+
+class CassetteItem(pytest.Item):
+    """A recorded chat, as a test."""
+
+    def runtest(self) -> None:
+        import asyncio
+
+        from router.errors import MismatchError, RouterError
+        from router.replay.player import play, playing
+        from router.scaffold import existing_project
+
+        root, mode = _project_of(self.path, self.config), self.config.option.reyn_record
+        try:
+            with playing(self.path, existing_project(root) if root else None, mode) as tape:
+                asyncio.run(play(tape))
+                if mode != "none" and tape.save():
+                    self.user_properties.append((_WRITTEN, str(self.path)))
+        except (MismatchError, RouterError) as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"cassette {self.path.name}"
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    """Reports carry what each test used, so this also works when xdist ran the tests."""
+    stats = terminalreporter.stats
+    passed = [report for report in stats.get("passed", ()) if report.when == "call"]
+    notes = [note for report in passed for note in report.user_properties]
+    lines = [f"recorded: {path}" for key, path in notes if key == _WRITTEN]
+    used = {Path(str(path)).resolve() for key, path in notes if key in (_USED, _WRITTEN)}
+    options = config.option
+    narrowed = options.keyword or options.markexpr or options.deselect or getattr(options, "lf", 0)
+    if not (narrowed or any("::" in argument for argument in config.args) or "failed" in stats):
+        # A test that did not pass may not have reached its cassette.
+        for outcome in ("skipped", "xfailed", "xpassed", "error"):
+            for report in stats.get(outcome, ()):
+                module = config.rootpath / report.nodeid.partition("::")[0]
+                used.add((_cassette_folder(module) / _cassette_name(report.nodeid)).resolve())
+        modules = {config.rootpath / name for name in {r.nodeid.partition("::")[0] for r in passed}}
+        lines += [f"unused: {path}" for path in _owned_cassettes(modules) if path not in used]
+    if lines:
+        terminalreporter.section("reyn cassettes")
+        terminalreporter.line("\n".join(lines))
+
+
+def _owned_cassettes(modules: set[Path]) -> Iterator[Path]:
+    """The cassettes of these test modules, and those beside them whose module is gone."""
+    for parent in sorted({module.parent for module in modules}):
+        for path in sorted(parent.glob("cassettes/*/*.yaml")):
+            module = parent / f"{path.parent.name}.py"
+            if (module in modules or not module.exists()) and b"\ntest:" in (_header(path) or b""):
+                yield path.resolve()

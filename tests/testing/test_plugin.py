@@ -1,0 +1,82 @@
+"""Runs pytest as a user would, in a project of its own."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from router.testing import reply
+
+RECORDED = """
+import pytest
+
+@pytest.mark.parametrize("text", ["Hi there", "hi/there"])
+def test_greets(reyn_project, text):
+    reyn_project.cassette()
+    assert reyn_project.send(text).text == "hello"
+"""
+
+
+@pytest.fixture
+def run(served):
+    def pytest_in_project(*arguments, python=()):
+        command = [sys.executable, *python, "-m", "pytest", "-q", "-p", "router.testing.plugin"]
+        environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        done = subprocess.run(
+            [*command, *arguments], cwd=served.root, env=environment, capture_output=True, text=True
+        )
+        return done.stdout + done.stderr
+
+    return pytest_in_project
+
+
+def test_record_replay_break_and_refresh(served, server, run):
+    served.write("tests/test_chat.py", RECORDED)
+    assert "does not exist. To record it: pytest" in run()
+    assert not server.requests
+    assert run("--reyn-record=changed").count("recorded: ") == len(server.requests) == 2
+    assert "2 passed" in run("-p", "xdist", "-n2")
+
+    served.write("REYN.md", "Be kind.")
+    broken = run()
+    assert all(part in broken for part in ("2 failed", "+ Be kind.", "recording: REYN.md"))
+    assert "asyncio" not in broken
+
+    files = {path: path.read_text() for path in served.root.rglob("cassettes/*/*.yaml")}
+    server.answer(reply("not what the test wants"))
+    assert "2 failed" in run("--reyn-record=all")
+    assert {path: path.read_text() for path in files} == files
+
+
+def test_unused_cassettes_are_reported_only_by_a_whole_run(served, run):
+    served.write("tests/test_chat.py", RECORDED)
+    served.write("tests/test_gone.py", RECORDED)
+    run("--reyn-record=all")
+    (served.root / "tests/test_gone.py").unlink()
+    served.write("tests/test_chat.py", RECORDED.replace(', "hi/there"', ""))
+    served.write("tests/cassettes/test_chat/of_another_tool.yaml", "interactions: []")
+    assert run("-p", "xdist", "-n2").count("unused: ") == 3
+    assert "unused" not in run("-k", "greets")
+
+
+def test_a_recorded_chat_is_collected(served, run):
+    served.reyn("chat", "--record", "cassettes/hello.yaml", "-m", "hi")
+    assert "1 passed" in run()
+    served.write(".reyn/agents/default/IDENTITY.md", "A pirate")
+    assert "reyn cassette refresh cassettes/hello.yaml" in run()
+    assert "recorded: " in run("--reyn-record=changed")
+
+
+def test_an_unused_step_fails_the_test_itself_and_async_needs_no_other_plugin(served, run):
+    code = "async def test_a(reyn):\n    reyn.script('one', 'two')\n    await reyn.asend('hi')"
+    served.write("test_a.py", code)
+    said = run()
+    assert "unused step for default in phase classify: 'two'" in said
+    assert "1 failed in" in said
+
+
+def test_a_project_that_does_not_use_the_plugin_imports_none_of_the_router(served, run):
+    code = "import sys\ndef test_a():\n    print(sorted(m for m in sys.modules if 'router' in m))"
+    served.write("test_a.py", code)
+    assert "['router', 'router.testing', 'router.testing.plugin']" in run("-s")

@@ -1,0 +1,100 @@
+import pytest
+
+from router.errors import InputError, ModelError
+from router.testing import (
+    MismatchError,
+    Sandbox,
+    ScriptedModel,
+    act,
+    consult,
+    delay,
+    error,
+    hand_over,
+    op,
+    raw,
+    remember,
+)
+
+
+def test_route_memory_files_history_and_events_are_plain_values(reyn):
+    reyn.agent("chef", role="Cooks")
+    reyn.remember("Diet", "No nuts")
+    reyn.file("old.txt", "old", agent="chef")
+    chef = [act(op("write", "menu.txt", content="soup")), remember("Last", "soup", layer="agent")]
+    reyn.script(hand_over("chef"), chef=chef)
+    assert reyn.send("dinner").route == ["default", "chef"]
+    assert (reyn.memory(), reyn.memory("chef")) == ({"Diet": "No nuts"}, {"Last": "soup"})
+    assert reyn.files("chef") == {"menu.txt": "soup", "old.txt": "old"}
+    assert [line["text"] for line in reyn.history("chef")] == ["dinner", "Saved."]
+    assert [event["to_agent"] for event in reyn.events("agent_message_sent")] == ["chef"]
+    assert "No nuts" in reyn.requests[0].prompt
+
+
+async def test_async_and_a_function_of_the_request(reyn):
+    reyn.script(lambda request: request.messages[-1].content.upper())
+    assert [(await reyn.asend(text)).text for text in "ab"] == ["A", "B"]
+    with pytest.raises(InputError, match="asend"):
+        reyn.send("c")
+
+
+def test_raw_text_errors_and_delays_meet_the_real_runtime(reyn):
+    reyn.agent("slow")
+    reyn.settings(multi_agent={"chain_timeout_seconds": 0.01})
+    reyn.script(
+        error(status=429), raw("prose"), hand_over("slow"), error("no credit"), slow=delay(60)
+    )
+    assert "did not answer in time" in reyn.send("hi").text
+    with pytest.raises(ModelError, match="no credit"):
+        reyn.send("again")
+
+
+def test_an_unexpected_call_names_the_agent_and_phase(reyn):
+    reyn.agent("chef")
+    reyn.script(consult("chef"), chef="Soup")
+    with pytest.raises(MismatchError, match="unexpected call by default in phase act"):
+        reyn.send("hi")
+
+
+def test_an_unused_step_names_the_agent_and_phase_and_the_folder_goes():
+    with pytest.raises(MismatchError, match="for chef in phase classify"), Sandbox() as sandbox:
+        sandbox.script("Hello", chef="Soup")
+        sandbox.send("hi")
+    assert not sandbox.root.exists()
+    with pytest.raises(MismatchError, match="unused step"), ScriptedModel("never"):
+        pass
+
+
+def test_live_calls_are_off_unless_asked_for(served, server):
+    with pytest.raises(MismatchError, match="live calls are off"), Sandbox(served.root) as sandbox:
+        sandbox.send("hi")
+    assert not server.requests
+    with Sandbox(served.root, live=True) as sandbox:
+        assert [sandbox.send("hi").text for _ in range(2)] == ["hello"] * 2
+
+
+async def test_a_copy_has_the_definitions_but_no_private_state_and_leaves_the_original(site):
+    site.agents("chef")
+    site.topology("pair", "network", ["default", "chef"])
+    site.write("prompts/classify.j2", "Own wording. {{ available_agents }} {{ memory_index }}")
+    site.phase("classify", permissions={"file.read": [{"path": "{project}/guide"}]})
+    site.write("guide/a.md", "the guide")
+    site.write(".env", "A_KEY=private-key")
+    site.write(".reyn/agents/default/workspace/a.txt", "private file")
+    site.entry("user_x", "X", "private fact")
+    await site.send("private talk", "private answer")
+    before = site.stored_text()
+    with Sandbox(site.root) as sandbox:
+        sandbox.script(act(op("read", ".reyn/../guide/a.md")), "OK")
+        assert (await sandbox.asend("hi")).op_results[0].content == "the guide"
+        assert "Own wording" in sandbox.requests[0].prompt
+        assert "The chef role" in sandbox.requests[0].prompt
+        assert not [
+            p for p in sandbox.root.rglob("*") if p.is_file() and "private" in p.read_text()
+        ]
+    assert site.stored_text() == before
+
+
+@pytest.mark.parametrize("path", ["../x", "/tmp/x", "a/../../x"])
+def test_a_sandbox_writes_only_inside_itself(reyn, path):
+    with pytest.raises(InputError, match="outside"):
+        reyn.write(path, "x")
