@@ -102,7 +102,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
         """Resolve a key of `models` or a provider's name; None is the project's model."""
         name = name or self.model
         if name is None and self.api_base:
-            raise ConfigError("api_base is set, but not `model`: name the model that it serves")
+            raise ConfigError("the settings have api_base but not `model`: name one in reyn.yaml")
         chosen = self.models.get(name, name) if name else DEFAULT_MODEL
         if isinstance(chosen, str):
             chosen = ModelSettings(chosen)

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import os
 import re
+import stat
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -27,6 +29,12 @@ _YAML_ON_PURPOSE = re.compile(
     r"""("(\\[\s\S]|[^"\\])*"|'(''|[^'])*'|[|>][-+\d]*|null|~)([ \t]+#.*|[ \t]*)$""", re.MULTILINE
 )
 _COMMENT = re.compile(r"(^|[ \t]+)#([ \t].*)?$", re.MULTILINE)
+_PLAINER = {
+    "found character that cannot start any token": "a tab, ` or @ cannot stand here; indent with spaces",
+    "regex '^https?://": "must start with http:// or https://",
+    "regex '^[A-Za-z_]": "must be the name of an environment variable, not its value",
+}
+_TEXT_TAG = "tag:yaml.org,2002:str"
 _FRONTMATTER = YAMLHandler()
 
 
@@ -37,6 +45,10 @@ class _Loader(yaml.CSafeLoader):
         first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        is_text = node.tag == _TEXT_TAG and isinstance(node, yaml.ScalarNode)
+        return node.value if is_text else super().construct_object(node, deep)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -56,18 +68,16 @@ class _Dumper(yaml.CSafeDumper):
 
 _Dumper.add_representer(
     str,
-    lambda dumper, text: dumper.represent_scalar(
-        "tag:yaml.org,2002:str", text, "|" if "\n" in text else None
-    ),
+    lambda dumper, text: dumper.represent_scalar(_TEXT_TAG, text, "|" if "\n" in text else None),
 )
 
 
 def read(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
     """The text of a file that a person edits."""
     try:
-        if not path.is_file():
+        if not stat.S_ISREG((status := os.stat(path)).st_mode):
             raise ConfigError(f"{path}: not a file")
-        if path.stat().st_size > max_bytes:
+        if status.st_size > max_bytes:
             raise ConfigError(f"{path}: larger than {max_bytes:,} bytes")
         return files.read_text(path)
     except UnicodeDecodeError as error:
@@ -78,7 +88,7 @@ def read(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
 
 
 def read_optional(path: Path) -> str:
-    return read(path).strip() if path.exists() else ""
+    return read(path).strip() if os.access(path, os.F_OK) else ""
 
 
 def parse_yaml(text: str, source: object) -> Json:
@@ -88,7 +98,8 @@ def parse_yaml(text: str, source: object) -> Json:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = f", line {min(mark.line + 1, len(text.splitlines()))}" if mark else ""
-        raise ConfigError(f"{source}{line}: {error.problem}") from None
+        problem = _PLAINER.get(str(error.problem), error.problem)
+        raise ConfigError(f"{source}{line}: {problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise ConfigError(f"{source}: {str(error).splitlines()[0]}") from None
     if not isinstance(data, dict | None):
@@ -123,6 +134,7 @@ def parse_frontmatter(text: str, source: object, *, prose: bool = True) -> tuple
     except ValueError:
         raise ConfigError(f"{source}, line 1: the frontmatter has no closing ---") from None
     if prose:
+        head = re.sub("(?m)^([\\w-]+:)\u00a0", r"\1 ", head)
         lists = re.findall(r"^([\w-]+):[ \t]+\[.*\][ \t]*$", head, re.MULTILINE)
         keys = [key.lower() for key, _ in _FIELD.findall(head) if key not in lists]
         head = quote_prose(head, (*keys, "name", "description"), comments=False)
@@ -159,6 +171,7 @@ def convert(data: Json, shape: type[T], source: object) -> T:
         return msgspec.convert(data, shape, strict=False)
     except msgspec.ValidationError as error:
         problem, _, where = str(error).partition(" - at `$.")
+        problem = next((words for sign, words in _PLAINER.items() if sign in problem), problem)
         key = f"{where.rstrip('`')}: " if where else ""
         raise ConfigError(f"{source}: {key}{problem}") from None
 

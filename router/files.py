@@ -18,22 +18,27 @@ PRIVATE_FOLDER = 0o700
 
 
 def read_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig")
+    with open(path, encoding="utf-8-sig") as file:
+        return file.read()
 
 
-def make_folder(folder: Path, *, private: bool = True) -> None:
-    if not folder.is_dir():
-        make_folder(folder.parent, private=private)
-        folder.mkdir(PRIVATE_FOLDER if private else 0o777, exist_ok=True)
+def make_folder(folder: Path | str, *, private: bool = True) -> None:
+    """Unlike os.makedirs, gives the missing parents the same mode."""
+    try:
+        with suppress(FileExistsError):
+            os.mkdir(folder, PRIVATE_FOLDER if private else 0o777)
+    except FileNotFoundError:
+        make_folder(os.path.dirname(folder), private=private)
+        make_folder(folder, private=private)
 
 
-def open_creating(path: Path, flags: int, *, private: bool = True) -> int:
+def open_creating(path: Path | str, flags: int, *, private: bool = True) -> int:
     """A descriptor for `path`, which is created with its folders if it is missing."""
     mode = PRIVATE_FILE if private else 0o666
     try:
         return os.open(path, flags | os.O_CREAT, mode)
     except FileNotFoundError:
-        make_folder(path.parent, private=private)
+        make_folder(os.path.dirname(path), private=private)
         return os.open(path, flags | os.O_CREAT, mode)
 
 
@@ -64,7 +69,7 @@ def replace(path: Path, data: str | bytes, *, private: bool = True, sync: bool =
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[int]:
+def locked(path: Path | str) -> Iterator[int]:
     """Hold a private file against other processes, and yield its descriptor. Never await inside."""
     descriptor = open_creating(path, os.O_RDWR)
     try:
@@ -109,6 +114,17 @@ def signature(path: str | Path) -> Signature | None:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
+def _content(path: str) -> bytes:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            return os.read(descriptor, 65536)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
+
+
 class Watched(Generic[T]):
     """The parsed files of a folder, each read again only when it has changed.
 
@@ -119,6 +135,7 @@ class Watched(Generic[T]):
     ALWAYS_SCAN_UP_TO = 64
     SCAN_EVERY_SECONDS = 0.5
     # File times move in ticks, so a file this fresh can change again and keep its signature.
+    # Until then, its content stands for it.
     SETTLED_AFTER_NS = 20_000_000
 
     def __init__(
@@ -128,7 +145,7 @@ class Watched(Generic[T]):
         self.items: dict[str, T] = {}
         self._locate = locate
         self._parse = parse
-        self._signatures: dict[str, Signature | None] = {}
+        self._stamps: dict[str, Signature | bytes | None] = {}
         self._folder_signature: Signature | None = None
         self._scanned_at = 0.0
 
@@ -145,17 +162,19 @@ class Watched(Generic[T]):
         ):
             return False
         items: dict[str, T] = {}
-        signatures: dict[str, Signature | None] = {}
+        stamps: dict[str, Signature | bytes | None] = {}
         settled = time.time_ns() - self.SETTLED_AFTER_NS
         for name in sorted(os.listdir(self.folder)) if folder_signature else ():
             file = self._locate(name)
-            if file is None or (current := signature(f"{self.folder}/{file}")) is None:
+            if file is None or (current := signature(path := f"{self.folder}/{file}")) is None:
                 continue
-            unchanged = self._signatures.get(name) == current
-            items[name] = self.items[name] if unchanged else self._parse(self.folder / file)
-            signatures[name] = current if current[0] < settled else None
+            stamp = known = self._stamps.get(name)
+            if known != current:
+                stamp = current if current[0] < settled else _content(path) or current
+            items[name] = self.items[name] if known == stamp else self._parse(Path(path))
+            stamps[name] = stamp
         changed = items != self.items
-        self.items, self._signatures = items, signatures
+        self.items, self._stamps = items, stamps
         self._folder_signature, self._scanned_at = folder_signature, time.monotonic()
         return changed
 
@@ -166,10 +185,10 @@ class Watched(Generic[T]):
     def put(self, name: str, item: T) -> None:
         """Note a file that this process just wrote, to spare a scan."""
         is_new = name not in self.items
-        self.items[name], self._signatures[name] = item, None
+        self.items[name], self._stamps[name] = item, None
         if is_new:
             self.items = dict(sorted(self.items.items(), key=lambda pair: pair[0]))
 
     def discard(self, name: str) -> None:
         self.items.pop(name, None)
-        self._signatures.pop(name, None)
+        self._stamps.pop(name, None)

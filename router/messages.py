@@ -70,6 +70,12 @@ class Usage(Struct, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
 
+    @classmethod
+    def of(cls, event: "Event") -> "Usage":
+        """What one logged event adds."""
+        tokens = (event.data.get(key) or 0 for key in ("input_tokens", "output_tokens"))
+        return cls(int(event.type == "llm_called"), *tokens)
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.model_calls + other.model_calls,

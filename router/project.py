@@ -14,7 +14,7 @@ from router.config import load_settings
 from router.dispatch.chain import Dispatcher
 from router.dispatch.conversation import Conversation
 from router.errors import InputError
-from router.layout import DEFAULT_AGENT, MAIN_CONVERSATION, Layout
+from router.layout import MAIN_CONVERSATION, Layout
 from router.memory.view import Memory
 from router.messages import Model
 from router.models.gateway import Gateway, StandIn
@@ -78,7 +78,7 @@ class Project:
         """With no `agent`: `default`, or else the first enabled one."""
         if not conversation.strip():
             raise InputError("the conversation id is empty")
-        profile = self._dispatcher.profile(self._front_agent() if agent is None else agent)
+        profile = self.agents.current().enabled_profile(agent)
         return Conversation(self._dispatcher, profile.name, conversation)
 
     def memory(self, agent: str) -> Memory:
@@ -92,9 +92,3 @@ class Project:
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
-
-    def _front_agent(self) -> str:
-        enabled = [name for name, p in self.agents.current().profiles.items() if p.enabled]
-        if not enabled:
-            raise InputError("this project has no enabled agent; run `reyn agent new default`")
-        return DEFAULT_AGENT if DEFAULT_AGENT in enabled else enabled[0]

@@ -33,7 +33,7 @@ def create_project(root: Path, model: str | None = None, api_base: str | None = 
     layout = Layout(root)
     settings = layout.root / SETTINGS_FILES[0]
     if settings.exists():
-        raise InputError(f"{settings} already exists")
+        raise InputError(f"{settings} already exists; edit it to change the settings")
     chosen = {key: value for key, value in (("model", model), ("api_base", api_base)) if value}
     documents.convert(chosen, Settings, "reyn init").choose_model(None)
     store = RegistryStore(layout)

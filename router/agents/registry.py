@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from router.agents.profile import Profile
 from router.agents.topology import DEFAULT_TOPOLOGY, Topology
 from router.errors import InputError, suggestion
+from router.layout import DEFAULT_AGENT
 
 Edge = tuple[str, str]
 
@@ -31,6 +32,17 @@ class Registry:
             hint = suggestion(name, self.profiles)
             raise InputError(f"there is no agent '{name}'{hint}; see `reyn agent list`")
         return self.profiles[name]
+
+    def enabled_profile(self, name: str | None) -> Profile:
+        """With no `name`: `default`, or else the first enabled agent."""
+        if name is None:
+            enabled = [name for name, profile in self.profiles.items() if profile.enabled]
+            if not enabled:
+                raise InputError("this project has no enabled agent; run `reyn agent new default`")
+            name = DEFAULT_AGENT if DEFAULT_AGENT in enabled else min(enabled)
+        if not (profile := self.profile(name)).enabled:
+            raise InputError(f"agent '{name}' is disabled; set `enabled: true` in its profile")
+        return profile
 
     def topologies_of(self, agent: str) -> list[Topology]:
         return self._memberships.get(agent, [])

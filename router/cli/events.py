@@ -76,8 +76,8 @@ def _moment(text: str) -> datetime:
 
 
 def _tree(node: "TurnNode", branch: str, indent: str) -> Iterator[str]:
-    calls = f"{node.model_calls} call{'s' * (node.model_calls != 1)}"
-    tokens = f"{node.input_tokens:,} in / {node.output_tokens:,} out tokens"
+    calls = f"{node.usage.model_calls} call{'s' * (node.usage.model_calls != 1)}"
+    tokens = f"{node.usage.input_tokens:,} in / {node.usage.output_tokens:,} out tokens"
     message = f"  “{output.excerpt(node.message, 50)}”" if node.message else ""
     timing = f"+{node.started:.2f}s, took {node.seconds:.2f}s"
     yield f"{branch}{node.agent}  {timing}  {calls}, {tokens}{message}"

@@ -41,7 +41,11 @@ ModelOption = Annotated[
 
 def group(help: str) -> typer.Typer:
     return typer.Typer(
-        help=help, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+        help=help,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
 
 

@@ -1,6 +1,7 @@
 """Chat for pipes and scripts: replies on stdout, and nothing else there."""
 
 import asyncio
+import itertools
 import sys
 import threading
 from collections.abc import AsyncIterator
@@ -9,19 +10,25 @@ import msgspec
 
 from router.cli import narration, output
 from router.cli.chatting import Chat
-from router.errors import RouterError
-from router.messages import Event, Json, TurnResult
+from router.errors import InputError, RouterError
+from router.messages import Event, Json, TurnResult, Usage
 
 
 async def answer(chat: Chat, text: str, *, as_json: bool) -> bool:
     """Run one turn, and say whether all of it went well."""
+    events: list[Event] = []
+
+    def narrate(event: Event) -> None:
+        events.append(event)
+        if line := narration.progress_line(event):
+            output.note(f"· {line}")
+
     try:
-        result = await chat.send(text, _narrate)
+        result = await chat.send(text, narrate)
     except RouterError as error:
-        if as_json:
-            output.say_json({"ok": False, "text": f"Error: {error}", "failures": [str(error)]})
-        output.complain(error)
-        return False
+        chain_id = events[0].data["chain_id"] if events else ""
+        usage = sum(map(Usage.of, events), Usage())
+        result = TurnResult(chat.conversation.agent, chain_id, (), (str(error),), (), usage)
     if as_json:
         output.say_json(result_json(result))
     elif result.reply:
@@ -37,8 +44,8 @@ async def answer_lines(chat: Chat, *, as_json: bool) -> bool:
         try:
             shown = chat.command(line)
         except RouterError as error:
-            output.complain(error)
             # What follows was meant for the agent or conversation that the command named.
+            output.complain(f"{error}. The lines after it are not sent")
             return False
         if chat.finished:
             break
@@ -59,11 +66,6 @@ def result_json(result: TurnResult) -> Json:
     return facts | {"delegations": delegations}
 
 
-def _narrate(event: Event) -> None:
-    if line := narration.progress_line(event):
-        output.note(f"· {line}")
-
-
 async def _stdin_lines() -> AsyncIterator[str]:
     """Read on a daemon thread, so that Ctrl-C need not wait for another line."""
     loop = asyncio.get_running_loop()
@@ -74,9 +76,15 @@ async def _stdin_lines() -> AsyncIterator[str]:
     def read() -> None:
         loop.call_soon_threadsafe(lines.put_nowait, stdin.readline())
 
-    while True:
+    for number in itertools.count(1):
         threading.Thread(target=read, daemon=True).start()
         if not (raw := await lines.get()):
             return
-        if (line := raw.decode("utf-8-sig").rstrip("\r\n")).strip():
+        try:
+            line = raw.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            raise InputError(
+                f"stdin, line {number}: not UTF-8 text; it and the rest are not sent"
+            ) from None
+        if line.strip():
             yield line

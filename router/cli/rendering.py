@@ -20,6 +20,8 @@ def markdown(text: str) -> Markdown:
     for token in (child for block in rendered.parsed for child in block.children or ()):
         if token.type == "softbreak":
             token.type = "hardbreak"
+        elif token.markup == "__":  # More often __init__.py than bold.
+            token.type, token.content = "text", "__"
     return rendered
 
 

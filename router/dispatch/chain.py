@@ -7,9 +7,10 @@ from collections.abc import Callable, Collection, Sequence
 from weakref import WeakValueDictionary
 
 from router.agents.profile import Profile
+from router.agents.registry import Registry
 from router.agents.store import RegistryStore
 from router.config import ModelSpec
-from router.errors import InputError, LimitError, RouterError
+from router.errors import LimitError, RouterError
 from router.journal import events, now
 from router.messages import (
     AgentMessage,
@@ -41,12 +42,6 @@ class Dispatcher:
         self.gateway = gateway
         # Only a user's message waits its turn. Delegates never do, so crossing chains cannot stick.
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
-
-    def profile(self, agent: str) -> Profile:
-        profile = self.store.current().profile(agent)
-        if not profile.enabled:
-            raise InputError(f"agent '{agent}' is disabled; set `enabled: true` in its profile")
-        return profile
 
     def queue(self, agent: str, conversation: str) -> asyncio.Lock:
         return self._queues.setdefault((agent, conversation), asyncio.Lock())
@@ -83,13 +78,14 @@ class Hop:
     def __init__(
         self,
         chain: Chain,
-        profile: Profile,
+        registry: Registry,
+        agent: str,
         parent: "Hop | None" = None,
         *,
         deadline: float | None = None,
         streams: bool = False,
     ) -> None:
-        self.profile = profile
+        self.profile = profile = registry.enabled_profile(agent)
         self.chain_id = chain.id
         self.conversation = chain.conversation
         self.sender: str | None = parent.profile.name if parent else None
@@ -102,13 +98,15 @@ class Hop:
         self._parent = parent
         self._turn_id = os.urandom(6).hex()
         self._deadline = deadline
-        self._registry = self._dispatcher.store.current()
+        self._registry = registry
 
     def emit(self, type: str, **data: object) -> None:
         agent = self.profile.name
         place = {"chain_id": self.chain_id, "turn_id": self._turn_id, "agent": agent}
         event = Event(type, now(), data | place)
         events.record(self._dispatcher.resources.layout.events, agent, event)
+        if type.startswith("llm_"):
+            self._spend(Usage.of(event))
         if self._chain.on_event:
             self._chain.on_event(event)
 
@@ -129,11 +127,9 @@ class Hop:
                 f"the chain has made {chain.model_calls} model calls (multi_agent.max_model_calls)"
             )
         chain.model_calls += 1
-        self._spend(Usage(model_calls=1))
         self.emit("llm_called", phase=request.phase, model=spec.name)
         started = time.monotonic()
         completion = await self._dispatcher.gateway.complete(spec, request, on_text)
-        self._spend(Usage(0, completion.input_tokens, completion.output_tokens))
         self.emit(
             "llm_response_received",
             phase=request.phase,
@@ -175,7 +171,7 @@ class Hop:
         # The chain's clock starts at its first send.
         self._deadline = self._deadline or clock + self._time_allowed(profile)
         sooner = clock + (self._deadline - clock) * SHARE_OF_TIME_PER_HOP
-        delegate = Hop(self._chain, profile, self, deadline=sooner, streams=streams)
+        delegate = Hop(self._chain, self._registry, to, self, deadline=sooner, streams=streams)
         delegate.emit(
             "agent_request_received",
             from_agent=me,

@@ -39,7 +39,7 @@ class Conversation:
         text = dispatcher.resources.secrets.redact(text.encode(errors="replace").decode())
         async with dispatcher.queue(self.agent, self.id):
             chain = Chain(dispatcher, self.id, on_text, on_event)
-            hop = Hop(chain, dispatcher.profile(self.agent), streams=bool(on_text))
+            hop = Hop(chain, dispatcher.store.current(), self.agent, streams=bool(on_text))
             hop.emit("user_message_received", text=text, conversation=self.id)
             result = await Session(dispatcher.resources, hop.profile, hop, text).run()
         if result.reply.startswith(chain.shown):
@@ -50,7 +50,9 @@ class Conversation:
     def model(self) -> ModelSpec:
         """The model that answers first."""
         resources = self._dispatcher.resources
-        return resources.model(self._dispatcher.profile(self.agent), resources.classify)
+        return resources.model(
+            self._dispatcher.store.current().profile(self.agent), resources.classify
+        )
 
     async def open_model(self) -> None:
         """Do now the download, load or import that the first turn would wait for."""
@@ -66,6 +68,6 @@ class Conversation:
     def preview(self, text: str, phase: str = "classify") -> Request:
         """The request that `text` would cause now. Nothing is sent or logged."""
         dispatcher, resources = self._dispatcher, self._dispatcher.resources
-        hop = Hop(Chain(dispatcher, self.id), dispatcher.profile(self.agent))
+        hop = Hop(Chain(dispatcher, self.id), dispatcher.store.current(), self.agent)
         question = Session(resources, hop.profile, hop, text).question(resources.phases[phase])
         return dispatcher.gateway.redacted(question.request())

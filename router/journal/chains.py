@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from router.journal.events import moment
-from router.messages import Event
+from router.messages import Event, Usage
 
 
 class TurnNode(Struct):
@@ -15,9 +15,7 @@ class TurnNode(Struct):
     started: float
     seconds: float = 0
     message: str = ""
-    model_calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
+    usage: Usage = field(default_factory=Usage)
     events: list[Event] = field(default_factory=list)
     children: list["TurnNode"] = field(default_factory=list)
 
@@ -38,8 +36,5 @@ def chain_tree(events: Sequence[Event]) -> list[TurnNode]:
         node = nodes[key]
         node.events.append(event)
         node.seconds = elapsed - node.started
-        node.model_calls += event.type == "llm_called"
-        if event.type == "llm_response_received":
-            node.input_tokens += data.get("input_tokens", 0)
-            node.output_tokens += data.get("output_tokens", 0)
+        node.usage += Usage.of(event)
     return roots

@@ -17,7 +17,7 @@ _DECODER = msgspec.json.Decoder(Event)
 
 def record(folder: Path, agent: str, event: Event) -> None:
     day = event.timestamp[:10]
-    with files.locked(folder / f"agents/{agent}/chat/{day[:7]}/{day}.jsonl") as descriptor:
+    with files.locked(f"{folder}/agents/{agent}/chat/{day[:7]}/{day}.jsonl") as descriptor:
         files.append_lines(descriptor, msgspec.json.encode(event) + b"\n")
 
 

@@ -31,8 +31,9 @@ async def quantised_folder(source: str, root: Path) -> Path:
     """The copy of `source`, a hub id or a folder taken from `root`; made on first need."""
     if not all(find_spec(name) for name in ("mistralrs", "platformdirs", "psutil")):
         raise ConfigError(
-            "the embedded model needs the extra `local`: in the checkout, run `uv run --extra local"
-            f" reyn chat` or `pip install '.[local]'`. Or name another model: {STRONGER_MODEL}"
+            "the embedded model needs the extra `local`: install again with `[local]` after the"
+            " folder, wheel or name, or in a clone run `uv run --extra local reyn chat`."
+            " Or name another model with --model"
         )
     from platformdirs import user_cache_path
 

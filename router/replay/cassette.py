@@ -29,7 +29,7 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     phase: str
     model: str
     output: str = ""
-    finish_reason: str = "stop"
+    finish_reason: str | None = None
     error: str | None = None
     status: int | None = None
     input_tokens: int = 0
@@ -59,7 +59,9 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def completion(self) -> Completion:
-        return Completion(self.output, self.finish_reason, self.input_tokens, self.output_tokens)
+        return Completion(
+            self.output, self.finish_reason or "stop", self.input_tokens, self.output_tokens
+        )
 
 
 class Turn(Struct, omit_defaults=True, forbid_unknown_fields=True):

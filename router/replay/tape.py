@@ -209,7 +209,7 @@ class Tape:
             replace(
                 asked,
                 output=self._secrets.redact(answer.text),
-                finish_reason=answer.finish_reason,
+                finish_reason=None if answer.finish_reason == "stop" else answer.finish_reason,
                 input_tokens=answer.input_tokens,
                 output_tokens=answer.output_tokens,
             )

@@ -13,7 +13,15 @@ import msgspec
 from router import documents, files
 from router.config import Settings, load_settings
 from router.errors import ConfigError, InputError
-from router.layout import MEMORY_INDEX, SETTINGS_FILES, STATE, WORDING, Layout, bundled_files
+from router.layout import (
+    MEMORY_INDEX,
+    PROFILE,
+    SETTINGS_FILES,
+    STATE,
+    WORDING,
+    Layout,
+    bundled_files,
+)
 from router.messages import Json
 from router.phase.declaration import PHASES, load_phase
 
@@ -115,10 +123,14 @@ def without_endpoints(text: str, source: object) -> str:
 
 
 def _definitions(layout: Layout) -> Iterator[str]:
-    for pattern in ("topologies/*", "agents/*/*.*"):
-        for path in sorted(layout.state.glob(pattern)):
-            if path.is_file():
-                yield str(path.relative_to(layout.root))
+    candidates = [f"topologies/{name}" for name in _names(layout.topologies)]
+    for agent in _names(layout.agents):
+        candidates += [f"agents/{agent}/{PROFILE}", f"agents/{agent}/IDENTITY.md"]
+    return (f"{STATE}/{path}" for path in candidates if os.path.isfile(f"{layout.state}/{path}"))
+
+
+def _names(folder: Path) -> list[str]:
+    return sorted(os.listdir(folder)) if folder.is_dir() else []
 
 
 def _readable(layout: Layout) -> Iterator[str]:

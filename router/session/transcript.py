@@ -28,7 +28,10 @@ def recent(
         if tokens < 0 or len(kept) == max_messages:
             trimmed = True
             break
-        kept.append(PastMessage(line.role, text if text == line.text else f"{text}…", decision))
+        text = text if text == line.text else f"{text}…"
+        if kept and kept[-1].role == line.role:
+            text = f"{text}\n\n{kept.pop().text}"
+        kept.append(PastMessage(line.role, text, decision))
     while kept and kept[-1].role != "user":
         kept.pop()
     return tuple(reversed(kept)), trimmed

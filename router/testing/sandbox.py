@@ -48,7 +48,7 @@ class Sandbox:
         self._test = test
         self._script: ScriptedModel | None = None
         self._project: Project | None = None
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._place = Throwaway()
         self.root = self._place.layout.root
         try:
@@ -125,8 +125,9 @@ class Sandbox:
         __tracebackhide__ = True
         if asyncio._get_running_loop():
             raise InputError("in async code, use `await asend(…)`")
+        self._loop = self._loop or asyncio.new_event_loop()
         try:
-            return self._runner.get_loop().run_until_complete(self.asend(text, agent, conversation))
+            return self._loop.run_until_complete(self.asend(text, agent, conversation))
         except MismatchError as mismatch:
             raise mismatch.with_traceback(None) from None
 
@@ -189,7 +190,8 @@ class Sandbox:
         return self.tape.save()
 
     def close(self) -> None:
-        self._runner.close()
+        if self._loop:
+            self._loop.close()
         self._place.remove()
 
     def __enter__(self) -> Self:

@@ -70,7 +70,7 @@ class Grants:
         own = next((folder for folder in self._own if path.startswith(folder)), None)
         if reason := self._protection(access, path, own):
             return reason
-        if not own and path.casefold().startswith(self._forbidden):
+        if not own and self._is_forbidden(path.casefold()):
             return "it is a system or credentials folder"
         if not any(
             path == prefix or (recursive and path.startswith(prefix))
@@ -80,6 +80,14 @@ class Grants:
         if access == "write" and not own:
             return "a write outside memory and the agent's workspace needs approval"
         return None
+
+    def _is_forbidden(self, folded: str) -> bool:
+        """A project that lies in a system folder, as in /usr/src/app, is not itself one."""
+        root = f"{self._layout.root}/".casefold()
+        return any(
+            folded.startswith(folder) and not (folded.startswith(root) and root.startswith(folder))
+            for folder in self._forbidden
+        )
 
     def _protection(self, access: Access, path: str, own: str | None) -> str | None:
         folded = path.casefold()

@@ -33,7 +33,7 @@ def test_init_writes_settings_once(tmp_path):
     assert (tmp_path / ".gitignore").read_text() == "dist\n.env\nreyn.local.yaml\n"
     assert (tmp_path / "reyn.yaml").read_text() == "model: small\napi_base: http://127.0.0.1:9/v1\n"
     again = reyn("init", cwd=tmp_path)
-    assert (again.returncode, again.stderr) == (1, f"Error: {tmp_path}/reyn.yaml already exists\n")
+    assert (again.returncode, "reyn.yaml already exists" in again.stderr) == (1, True)
 
 
 def test_wrong_usage_exits_2(site):

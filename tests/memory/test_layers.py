@@ -110,6 +110,7 @@ async def test_only_entries_can_be_written_in_a_layer(site, name, status):
         ("---\nname: A\ndescription: one: 1\n  two\n---\n", "[A](x.md) — one: 1 two"),
         ('---\nname: [wip]\ndescription: "Big" deal\n---\n', '[[wip]](x.md) — "Big" deal'),
         ("---\nname: A\ncontent: 12:30\n---\nFirst\nSecond", "[A](x.md) — First"),
+        ("---\nname: A\ndescription:\u00a0pasted\n---\n", "[A](x.md) — pasted"),
         ("\n# Likes tea\nand cake", "[x](x.md) — Likes tea"),
     ],
 )

@@ -146,7 +146,8 @@ async def test_declared_topics_narrow_the_schema_to_what_is_possible(site):
         ("I like tea.", ["remember"], ["ops"]),
         ("What do I like?", ["chef"], ["remember", "ops"]),
         ("Can you remember that I like tea?", ["remember"], []),
-        ("Read `notes/a.md`, not 3.5 or e@mail.com.", ['["notes/a.md"]'], ["delete"]),
+        ("Read `notes/a.md`, not 3.5 or e@mail.com.", ['["notes/a.md"]'], ["delete", "write"]),
+        ("What did I write in a.txt?", ["read"], ["write"]),
     ],
 )
 async def test_a_small_model_is_offered_only_what_the_message_could_mean(
