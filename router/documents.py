@@ -30,7 +30,7 @@ _YAML_ON_PURPOSE = re.compile(
 )
 _COMMENT = re.compile(r"(^|[ \t]+)#([ \t].*)?$", re.MULTILINE)
 _PLAINER = {
-    "found character that cannot start any token": "a tab, ` or @ cannot stand here; indent with spaces",
+    "found character that cannot start any token": "a tab, ` or @ cannot stand here",
     "regex '^https?://": "must start with http:// or https://",
     "regex '^[A-Za-z_]": "must be the name of an environment variable, not its value",
 }

@@ -26,13 +26,14 @@ class Topic(Struct, frozen=True, forbid_unknown_fields=True):
     """Any of `labels` leads to `intent`, with a save, a message `to` an agent, or ops.
 
     `ops` has one item for each op of the decision. It maps the ops to choose from to the paths
-    that each may take; with none listed, any.
+    that each may take; with none listed, any. `say` fixes the reply.
     """
 
     labels: tuple[str, ...]
     intent: Intent
     remember: bool = False
     to: str | None = None
+    say: str | None = None
     ops: tuple[Choices, ...] = ()
 
 
@@ -62,7 +63,7 @@ def _branch(topic: Topic, ops: Sequence[Choices]) -> Json:
     if topic.to:
         fields["messages_to_agents"] = _exactly(record(to=one_of(topic.to), request=one_of("")))
     if topic.intent == "reply":
-        fields["reply_text"] = _TEXT
+        fields["reply_text"] = one_of(topic.say) if topic.say else _TEXT
     return record(**fields)
 
 

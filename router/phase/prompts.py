@@ -9,7 +9,7 @@ from router.messages import Json, Message, PastMessage, RoutingArtifact, Step, c
 from router.phase.declaration import Phase
 from router.phase.grammar import Topic
 from router.phase.parser import Rejection
-from router.phase.templates import Templates
+from router.phase.templates import templates_of
 
 RESULTS_TEMPLATE = "results.j2"
 REASK_TEMPLATE = "reask.j2"
@@ -39,7 +39,7 @@ class _Parts:
 
 class Prompts:
     def __init__(self, root: Path) -> None:
-        self._templates = Templates(root)
+        self._templates = templates_of(root)
         self.render = self._templates.render
 
     def check(self, phases: Iterable[Phase]) -> None:

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import MutableMapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -35,19 +35,21 @@ def _compiled(name: str, source: str) -> CodeType:
 
 
 class Templates(jinja2.BaseLoader):
-    """A file in the project's prompts/ replaces the bundled file of that name."""
+    """Takes each template from the first of `folders` that has it; the last is the bundled one."""
 
-    def __init__(self, root: Path) -> None:
-        self._folders = (root / "prompts", bundled("prompts"))
+    def __init__(self, *folders: Path) -> None:
+        self._folders = folders
         self._environment = _environment(self)
+        self._checked: set[str] = set()
 
     def check(self, name: str) -> None:
         """Fail now, rather than in mid-turn, if the template is missing or does not parse."""
-        if self._find(name).parent != self._folders[1]:
+        if name not in self._checked and self._find(name).parent != self._folders[-1]:
             try:
                 self._environment.get_template(name)
             except jinja2.TemplateSyntaxError as error:
                 raise self._located(error, name) from None
+        self._checked.add(name)
 
     def render(self, name: str, variables: Json) -> str:
         try:
@@ -71,7 +73,9 @@ class Templates(jinja2.BaseLoader):
             for folder in self._folders:
                 if (path := folder / name).is_file():
                     return path
-        raise ConfigError(f"there is no prompt '{name}' in {self._folders[0]}, nor a bundled one")
+        raise ConfigError(
+            f"there is no prompt '{name}' in the project's prompts/, nor a bundled one"
+        )
 
     def _located(self, error: Exception, name: str) -> ConfigError:
         """Jinja puts the template's name and line in the traceback."""
@@ -81,3 +85,12 @@ class Templates(jinja2.BaseLoader):
                 name, line = frame.filename.removeprefix(_FILE_PREFIX), f", line {frame.lineno}"
         reason = error.message if isinstance(error, jinja2.TemplateError) else error
         return ConfigError(f"{self._find(name)}{line}: {reason}")
+
+
+_shared = cache(Templates)
+
+
+def templates_of(root: Path) -> Templates:
+    """Projects with no prompts of their own share the loaded ones."""
+    own, shipped = root / "prompts", bundled("prompts")
+    return Templates(own, shipped) if own.is_dir() else _shared(shipped)

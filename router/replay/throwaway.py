@@ -43,8 +43,8 @@ _NO_ENDPOINT = "http://replay.invalid"
 class Throwaway:
     """`origin` is the project that it was copied from, which supplies keys and local weights."""
 
-    def __init__(self) -> None:
-        self.layout = Layout(Path(tempfile.mkdtemp(prefix="reyn-")))
+    def __init__(self, parent: str | None = None) -> None:
+        self.layout = Layout(Path(tempfile.mkdtemp(prefix="reyn-", dir=parent)))
         self.origin: Layout | None = None
         self.given: dict[str, bytes] = {}
 

@@ -23,6 +23,8 @@ from router.replay.throwaway import SETTINGS, Throwaway
 from router.scaffold import existing_project
 
 StrPath = str | os.PathLike[str]
+# Making and removing folders on a disk takes a fifth of a test's time.
+_IN_MEMORY = "/dev/shm" if "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK) else None
 
 
 class Sandbox:
@@ -49,7 +51,7 @@ class Sandbox:
         self._script: ScriptedModel | None = None
         self._project: Project | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._place = Throwaway()
+        self._place = Throwaway(_IN_MEMORY)
         self.root = self._place.layout.root
         try:
             if project is None:

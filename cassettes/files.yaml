@@ -1,0 +1,211 @@
+reyn_cassette: 1
+recorded_with: 0.1.0
+date: '2027-01-02'
+turns:
+- agent: default
+  user: Write 'buy milk' to todo.txt
+  reply: I wrote todo.txt.
+  files:
+    .reyn/agents/default/workspace/todo.txt: buy milk
+  calls:
+  - call: 1
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+    output: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"todo.txt","content":"buy milk"}],"reply_text":"I wrote todo.txt."}'
+    input_tokens: 685
+    output_tokens: 46
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: |-
+        You are default, an assistant. Your role: Front desk
+        Answer in JSON. First name the topic of the message:
+        - small talk: hello, thanks, goodbye
+        - personal fact: the user tells you their name, job, home or likes
+        - note: the user tells you to remember something
+        - question about me: the user asks about themselves
+        - write file, read file: the message has a file name
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        - general: anything else
+    - user: Hi!
+    - assistant: '{"topic":"small talk","intent":"reply","reply_text":"Hello! How can I help?"}'
+    - user: Put call Sam in a.txt
+    - assistant: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"a.txt","content":"call Sam"}],"reply_text":"I wrote a.txt."}'
+    - user: What is in b.md?
+    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"b.md"}]}'
+    - user: How do I deal with invoices, refunds, payments?
+    - assistant: '{"topic":"billing","intent":"delegate","messages_to_agents":[{"to":"billing","request":""}]}'
+    - user: How do I deal with code, databases, sql, websites, html, css?
+    - assistant: '{"topic":"engineering","intent":"delegate","messages_to_agents":[{"to":"engineering","request":""}]}'
+    - user: How do I deal with flights, hotels, trips?
+    - assistant: '{"topic":"travel","intent":"delegate","messages_to_agents":[{"to":"travel","request":""}]}'
+    - user: I'm a beekeeper.
+    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user is a beekeeper","name":"Job"}],"reply_text":"Noted."}'
+    - user: My nickname is Tern.
+    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user''s nickname is Tern","name":"Nickname"}],"reply_text":"Noted."}'
+    - user: Hey, I speak Welsh
+    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user speaks Welsh","name":"Language"}],"reply_text":"Noted."}'
+    - user: Remember that my locker is 52.
+    - assistant: '{"topic":"note","intent":"reply","remember":[{"description":"The user''s locker is 52","name":"Locker"}],"reply_text":"Noted."}'
+    - user: Write 'buy milk' to todo.txt
+    schema: |-
+      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["personal fact","note"]},"intent":{"type":"string","enum":["reply"]},"remember":{"type":"array","prefixItems":[{"type":"object","properties":{"description":{"type":"string","minLength":1},"name":{"type":"string","minLength":1,"maxLength":200}},"required":["description","name"],"additionalProperties":false}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","remember","reply_text"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["write file"]},"intent":{"type":"string","enum":["reply"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["write"]},"path":{"type":"string","enum":["todo.txt"]},"content":{"type":"string","minLength":1}},"required":["op","path","content"],"additionalProperties":false}]}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","ops","reply_text"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["todo.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
+- agent: default
+  user: What does todo.txt say?
+  reply: 'todo.txt says: buy milk'
+  calls:
+  - call: 2
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+    output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
+    input_tokens: 560
+    output_tokens: 28
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 1, messages 1-13
+    - user: Do you remember my shoe size?
+    - assistant: '{"topic":"question about me","intent":"reply","reply_text":"You have not told me that."}'
+    - user: Write 'buy milk' to todo.txt
+    - assistant: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"todo.txt"}],"reply_text":"I wrote todo.txt."}'
+    - user: What does todo.txt say?
+    schema: |-
+      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","question about me","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["todo.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
+  - call: 3
+    agent: default
+    phase: act
+    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+    output: '{"topic":"result","intent":"reply","reply_text":"todo.txt says: buy milk"}'
+    input_tokens: 629
+    output_tokens: 24
+    temperature: 0.0
+    max_tokens: 700
+    messages:
+    - same: call 2, messages 1-18
+    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
+    - user: |-
+        todo.txt holds:
+        """
+        buy milk
+        """
+
+        Use these results to answer my message: What does todo.txt say?
+    schema: '{"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["result"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false}]}'
+- agent: default
+  user: Read missing.txt
+  reply: |-
+    There is no such file as missing.txt.
+
+    Error: default could not read missing.txt: there is no such file
+  calls:
+  - call: 4
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+    output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
+    input_tokens: 800
+    output_tokens: 28
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 3, messages 1-13
+    - same: call 1, messages 14-22
+    - same: call 3, messages 17-18
+    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}],"reply_text":"todo.txt says: buy milk"}'
+    - user: Read missing.txt
+    schema: |-
+      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["personal fact","note"]},"intent":{"type":"string","enum":["reply"]},"remember":{"type":"array","prefixItems":[{"type":"object","properties":{"description":{"type":"string","minLength":1},"name":{"type":"string","minLength":1,"maxLength":200}},"required":["description","name"],"additionalProperties":false}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","remember","reply_text"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["missing.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
+  - call: 5
+    agent: default
+    phase: act
+    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
+    output: '{"topic":"result","intent":"reply","reply_text":"There is no such file as missing.txt."}'
+    input_tokens: 866
+    output_tokens: 26
+    temperature: 0.0
+    max_tokens: 700
+    messages:
+    - same: call 4, messages 1-26
+    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
+    - user: |-
+        read missing.txt failed (not_found): there is no such file
+
+        Use these results to answer my message: Read missing.txt
+    schema: as in call 3
+project:
+  .reyn/agents/billing/profile.yaml: |
+    name: billing
+    role: Invoices, refunds, payments
+  .reyn/agents/database/profile.yaml: |
+    name: database
+    role: SQL, tables, keys, queries
+  .reyn/agents/default/profile.yaml: |
+    name: default
+    role: Front desk
+  .reyn/agents/engineering/profile.yaml: |
+    name: engineering
+    role: Code, databases, SQL, websites, HTML, CSS
+  .reyn/agents/frontend/profile.yaml: |
+    name: frontend
+    role: CSS, HTML, web pages
+  .reyn/agents/travel/profile.yaml: |
+    name: travel
+    role: Flights, hotels, trips
+  .reyn/topologies/company.yaml: |
+    name: company
+    kind: team
+    members:
+    - default
+    - billing
+    - travel
+    - engineering
+    leader: default
+  .reyn/topologies/developers.yaml: |
+    name: developers
+    kind: team
+    members:
+    - engineering
+    - database
+    - frontend
+    leader: engineering
+  reyn.yaml: |
+    {}
+inputs:
+  .reyn/agents/billing/profile.yaml: 5ed78bc1
+  .reyn/agents/database/profile.yaml: 0c6c5bbd
+  .reyn/agents/default/profile.yaml: acba7f89
+  .reyn/agents/engineering/profile.yaml: f86195ab
+  .reyn/agents/frontend/profile.yaml: 233c02ea
+  .reyn/agents/travel/profile.yaml: 5d601316
+  .reyn/topologies/company.yaml: 3b7cfa93
+  .reyn/topologies/developers.yaml: ea2fb81d
+  phases/act.md: 96d4e158
+  phases/classify.md: 0bbf8860
+  prompts/act.j2: 9072681f
+  prompts/classify.j2: 9072681f
+  prompts/instructions.j2: f068116f
+  prompts/large_model.j2: 3b1a1916
+  prompts/reask.j2: c4fab63a
+  prompts/results.j2: fe63c658
+  prompts/small_model.j2: c5f616f8
+  prompts/small_topics.j2: 72ed9957
+  reyn.yaml: dda1b006
