@@ -111,6 +111,7 @@ turns:
     There is no such file as missing.txt.
 
     Error: default could not read missing.txt: there is no such file
+  failed: true
   calls:
   - call: 4
     agent: default

@@ -81,7 +81,7 @@ class ModelSpec(Struct, frozen=True):
 
 
 _HOSTED = ModelSpec("", None, None, None, None, False, 120, 600, Budget(6000, 2000, 8000))
-_EMBEDDED = ModelSpec("", None, None, 0, 700, True, 600, 1800, Budget(600, 400, 1200))
+_EMBEDDED = ModelSpec("", None, None, 0, 700, True, 600, 1800, Budget(1000, 400, 1200))
 
 
 class Settings(Struct, frozen=True, omit_defaults=True):
@@ -92,6 +92,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     limits: Limits = Limits()
     multi_agent: MultiAgent = MultiAgent()
     chat: Chat = Chat()
+    docs: tuple[str, ...] = ()
 
     @property
     def key_variables(self) -> set[str]:

@@ -1,16 +1,13 @@
-"""Atomic writes, appends, locks, and noticing that files changed."""
+"""Atomic writes, appends and locks."""
 
 import fcntl
 import os
 import stat
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
 
-T = TypeVar("T")
 Signature = tuple[int, int, int]
 
 PRIVATE_FILE = 0o600
@@ -47,11 +44,17 @@ def write_all(descriptor: int, data: bytes) -> None:
         data = data[os.write(descriptor, data) :]
 
 
-def replace(path: Path, data: str | bytes, *, private: bool = True, sync: bool = True) -> None:
-    """Give `path` this content, all or nothing. Derived files need no `sync`."""
+def replace(
+    path: Path, data: str | bytes, *, private: bool = True, sync: bool = True, alone: bool = False
+) -> None:
+    """Give `path` this content, all or nothing. Derived files need no `sync`.
+
+    A writer that is `alone` in the folder, by a lock, reuses what a killed one left behind.
+    """
     if path.is_symlink():
-        path = path.resolve()
-    temporary = path.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
+        path, alone = path.resolve(), False
+    writer = "saving" if alone else f"{os.getpid()}-{threading.get_ident()}"
+    temporary = path.with_name(f".{writer}.tmp")
     descriptor = open_creating(temporary, os.O_WRONLY | os.O_TRUNC, private=private)
     try:
         with suppress(FileNotFoundError):
@@ -111,84 +114,4 @@ def signature(path: str | Path) -> Signature | None:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def _content(path: str) -> bytes:
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            return os.read(descriptor, 65536)
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return b""
-
-
-class Watched(Generic[T]):
-    """The parsed files of a folder, each read again only when it has changed.
-
-    `locate` maps a name in the folder to the file that stands for it, relative to the folder,
-    or to None.
-    """
-
-    ALWAYS_SCAN_UP_TO = 64
-    SCAN_EVERY_SECONDS = 0.5
-    # File times move in ticks, so a file this fresh can change again and keep its signature.
-    # Until then, its content stands for it.
-    SETTLED_AFTER_NS = 20_000_000
-
-    def __init__(
-        self, folder: Path, locate: Callable[[str], str | None], parse: Callable[[Path], T]
-    ) -> None:
-        self.folder = folder
-        self.items: dict[str, T] = {}
-        self._locate = locate
-        self._parse = parse
-        self._stamps: dict[str, Signature | bytes | None] = {}
-        self._folder_signature: Signature | None = None
-        self._scanned_at = 0.0
-
-    def refresh(self) -> bool:
-        """Bring `items` up to date, in name order, and say whether it changed.
-
-        A large folder is scanned when its listing changes, and otherwise twice a second.
-        """
-        folder_signature = signature(self.folder)
-        if (
-            len(self.items) > self.ALWAYS_SCAN_UP_TO
-            and folder_signature == self._folder_signature
-            and time.monotonic() - self._scanned_at < self.SCAN_EVERY_SECONDS
-        ):
-            return False
-        items: dict[str, T] = {}
-        stamps: dict[str, Signature | bytes | None] = {}
-        settled = time.time_ns() - self.SETTLED_AFTER_NS
-        for name in sorted(os.listdir(self.folder)) if folder_signature else ():
-            file = self._locate(name)
-            if file is None or (current := signature(path := f"{self.folder}/{file}")) is None:
-                continue
-            stamp = known = self._stamps.get(name)
-            if known != current:
-                stamp = current if current[0] < settled else _content(path) or current
-            items[name] = self.items[name] if known == stamp else self._parse(Path(path))
-            stamps[name] = stamp
-        changed = items != self.items
-        self.items, self._stamps = items, stamps
-        self._folder_signature, self._scanned_at = folder_signature, time.monotonic()
-        return changed
-
-    def expire(self) -> None:
-        """Make the next refresh scan, however large the folder."""
-        self._folder_signature = None
-
-    def put(self, name: str, item: T) -> None:
-        """Note a file that this process just wrote, to spare a scan."""
-        is_new = name not in self.items
-        self.items[name], self._stamps[name] = item, None
-        if is_new:
-            self.items = dict(sorted(self.items.items(), key=lambda pair: pair[0]))
-
-    def discard(self, name: str) -> None:
-        self.items.pop(name, None)
-        self._stamps.pop(name, None)
+    return status.st_ctime_ns, status.st_size, status.st_ino

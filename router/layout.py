@@ -19,6 +19,10 @@ def agent_memory(agent: str) -> str:
     return f"{STATE}/agents/{agent}/memory"
 
 
+def agent_docs(agent: str) -> str:
+    return f"{STATE}/agents/{agent}/docs"
+
+
 @cache
 def bundled(name: str) -> Path:
     """The shipped `prompts` or `phases`: inside the package, or beside it in a checkout."""
@@ -45,6 +49,7 @@ class Layout:
         self.agents = self.state / "agents"
         self.topologies = self.state / "topologies"
         self.events = self.state / "events"
+        self.cache = self.state / "cache"
         self.archive = self.state / "archive"
         self.input_history = self.state / "input_history"
         self.context = self.root / "REYN.md"

@@ -1,7 +1,7 @@
 """The frozen values that cross rooms, and the Model protocol."""
 
 from collections.abc import Callable
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, get_args
 
 import msgspec
 from msgspec import Struct
@@ -11,9 +11,12 @@ TextSink = Callable[[str], None]
 Intent = Literal["reply", "act", "delegate"]
 LayerName = Literal["shared", "agent"]
 EntryType = Literal["user", "feedback", "project", "reference"]
-OpName = Literal["read", "write", "edit", "delete", "glob", "regenerate_index"]
+FileOp = Literal["read", "write", "edit", "delete", "glob", "regenerate_index"]
+RecallOp = Literal["memory", "docs"]
 Status = Literal["ok", "not_found", "denied", "error"]
 
+FILE_OPS: tuple[str, ...] = get_args(FileOp)
+RECALL_OPS: tuple[str, ...] = get_args(RecallOp)
 BYTES_PER_TOKEN = 3
 
 
@@ -89,10 +92,29 @@ class Peer(Struct, frozen=True):
     role: str
 
 
+class ListedEntry(Struct, frozen=True):
+    """`rank` is its place among the message's matches, which are sought only past the budget."""
+
+    path: str
+    name: str
+    description: str
+    rank: int | None
+
+
+class Hit(Struct, frozen=True):
+    """An entry or passage that `recall` found. `file` is where `path` really lies."""
+
+    path: str
+    heading: str
+    text: str
+    file: str
+
+
 class MemoryIndex(Struct, frozen=True):
     status: Literal["ok", "not_found"]
     content: str
     omitted: int
+    entries: tuple[ListedEntry, ...]
 
 
 class PastMessage(Struct, frozen=True):
@@ -110,6 +132,8 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
     chat_id: str
     history: tuple[PastMessage, ...]
     history_trimmed: bool
+    summary: str
+    has_docs: bool
     available_agents: tuple[Peer, ...]
     memory_index: MemoryIndex
     memory_folders: dict[LayerName, str]
@@ -130,9 +154,10 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
 
 
 class Op(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    op: OpName
-    path: str
-    kind: Literal["file"] = "file"
+    op: Literal[FileOp, RecallOp]
+    path: str = ""
+    kind: Literal["file", "recall"] | None = None
+    query: str | None = None
     offset: int | None = None
     limit: int | None = None
     content: str | None = None
@@ -176,8 +201,8 @@ class MemoryChange(Struct, frozen=True):
 class OpResult(Struct, frozen=True):
     """`content` is what was read or listed, or the reason for a failure.
 
-    If there is more to read, `next_offset` is the line to go on from; `cut` says that the last
-    line shown is not whole.
+    The `path` of a recall is its query. If there is more to read, `next_offset` is the line to go
+    on from; `cut` says that the last line shown is not whole.
     """
 
     op: str

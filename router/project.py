@@ -1,5 +1,6 @@
 """Builds and wires everything from a root folder."""
 
+import logging
 import os
 from collections.abc import Callable
 from datetime import date
@@ -20,6 +21,8 @@ from router.messages import Model
 from router.models.gateway import Gateway, StandIn
 from router.secrets import Secrets
 from router.session.resources import Resources
+
+log = logging.getLogger("router")
 
 # Stands in requests for a Model object in a project whose settings name no model.
 UNNAMED_MODEL = "custom/model"
@@ -48,9 +51,14 @@ class Project:
         self.secrets = Secrets(origin.env, settings.key_variables)
         self.agents = RegistryStore(layout)
         self._resources = resources = Resources(layout, settings, self.secrets, name, today)
+        folders = set(settings.docs)
         for profile in self.agents.current().profiles.values():
             for phase in resources.phases.values():
                 resources.model(profile, phase)
+            folders |= set(profile.docs)
+        for folder in sorted(folders):
+            if not (layout.root / os.path.expanduser(folder)).is_dir():
+                log.warning("docs: there is no folder '%s' in %s", folder, layout.root)
         self._gateway = Gateway(
             origin.root, self.secrets, settings.limits.llm.max_retries, stand_in
         )
@@ -82,7 +90,7 @@ class Project:
         return Conversation(self._dispatcher, profile.name, conversation)
 
     def memory(self, agent: str) -> Memory:
-        return self._resources.memory(self.agents.current().profile(agent).name)
+        return self._resources.stores.memory(self.agents.current().profile(agent).name)
 
     async def aclose(self) -> None:
         await self._gateway.aclose()

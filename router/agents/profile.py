@@ -15,6 +15,7 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     created_at: str | None = None
     model: str | None = None
     enabled: bool = True
+    docs: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:

@@ -16,6 +16,7 @@ from router.agents.registry import Registry
 from router.agents.topology import DEFAULT_TOPOLOGY, Topology, load_topology
 from router.errors import ConfigError, InputError, suggestion
 from router.layout import PROFILE, Layout
+from router.watching import Watched
 
 log = logging.getLogger("router")
 
@@ -23,8 +24,8 @@ log = logging.getLogger("router")
 class RegistryStore:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._profiles = files.Watched(layout.agents, _profile_file, load_profile)
-        self._topologies = files.Watched(layout.topologies, _topology_file, _topology_or_fault)
+        self._profiles = Watched(layout.agents, _profile_files, load_profile)
+        self._topologies = Watched(layout.topologies, _topology_files, _topology_or_fault)
         self._inspected: tuple[Registry, dict[str, str]] | None = None
 
     def current(self) -> Registry:
@@ -136,20 +137,21 @@ class RegistryStore:
     def _assemble(self) -> tuple[Registry, dict[str, str]]:
         valid: dict[str, Topology] = {}
         faults: dict[str, str] = {}
-        for file, item in self._topologies.items.items():
+        profiles = {p.name: p for p in sorted(self._profiles.items.values(), key=lambda p: p.name)}
+        for file, item in sorted(self._topologies.items.items(), key=lambda pair: pair[0]):
             path = self._layout.topologies / file
             try:
                 if isinstance(item, str):
                     raise ConfigError(item)
                 if item.name in valid:
                     raise InputError("another file has the same name")
-                item.check(self._profiles.items)
+                item.check(profiles)
                 valid[item.name] = item
             except ConfigError as error:
                 faults[path.stem] = str(error)
             except InputError as error:
                 faults[path.stem] = f"{path}: {error}"
-        return Registry(self._profiles.items.values(), valid.values()), faults
+        return Registry(profiles.values(), valid.values()), faults
 
     def _rewrite(self, name: str, topology: Topology | None) -> None:
         file = max(file for file in self._topologies.items if Path(file).stem == name)
@@ -165,12 +167,12 @@ class RegistryStore:
         return self._layout.home(name).rename(target)
 
 
-def _profile_file(name: str) -> str | None:
-    return None if name.startswith(".") else f"{name}/{PROFILE}"
+def _profile_files(folder: Path) -> list[str]:
+    return [f"{name}/{PROFILE}" for name in os.listdir(folder) if name[0] != "."]
 
 
-def _topology_file(name: str) -> str | None:
-    return name if name.lower().endswith((".yaml", ".yml")) and name[0] != "." else None
+def _topology_files(folder: Path) -> list[str]:
+    return [n for n in os.listdir(folder) if n.lower().endswith((".yaml", ".yml")) and n[0] != "."]
 
 
 def _topology_or_fault(path: Path) -> Topology | str:

@@ -72,7 +72,7 @@ def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) 
         output.say_json(facts)
         return
     for key, value in facts.items():
-        shown = ", ".join(value) if isinstance(value, list) else value
+        shown = ", ".join(value) if isinstance(value, list | tuple) else value
         output.say(f"{key.replace('_', ' ') + ':':15}{'-' if shown in (None, '') else shown}")
 
 

@@ -8,27 +8,35 @@ import typer
 
 from router.cli import output
 from router.cli.options import JsonOption, ModelOption, ProjectOption, group, open_layout
-from router.errors import MismatchError, RouterError
+from router.errors import InputError, MismatchError, RouterError
 
 if TYPE_CHECKING:
     from router.layout import Layout
     from router.messages import Json
 
-Files = Annotated[list[Path], typer.Argument(help="Cassettes made by `reyn chat --record`.")]
+Files = Annotated[list[Path], typer.Argument(help="Cassettes of chats, or folders of them.")]
 
 app = group("Show, verify and refresh recorded conversations.")
 
 
-def local_project(cassette: Path, folder: Path | None) -> "Layout | None":
-    """`--project`, or the project around this folder, or the one around the cassette."""
+def local_project(cassette: Path, folder: Path | None, *, live: bool = False) -> "Layout | None":
+    """`--project`, or the project around the cassette, or the one around this folder.
+
+    A cassette may come with somebody else's project, whose endpoints are never used unasked.
+    """
     from router.layout import find_root
 
-    root = folder or find_root(Path.cwd()) or find_root(cassette.parent)
+    here, there = find_root(Path.cwd()), find_root(cassette.parent)
+    if live and not folder and there not in (None, here):
+        raise InputError(
+            f"it lies in the project {there}; pass --project to say whose model to ask"
+        )
+    root = folder or there or here
     return open_layout(root) if root else None
 
 
 @app.command()
-def show(file: Path, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+def show(file: Path, as_json: JsonOption = False) -> None:
     """Print a cassette's messages, decisions, files and replies; with --json, its prompts too."""
     from router.replay import cassette, differences
 
@@ -73,17 +81,15 @@ def refresh(
     """Ask the live model the calls that changed, rewrite the cassettes, and show what differs."""
     import asyncio
 
-    from router.replay.differences import refresh_report
     from router.replay.player import play, playing
 
     def ask_again(file: Path) -> "Json":
-        origin = local_project(file, project)
+        origin = local_project(file, project, live=True)
         with playing(file, origin, "all" if everything else "changed", model) as tape:
             asyncio.run(play(tape))
             written = tape.save()
-        changes = refresh_report(tape.recorded.turns if tape.recorded else [], tape.new.turns)
         headline = f"refreshed with {tape.live_calls} live calls" if written else "up to date"
-        details = changes or ["No decision or reply changed."] * bool(tape.live_calls)
+        details = (tape.changes() or ["No decision or reply changed."]) if tape.live_calls else []
         return {"summary": "\n".join([headline, *details]), "live_calls": tape.live_calls}
 
     _for_each(files, ask_again, as_json=as_json)
@@ -92,7 +98,7 @@ def refresh(
 def _for_each(files: list[Path], work: Callable[[Path], "Json"], *, as_json: bool) -> None:
     """One cassette's failure does not stop the rest."""
     results = []
-    for file in files:
+    for file in (file for path in files for file in _cassettes_at(path)):
         try:
             results.append({"file": str(file), "ok": True, **work(file)})
             if not as_json:
@@ -104,3 +110,13 @@ def _for_each(files: list[Path], work: Callable[[Path], "Json"], *, as_json: boo
         output.say_json(results)
     if not all(result["ok"] for result in results):
         raise typer.Exit(1)
+
+
+def _cassettes_at(path: Path) -> list[Path]:
+    from router.replay import cassette_owner
+
+    if not path.is_dir():
+        return [path]
+    if found := [file for file in sorted(path.rglob("*.y*ml")) if cassette_owner(file) == "chat"]:
+        return found
+    raise InputError(f"{path} holds no cassette of a chat")

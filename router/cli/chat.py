@@ -13,7 +13,7 @@ from router.cli.options import JsonOption, ModelOption, ProjectOption, open_layo
 def chat(
     agent: Annotated[str | None, typer.Argument(help="Default: `default`.")] = None,
     message: Annotated[
-        str | None, typer.Option("--message", "-m", help="Send this, print the reply and exit.")
+        list[str] | None, typer.Option("--message", "-m", help="Send this and exit; repeatable.")
     ] = None,
     conversation: Annotated[
         str, typer.Option(metavar="ID", help="Each conversation has its own history.")
@@ -40,7 +40,7 @@ def chat(
         raise typer.BadParameter("use --record or --replay, not both")
     if with_state and not record:
         raise typer.BadParameter("--with-state goes with --record")
-    wishes = modes.Wishes(agent, message, conversation, model, as_json)
+    wishes = modes.Wishes(agent, message or [], conversation, model, as_json)
     if replay:
         ok = modes.replay(wishes, replay, local_project(replay, project))
     elif record:

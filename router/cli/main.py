@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from router.cli import agent, cassette, chat, events, output, prompts, topology
+from router.cli import agent, cassette, chat, events, memory, output, prompts, topology
 from router.cli.options import ModelOption, ProjectOption, group
 from router.errors import MismatchError, RouterError
 
@@ -50,6 +50,7 @@ def init(
 app.command()(chat.chat)
 app.add_typer(agent.app, name="agent")
 app.add_typer(topology.app, name="topology")
+app.add_typer(memory.app, name="memory")
 app.command()(events.events)
 app.add_typer(prompts.app, name="prompts")
 app.add_typer(cassette.app, name="cassette")

@@ -14,6 +14,8 @@ _DONE = {
     "delete": "deleted",
     "glob": "listed",
     "regenerate_index": "indexed",
+    "memory": "searched memory for",
+    "docs": "searched the docs for",
 }
 
 
@@ -22,6 +24,8 @@ def progress_line(event: "Event") -> str | None:
     data = event.data
     if event.type == "agent_message_sent":
         return f"{data['from_agent']} → {data['to_agent']}"
+    if event.type == "history_compacted":
+        return f"{data['agent']} summarised the earlier messages"
     if event.type == "tool_executed" and data["status"] == "ok":
         if data["op"] == "regenerate_index" and data["path"].rstrip("/").endswith("/memory"):
             return None

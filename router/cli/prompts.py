@@ -13,7 +13,7 @@ app = group("See, pin and compare the wording that models get.")
 
 @app.command()
 def show(
-    phase: Annotated[Literal["classify", "act"], typer.Argument()] = "classify",
+    phase: Annotated[Literal["classify", "act", "compact"], typer.Argument()] = "classify",
     agent: Annotated[str | None, typer.Option(help="Default: `default`.")] = None,
     message: Annotated[str, typer.Option("--message", "-m", help="The incoming text.")] = "Hello",
     conversation: Annotated[str, typer.Option(metavar="ID")] = "main",

@@ -69,5 +69,7 @@ class Conversation:
         """The request that `text` would cause now. Nothing is sent or logged."""
         dispatcher, resources = self._dispatcher, self._dispatcher.resources
         hop = Hop(Chain(dispatcher, self.id), dispatcher.store.current(), self.agent)
-        question = Session(resources, hop.profile, hop, text).question(resources.phases[phase])
-        return dispatcher.gateway.redacted(question.request())
+        session = Session(resources, hop.profile, hop, text)
+        if phase == "compact":
+            return dispatcher.gateway.redacted(session.recollection.summary_request()[0])
+        return dispatcher.gateway.redacted(session.question(resources.phases[phase]).request())

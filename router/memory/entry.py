@@ -5,16 +5,16 @@ import re
 from msgspec import Struct
 
 from router import documents
-from router.workspace.listing import index_line, one_line
+from router.layout import MEMORY_INDEX
+from router.workspace.listing import is_listed, one_line
 
-INDEX_HEADER = "# Memory Index\n\n"
-INDEX_TEMPLATE = "- [{name}]({slug}.md) — {description}"
 TYPES = ("user", "feedback", "project", "reference")
+_INDEX_FILE = MEMORY_INDEX.casefold()
 MAX_TOPIC_CHARACTERS = 50
 MAX_DERIVED_DESCRIPTION = 200
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, gc=False):
     slug: str
     name: str
     description: str
@@ -36,13 +36,43 @@ class Entry(Struct, frozen=True):
             body=body,
         )
 
+    @classmethod
+    def unreadable(cls, slug: str) -> "Entry":
+        return cls(slug, slug, "(unreadable)", "reference", "")
+
     def text(self) -> str:
         head = {"name": self.name, "description": self.description, "type": self.type}
         return f"---\n{documents.dump_yaml(head)}---\n\n{self.body}\n"
 
     def index_line(self) -> str:
-        fields = {"slug": self.slug, "name": self.name, "description": self.description}
-        return index_line(INDEX_TEMPLATE, fields)
+        return f"- [{self.name}]({self.slug}.md) — {self.description}"
+
+    def gist(self) -> str:
+        """The description and the body, without saying the same twice."""
+        return (
+            self.body
+            if self.description in self.body
+            else f"{self.description}\n{self.body}".strip()
+        )
+
+    def searchable(self) -> tuple[str, str]:
+        return f"{self.name} {self.description}", "" if self.body == self.description else self.body
+
+    def says(self, name: str, description: str, body: str) -> bool:
+        """Whether saving these would add nothing."""
+        if _plain(description) != _plain(self.description):
+            return False
+        words = set(_plain(f"{self.name} {self.description}").replace("_", " ").split())
+        bodies = ("", _plain(self.description), _plain(self.body))
+        return words.issuperset(name_key(name).split()) and _plain(body) in bodies
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".。")
+
+
+def is_entry_file(name: str) -> bool:
+    return is_listed(name) and name.casefold() != _INDEX_FILE
 
 
 def name_key(name: str) -> str:

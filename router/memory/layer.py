@@ -1,9 +1,7 @@
-"""One folder of entries, and the MEMORY.md that lists them."""
+"""One folder of entries."""
 
 import logging
 import os
-import time
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -12,30 +10,52 @@ from pathlib import Path
 from router import documents, files
 from router.errors import ConfigError, InputError
 from router.layout import MEMORY_INDEX
-from router.memory.entry import INDEX_HEADER, Entry, name_key, slug_for
+from router.memory.entry import Entry, is_entry_file, name_key, slug_for
+from router.memory.index import IndexFile
 from router.memory.versions import Versions
 from router.messages import Fact, MemoryChange
-from router.workspace import listing
+from router.search import Catalog
+from router.watching import Watched
+from router.workspace.listing import one_line
 
 log = logging.getLogger("router")
 
 
 class Layer:
-    def __init__(self, folder: Path) -> None:
+    """`cache` is where its search index may be kept."""
+
+    def __init__(self, folder: Path, cache: Path) -> None:
         self.folder = folder.resolve()
         self.versions = Versions(self.folder)
-        self._index = self.folder / MEMORY_INDEX
-        self._index_signature: files.Signature | None = None
-        self._watched = files.Watched(self.folder, _entry_file, _load)
-        self._changed = False
+        self._index = IndexFile(self.folder / MEMORY_INDEX)
+        self._watched = Watched(self.folder, _entry_files, _load)
+        self._catalog = Catalog(
+            self._watched, cache, Entry, lambda e: [e.searchable()] if e else []
+        )
+        self._in_order: list[Entry] | None = None
         self._lock: int | None = None
 
     def entries(self) -> list[Entry]:
-        """In file-name order. Mends the index if a person or a dead process left it behind."""
-        self._changed |= self._watched.refresh()
-        if self._index_is_stale():
-            self.reindex()
+        """In file-name order; the same list for as long as nothing changes.
+
+        Mends the index if a person or a dead process left it behind.
+        """
+        self._refresh()
+        if not self._index.lists(self._known()) and self.folder.is_dir():
+            try:
+                self.reindex()
+            except OSError as error:
+                log.warning("%s cannot be reindexed: %s", self.folder, error.strerror)
         return self._known()
+
+    def slugs(self) -> list[str]:
+        """Those of unreadable entries too."""
+        self.entries()
+        return sorted(name[:-3] for name in self._watched.items)
+
+    def search(self, query: str, limit: int) -> list[Entry]:
+        """Best first, among the entries as last read."""
+        return [entry for entry, _ in self._catalog.search(query, limit) if entry]
 
     @contextmanager
     def locked(self) -> Iterator[int]:
@@ -46,28 +66,36 @@ class Layer:
         with files.locked(self.folder / ".lock") as lock:
             self._lock = lock
             try:
-                self._watched.expire()
-                self._changed |= self._watched.refresh()
+                if self._index.written_by_another(lock):
+                    self._watched.expire()
+                self._refresh()
                 yield lock
-                self._mend_index(lock)
+                self._index.mend(self._known(), lock)
+                self._watched.accept_listing()
             finally:
                 self._lock = None
 
     def reindex(self) -> None:
         with self.locked() as lock:
-            self._mend_index(lock)
+            self._index.mend(self._known(), lock)
 
-    def entry_for(self, fact: Fact) -> Entry:
-        """The entry that saving `fact` makes: in place of its namesake, or under a free slug."""
-        key = name_key(fact.name)
-        slug = next((e.slug for e in self._known() if name_key(e.name) == key), None)
-        if slug is None:
-            base = slug_for(fact.type, fact.name)
-            candidates = (base if n == 1 else f"{base}_{n}" for n in count(1))
-            slug = next(s for s in candidates if not os.path.lexists(self.folder / f"{s}.md"))
-        body = fact.body.strip() or fact.description.strip()
-        description = listing.one_line(fact.description or body.partition("\n")[0])
-        return Entry(slug, listing.one_line(fact.name), description, fact.type, body)
+    def file_for(self, fact: Fact) -> tuple[str, str]:
+        """The name and text that saving `fact` gives: in place of its namesake, or a new file.
+
+        If an entry already says it, they are that entry's own, and writing them changes nothing.
+        """
+        name, body = one_line(fact.name), fact.body.strip()
+        description = one_line(fact.description or body.partition("\n")[0])
+        key, known = name_key(name), self._known()
+        namesake = next((entry for entry in known if name_key(entry.name) == key), None)
+        for entry in [namesake] if namesake else known:
+            if entry.says(name, description, body):
+                return f"{entry.slug}.md", (self.folder / f"{entry.slug}.md").read_bytes().decode()
+        base = slug_for(fact.type, name)
+        numbered = (base if n == 1 else f"{base}_{n}" for n in count(1))
+        free = (slug for slug in numbered if not os.path.lexists(self.folder / f"{slug}.md"))
+        slug = namesake.slug if namesake else next(free)
+        return f"{slug}.md", Entry(slug, name, description, fact.type, body or description).text()
 
     def write(self, name: str, text: str) -> MemoryChange:
         data = text.encode()
@@ -76,13 +104,13 @@ class Layer:
         entry, path = Entry.parse(name[:-3], text, name), self.folder / name
         with self.locked():
             old = self._watched.items.get(name)
-            if name in self._watched.items:
+            if path.is_file():
                 if (stored := path.read_bytes()) == data:
                     return MemoryChange("unchanged", entry.slug, entry.name, entry.description)
                 self.versions.keep(entry.slug, stored)
-            files.replace(path, data)
+            files.replace(path, data, alone=True)
             self._watched.put(name, entry)
-            self._changed = True
+            self._in_order = None
         replaced = old.description if old else None
         if old and replaced == entry.description:
             replaced = old.body
@@ -93,55 +121,33 @@ class Layer:
         with self.locked():
             if not path.is_file():
                 raise FileNotFoundError(path)
-            old = self._watched.items.get(name)
+            old = self._watched.items.get(name) or Entry.unreadable(slug)
             self.versions.take(slug, path)
             self._watched.discard(name)
-            self._changed = True
-        gone = old or Entry.parse(slug, "", name)
-        return MemoryChange("forgot", slug, gone.name, gone.description)
+            self._in_order = None
+        return MemoryChange("forgot", slug, old.name, old.description)
+
+    def _refresh(self) -> None:
+        if self._catalog.refresh():
+            self._in_order = None
 
     def _known(self) -> list[Entry]:
-        return [entry for entry in self._watched.items.values() if entry]
-
-    def _index_is_stale(self) -> bool:
-        return self._changed or files.signature(self._index) != self._index_signature
-
-    def _mend_index(self, lock: int) -> None:
-        """The lock file holds a checksum of the last index written, which shows a hand edit."""
-        if not self._index_is_stale():
-            return
-        text = listing.index_text(INDEX_HEADER, (e.index_line() for e in self._known())).encode()
-        stored = self._index.read_bytes() if self._index.exists() else b""
-        if stored != text:
-            if os.pread(lock, 8, 0) != _checksum(stored):
-                self._back_up_typed_lines(stored, text)
-            files.replace(self._index, text, sync=False)
-        os.pwrite(lock, _checksum(text), 0)
-        self._changed, self._index_signature = False, files.signature(self._index)
-
-    def _back_up_typed_lines(self, stored: bytes, rebuilt: bytes) -> None:
-        typed = set(stored.removeprefix(b"\xef\xbb\xbf").splitlines()) - set(rebuilt.splitlines())
-        if any(line.strip() for line in typed):
-            backup = self.folder / f"{MEMORY_INDEX}.{time.time_ns()}.bak"
-            files.replace(backup, stored)
-            log.warning(
-                "%s is rebuilt from the entries, and held other lines; they are kept in %s",
-                self._index,
-                backup.name,
-            )
+        if self._in_order is None:
+            items = self._watched.items
+            self._in_order = [entry for name in sorted(items) if (entry := items[name])]
+        return self._in_order
 
 
-def _checksum(data: bytes) -> bytes:
-    return b"%08x" % zlib.crc32(data)
-
-
-def _entry_file(name: str) -> str | None:
-    return name if listing.is_listed(name) and name.casefold() != MEMORY_INDEX.casefold() else None
+def _entry_files(folder: Path) -> list[str]:
+    return list(filter(is_entry_file, os.listdir(folder)))
 
 
 def _load(path: Path) -> Entry | None:
     try:
+        path.name.encode()
         return Entry.parse(path.name[:-3], documents.read(path), path)
+    except UnicodeEncodeError:
+        log.warning("passing over a memory entry: %s: its name is not UTF-8", path)
     except ConfigError as error:
         log.warning("passing over a memory entry: %s", error)
-        return None
+    return None

@@ -16,8 +16,11 @@ class Versions:
         """Oldest first."""
         return [self._folder / slug / name for name in self._names(slug)]
 
+    def slugs(self) -> list[str]:
+        return sorted(os.listdir(self._folder)) if self._folder.is_dir() else []
+
     def keep(self, slug: str, data: bytes) -> None:
-        files.replace(self._make_room(slug), data, sync=False)
+        files.replace(self._make_room(slug), data, sync=False, alone=True)
 
     def take(self, slug: str, entry: Path) -> None:
         """Move a deleted entry here, which works even if it cannot be read."""

@@ -1,19 +1,39 @@
 """What one agent remembers: the shared layer and its own."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from itertools import chain, zip_longest
+
+from msgspec.structs import replace
 
 from router.layout import SHARED_MEMORY, agent_memory
-from router.memory.entry import TYPES, Entry
+from router.memory.entry import Entry
 from router.memory.layer import Layer
-from router.messages import Fact, LayerName, MemoryIndex, Op, OpResult, estimate_tokens
+from router.messages import (
+    Fact,
+    Hit,
+    LayerName,
+    ListedEntry,
+    MemoryIndex,
+    Op,
+    OpResult,
+    clip,
+    estimate_tokens,
+)
+from router.search import best_of
+
+Placed = tuple[LayerName, Entry]
+
+MAX_MATCHES = 40
 
 
 class Memory:
-    def __init__(self, root: Path, agent: str, layer_at: Callable[[Path], Layer]) -> None:
+    def __init__(self, agent: str, layer_at: Callable[[str], Layer]) -> None:
         self.agent = agent
         self.folders: dict[LayerName, str] = {"shared": SHARED_MEMORY, "agent": agent_memory(agent)}
-        self.layers = {name: layer_at(root / folder) for name, folder in self.folders.items()}
+        self.layers = {name: layer_at(folder) for name, folder in self.folders.items()}
+        self._read: list[list[Entry]] = []
+        self._standing: list[Placed] = []
+        self._others: list[Placed] = []
 
     def remember(self, fact: Fact, run: Callable[[Op], OpResult]) -> list[OpResult]:
         """Lower `fact` to a write and a regenerate_index, and `run` them like any other op."""
@@ -21,8 +41,8 @@ class Memory:
         results: list[OpResult] = []
         try:
             with layer.locked():
-                entry = layer.entry_for(fact)
-                results.append(run(Op("write", f"{folder}/{entry.slug}.md", content=entry.text())))
+                name, text = layer.file_for(fact)
+                results.append(run(Op("write", f"{folder}/{name}", content=text)))
                 if results[0].ok:
                     results.append(run(Op("regenerate_index", folder)))
         except OSError as error:
@@ -30,20 +50,92 @@ class Memory:
                 results.append(OpResult("write", folder, "error", str(error.strerror)))
         return results
 
-    def merged(self, budget: int) -> MemoryIndex:
-        """Both indexes in `budget` tokens. Who the user is, and their feedback, go in first."""
-        entries = [(name, e) for name, layer in self.layers.items() for e in layer.entries()]
-        kept: list[tuple[LayerName, Entry]] = []
-        for name, entry in sorted(entries, key=lambda pair: TYPES.index(pair[1].type)):
-            if (cost := estimate_tokens(entry.index_line())) <= budget:
-                budget -= cost
-                kept.append((name, entry))
-        sections = []
-        for layer, title in (("shared", "shared"), ("agent", f"agent: {self.agent}")):
-            shown = sorted((e for name, e in kept if name == layer), key=lambda e: f"{e.slug}.md")
-            lines = [entry.index_line() for entry in shown]
-            if left_out := sum(name == layer for name, _ in entries) - len(shown):
-                lines.append(f"({left_out} more not shown)")
-            sections.append(f"# Memory Index ({title})\n\n" + "\n".join(lines or ["(empty)"]))
-        content = "\n\n".join(sections) + "\n"
-        return MemoryIndex("ok" if entries else "not_found", content, len(entries) - len(kept))
+    def recall(self, query: str, limit: int) -> list[Placed]:
+        """The entries of both layers that best match `query`."""
+        self._read_layers()
+        return self._matches(query, limit)
+
+    def hits(self, query: str, limit: int) -> list[Hit]:
+        """What the `recall` op returns."""
+        return [
+            Hit(
+                self._path(name, e),
+                e.name,
+                e.gist(),
+                str(self.layers[name].folder / f"{e.slug}.md"),
+            )
+            for name, e in self.recall(query, limit)
+        ]
+
+    def merged(self, budget: int, message: str = "") -> MemoryIndex:
+        """Both indexes, in `budget` tokens.
+
+        If they do not fit, up to half goes to who the user is and their feedback. Then come the
+        best matches for `message`, then whatever else fits.
+        """
+        self._read_layers()
+        total = len(self._standing) + len(self._others)
+        chosen, matches = _Selection(budget), list[Placed]()
+        chosen.add(chain(self._standing, self._others), budget)
+        if len(chosen.entries) < total:
+            chosen, matches = _Selection(budget), self._matches(message, MAX_MATCHES)
+            chosen.add(self._standing, budget // 2)
+            chosen.add(chain(matches, self._standing, self._others), budget)
+        ranks = {(name, entry.slug): rank for rank, (name, entry) in enumerate(matches, 1)}
+        listed = tuple(
+            ListedEntry(self._path(key[0], entry), entry.name, entry.description, ranks.get(key))
+            for key, entry in chosen.entries.items()
+        )
+        content = "\n\n".join(map(self._section, self.layers, self._read, [chosen] * 2)) + "\n"
+        return MemoryIndex("ok" if total else "not_found", content, total - len(listed), listed)
+
+    def _section(self, layer: LayerName, entries: list[Entry], chosen: "_Selection") -> str:
+        shown = (entry for (name, _), entry in chosen.entries.items() if name == layer)
+        lines = [entry.index_line() for entry in sorted(shown, key=lambda e: f"{e.slug}.md")]
+        if left_out := len(entries) - len(lines):
+            lines.append(f"({left_out} more not shown)")
+        title = "shared" if layer == "shared" else f"agent: {self.agent}"
+        return f"# Memory Index ({title})\n\n" + "\n".join(lines or ["(empty)"])
+
+    def _read_layers(self) -> None:
+        read = [layer.entries() for layer in self.layers.values()]
+        if self._read and all(new is old for new, old in zip(read, self._read, strict=True)):
+            return
+        placed = [
+            (name, e) for name, entries in zip(self.layers, read, strict=True) for e in entries
+        ]
+        # A short name, such as Name or Role, is likelier to say who the user is.
+        placed.sort(key=lambda pair: len(pair[1].name))
+        kinds = ([pair for pair in placed if pair[1].type == kind] for kind in ("user", "feedback"))
+        self._standing = [pair for both in zip_longest(*kinds) for pair in both if pair]
+        self._others = [pair for pair in placed if pair[1].type not in ("user", "feedback")]
+        self._read = read
+
+    def _matches(self, query: str, limit: int) -> list[Placed]:
+        rankings = (
+            [(n, e) for e in layer.search(query, limit)] for n, layer in self.layers.items()
+        )
+        return best_of(query, rankings, lambda pair: pair[1].searchable())[:limit]
+
+    def _path(self, layer: LayerName, entry: Entry) -> str:
+        return f"{self.folders[layer]}/{entry.slug}.md"
+
+
+class _Selection:
+    """Entries whose index lines fit a budget. A very long description is cut, not left out."""
+
+    def __init__(self, budget: int) -> None:
+        self.entries: dict[tuple[LayerName, str], Entry] = {}
+        self._longest = budget // 4
+        self._spent = 0
+
+    def add(self, candidates: Iterable[Placed], budget: int) -> None:
+        for layer, entry in candidates:
+            if (layer, entry.slug) in self.entries:
+                continue
+            if (short := clip(entry.description, self._longest)) != entry.description:
+                entry = replace(entry, description=f"{short}…")
+            if self._spent + (cost := estimate_tokens(entry.index_line())) > budget:
+                return
+            self._spent += cost
+            self.entries[layer, entry.slug] = entry

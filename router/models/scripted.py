@@ -3,10 +3,10 @@
 import asyncio
 import inspect
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
-from router.errors import MismatchError, ModelError
+from router.errors import InputError, MismatchError, ModelError
 from router.messages import Completion, Json, Request, TextSink, compact_json
 
 
@@ -50,6 +50,11 @@ def op(name: str, path: str, **fields: object) -> Json:
     return {"kind": "file", "op": name, "path": path, **fields}
 
 
+def recall(query: str, source: str = "memory") -> Json:
+    """The op that searches `memory` or `docs`."""
+    return {"kind": "recall", "op": source, "query": query}
+
+
 def raw(text: str, finish_reason: str = "stop") -> Completion:
     """Output exactly as given, be it a decision or not."""
     return Completion(text, finish_reason)
@@ -74,13 +79,18 @@ class ScriptedModel:
         self.requests: list[Request] = []
         self._scripts: dict[str | None, deque[ScriptStep | Rule]] = {}
         self._last_step: dict[str | None, tuple[str, ScriptStep]] = {}
+        self._unexpected: MismatchError | None = None
         self.extend(*steps, **agents)
 
     def extend(self, /, *steps: ScriptStep | Rule, **agents: Script) -> None:
-        self._scripts.setdefault(None, deque()).extend(steps)
-        for agent, script in agents.items():
-            several = isinstance(script, list | tuple) and not isinstance(script, Delay)
-            self._scripts.setdefault(agent, deque()).extend(script if several else [script])  # type: ignore[arg-type, list-item]
+        for owner, script in ((None, steps), *agents.items()):
+            queue = self._scripts.setdefault(owner, deque())
+            for step in _flattened(script):
+                if queue and callable(queue[-1]):
+                    raise InputError("a function answers every call, so no step can follow it")
+                if step in (reply, remember, hand_over, consult, act, raw, error, delay):
+                    raise InputError(f"{step.__name__} is a builder: call it")
+                queue.append(step)
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         self.requests.append(request)
@@ -99,10 +109,14 @@ class ScriptedModel:
         return step
 
     def assert_finished(self) -> None:
-        """Fail if a step was never taken."""
+        """Fail if a step was never taken, or an unexpected call was caught along the way."""
+        if self._unexpected:
+            raise self._unexpected
         unused = []
         for owner, script in self._scripts.items():
-            if steps := [step for step in script if not callable(step)]:
+            if steps := [
+                step for step in script if not (callable(step) and owner in self._last_step)
+            ]:
                 agent, last = self._last_step.get(owner, (owner or "any agent", ""))
                 phase = (
                     "act" if isinstance(last, dict) and last.get("intent") == "act" else "classify"
@@ -123,16 +137,28 @@ class ScriptedModel:
     async def _next_step(self, request: Request) -> ScriptStep:
         owner = request.agent if request.agent in self._scripts else None
         if not (script := self._scripts[owner]):
-            raise MismatchError(
-                f"unexpected call by {_caller(request)}: its script has no step left."
-                f" The request ends:\n{request.messages[-1].content[-500:]}"
+            named = ", ".join(filter(None, self._scripts)) or "nobody"
+            self._unexpected = MismatchError(
+                f"unexpected call by {_caller(request)}: no step is left for it (scripts are named"
+                f" for {named}). The request ends:\n{request.messages[-1].content[-500:]}"
             )
-        if callable(step := script[0]):
+            raise self._unexpected
+        step = script[0]
+        if callable(step):
             answer = step(request)
-            return await answer if inspect.isawaitable(answer) else answer
-        script.popleft()
+            step = await answer if inspect.isawaitable(answer) else answer
+        else:
+            script.popleft()
         self._last_step[owner] = request.agent, step
         return step
+
+
+def _flattened(script: object) -> Iterator[Any]:
+    if isinstance(script, list | tuple) and not isinstance(script, Delay):
+        for item in script:
+            yield from _flattened(item)
+    else:
+        yield script
 
 
 def _caller(request: Request) -> str:

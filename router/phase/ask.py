@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from router.config import Budget, ModelSpec
 from router.errors import ContextOverflowError, DecisionError
 from router.messages import Completion, Decision, Request, RoutingArtifact, Step, TextSink
@@ -54,6 +56,11 @@ class Question:
         phase, spec = self._phase, self._spec
         artifact = self._snapshot(spec, self._budget)
         peers = tuple(peer.name for peer in artifact.available_agents)
+        # A search of nothing is not offered.
+        useful = {"memory": artifact.memory_index.status == "ok", "docs": artifact.has_docs}
+        phase = replace(
+            phase, allowed_ops=tuple(op for op in phase.allowed_ops if useful.get(op, True))
+        )
         messages, topics = self._prompts.compose(
             phase, artifact, self._steps, self._budget.results, rejection
         )
@@ -75,7 +82,7 @@ class Question:
         rejection = None
         for _ in range(1 + MAX_REASKS):
             completion, shown = await self._complete(caller, rejection)
-            self._require_whole(completion)
+            require_whole(completion, self._spec)
             try:
                 decision = parse_decision(completion.text, agents)
             except Rejection as error:
@@ -115,12 +122,12 @@ class Question:
             else:
                 return completion, stream.shown if stream else ""
 
-    def _require_whole(self, completion: Completion) -> None:
-        name = self._spec.name
-        if completion.finish_reason == "length":
-            raise DecisionError(
-                f"the answer of {name} was cut off at its length limit, so none of it was carried"
-                " out. Ask for less at once, or raise the model's max_tokens"
-            )
-        if completion.finish_reason == "content_filter":
-            raise DecisionError(f"{name} declined to answer, or its provider filtered the answer")
+
+def require_whole(completion: Completion, spec: ModelSpec) -> None:
+    if completion.finish_reason == "length":
+        raise DecisionError(
+            f"the answer of {spec.name} was cut off at its length limit, so none of it was carried"
+            " out. Ask for less at once, or raise the model's max_tokens"
+        )
+    if completion.finish_reason == "content_filter":
+        raise DecisionError(f"{spec.name} declined to answer, or its provider filtered the answer")

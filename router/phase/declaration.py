@@ -2,7 +2,6 @@
 
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,11 +10,12 @@ from router import documents
 from router.config import Count
 from router.errors import ConfigError, suggestion
 from router.layout import bundled
-from router.messages import OpName
+from router.messages import FILE_OPS, RECALL_OPS
 from router.workspace.grants import Permissions
 
-PHASES = ("classify", "act")
-OPS: tuple[str, ...] = get_args(OpName)
+PHASES = ("classify", "act", "compact")
+OPS = (*FILE_OPS, *RECALL_OPS)
+_KINDS = {"file": FILE_OPS, "recall": RECALL_OPS}
 
 
 class Phase(Struct, frozen=True):
@@ -45,6 +45,7 @@ def _read_phase(path: Path, name: str) -> Phase:
     if phase.name != name:
         raise ConfigError(f"{path}: name is '{phase.name}', but the file is '{path.name}'")
     for op in phase.allowed_ops:
-        if op not in (*OPS, "file"):
+        if op not in (*OPS, *_KINDS):
             raise ConfigError(f"{path}: allowed_ops: unknown op '{op}'{suggestion(op, OPS)}")
-    return replace(phase, allowed_ops=OPS) if "file" in phase.allowed_ops else phase
+    ops = (op for name in phase.allowed_ops for op in _KINDS.get(name, (name,)))
+    return replace(phase, allowed_ops=tuple(dict.fromkeys(ops)))

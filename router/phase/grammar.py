@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
-from router.messages import Intent, Json
+from router.messages import RECALL_OPS, Intent, Json
 from router.phase.schema import STRING, one_of, record
 
 _TEXT: Json = {"type": "string", "minLength": 1}
@@ -26,12 +26,13 @@ class Topic(Struct, frozen=True, forbid_unknown_fields=True):
     """Any of `labels` leads to `intent`, with a save, a message `to` an agent, or ops.
 
     `ops` has one item for each op of the decision. It maps the ops to choose from to the paths
-    that each may take; with none listed, any. `say` fixes the reply.
+    that each may take; with none listed, any. `say` fixes the reply, and names
+    in `remember` make the save an update of one of them.
     """
 
     labels: tuple[str, ...]
     intent: Intent
-    remember: bool = False
+    remember: bool | tuple[str, ...] = False
     to: str | None = None
     say: str | None = None
     ops: tuple[Choices, ...] = ()
@@ -57,7 +58,8 @@ def topic_schema(
 def _branch(topic: Topic, ops: Sequence[Choices]) -> Json:
     fields = {"topic": one_of(*dict.fromkeys(topic.labels)), "intent": one_of(topic.intent)}
     if topic.remember:
-        fields["remember"] = _exactly(record(description=_TEXT, name=_SHORT))
+        name = _SHORT if isinstance(topic.remember, bool) else one_of(*topic.remember)
+        fields["remember"] = _exactly(record(description=_TEXT, name=name))
     if ops:
         fields["ops"] = _exactly(*({"anyOf": [_op(*pair) for pair in c.items()]} for c in ops))
     if topic.to:
@@ -69,6 +71,8 @@ def _branch(topic: Topic, ops: Sequence[Choices]) -> Json:
 
 def _op(name: str, paths: Sequence[str]) -> Json:
     path = one_of(*dict.fromkeys(paths)) if paths else _SHORT
+    if name in RECALL_OPS:
+        return record(op=one_of(name), query=path)
     return record(op=one_of(name), path=path, **_OP_FIELDS.get(name, {}))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 import msgspec
 
-from router.messages import Decision, Json
+from router.messages import RECALL_OPS, Decision, Json
 
 MAX_ITEMS = 100
 
@@ -30,7 +30,7 @@ class Rejection(Exception):
 
 def parse_decision(output: str, agents: Collection[str]) -> Decision:
     """`agents` are all that exist; whether one may be sent to is decided at the send."""
-    found, prose = _objects_outside_reasoning(output)
+    found, prose = outside_reasoning(output)
     candidates = [data for data in found if "intent" in data] or found
     if not candidates:
         raise Rejection("not_json" if prose else "empty_output", output=prose)
@@ -50,7 +50,7 @@ def parse_decision(output: str, agents: Collection[str]) -> Decision:
     return decision
 
 
-def _objects_outside_reasoning(output: str) -> tuple[list[Json], str]:
+def outside_reasoning(output: str) -> tuple[list[Json], str]:
     """The JSON objects after any reasoning, and all the text after it; none if one is broken."""
     found: list[Json] = []
     position = answer_starts = 0
@@ -117,6 +117,8 @@ def _required_values(decision: Decision) -> Iterator[tuple[str, object]]:
         yield "remember.name", fact.name.strip()
         yield "remember.description", (fact.description + fact.body).strip()
     for op in decision.ops:
+        if op.op in RECALL_OPS:
+            yield "ops.query", (op.query or "").strip()
         if op.op == "write":
             yield "ops.content", op.content is not None
         if op.op == "edit":

@@ -12,6 +12,7 @@ from router.phase.parser import Rejection
 from router.phase.templates import templates_of
 
 RESULTS_TEMPLATE = "results.j2"
+SUMMARY_TEMPLATE = "summary.j2"
 REASK_TEMPLATE = "reask.j2"
 MAX_QUOTED_TOKENS = 100
 
@@ -43,7 +44,12 @@ class Prompts:
         self.render = self._templates.render
 
     def check(self, phases: Iterable[Phase]) -> None:
-        for name in (*(phase.prompt for phase in phases), RESULTS_TEMPLATE, REASK_TEMPLATE):
+        for name in (
+            *(phase.prompt for phase in phases),
+            RESULTS_TEMPLATE,
+            SUMMARY_TEMPLATE,
+            REASK_TEMPLATE,
+        ):
             self._templates.check(name)
 
     def compose(
@@ -61,7 +67,10 @@ class Prompts:
         parts = _Parts()
         functions = {"example": parts.example, "preface": parts.preface, "topic": parts.topic}
         rules = Message("system", self.render(phase.prompt, variables | functions))
-        messages = [rules, *parts.examples, *map(_past, artifact.history), *parts.prefaces]
+        messages = [rules, *parts.examples]
+        if artifact.summary:
+            messages.append(Message("user", self.render(SUMMARY_TEMPLATE, variables)))
+        messages += [*map(_past, artifact.history), *parts.prefaces]
         messages.append(Message("user", artifact.user_message))
         for step, outcome in zip(steps, outcomes, strict=True):
             messages.append(Message("assistant", compact_json(step.decision)))

@@ -7,7 +7,7 @@ or bounds.
 from functools import lru_cache
 from typing import get_args
 
-from router.messages import EntryType, Json, LayerName
+from router.messages import RECALL_OPS, EntryType, Json, LayerName
 
 STRING: Json = {"type": "string"}
 _NUMBER_OR_NULL: Json = {"type": ["integer", "null"]}
@@ -50,6 +50,8 @@ def decision_schema(agents: tuple[str, ...], ops: tuple[str, ...], *, may_act: b
         for names, fields in _OP_FIELDS.items()
         if (allowed := [name for name in names if name in ops])
     ]
+    if searches := [op for op in RECALL_OPS if op in ops]:
+        variants.append(record(op=one_of(*searches), query=STRING))
     if variants:
         lists["ops"] = {"anyOf": variants}
     if agents:

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from itertools import count
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
 
 from router import documents, files
-from router.errors import ConfigError
+from router.errors import ConfigError, InputError
 from router.layout import MAIN_CONVERSATION
 from router.messages import Completion, Json, Message, Request, compact_json
+from router.replay import cassette_owner
 
 FORMAT = 1
 MARK = "reyn_cassette"
@@ -28,7 +30,7 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     agent: str
     phase: str
     model: str
-    output: str = ""
+    output: str | None = None
     finish_reason: str | None = None
     error: str | None = None
     status: int | None = None
@@ -38,6 +40,15 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     max_tokens: int | None = None
     messages: tuple[Message, ...] = ()
     schema: str = ""
+
+    def answered(self, completion: Completion, output: str) -> "Call":
+        return msgspec.structs.replace(
+            self,
+            output=output,
+            finish_reason=None if completion.finish_reason == "stop" else completion.finish_reason,
+            input_tokens=completion.input_tokens,
+            output_tokens=completion.output_tokens,
+        )
 
     @classmethod
     def asking(cls, request: Request) -> "Call":
@@ -60,7 +71,7 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def completion(self) -> Completion:
         return Completion(
-            self.output, self.finish_reason or "stop", self.input_tokens, self.output_tokens
+            self.output or "", self.finish_reason or "stop", self.input_tokens, self.output_tokens
         )
 
 
@@ -71,6 +82,7 @@ class Turn(Struct, omit_defaults=True, forbid_unknown_fields=True):
     user: str
     conversation: str = MAIN_CONVERSATION
     reply: str = ""
+    failed: bool = False
     files: dict[str, str | None] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
 
@@ -96,6 +108,16 @@ class Cassette(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=T
         return [call for turn in self.turns for call in turn.calls]
 
 
+def check_replaceable(path: Path, *, by_test: bool) -> None:
+    """A recording replaces only a cassette of its own kind."""
+    if path.exists() and path.stat().st_size:
+        found = cassette_owner(path)
+        if found is None:
+            raise InputError(f"{path} exists and is not a cassette; name another file")
+        if (found == "test") != by_test:
+            raise InputError(f"{path} is the cassette of a {found}; name another file")
+
+
 def save(cassette: Cassette, path: Path) -> None:
     data: Json = msgspec.json.decode(msgspec.json.encode(cassette))
     stored = [call for turn in data.get("turns", ()) for call in turn.get("calls", ())]
@@ -107,9 +129,12 @@ def save(cassette: Cassette, path: Path) -> None:
         places |= {message: (number, index) for index, message in enumerate(call.messages)}
         if call.schema:
             first = schemas.setdefault(call.schema, number)
+            # A line for each object in it, so that a change is a small diff.
             in_lines = call.schema.replace(":false},", ":false},\n")
             item["schema"] = in_lines if first == number else f"as in call {first}"
-        item.update({"call": number, **{key: item.pop(key) for key in list(item)}})
+    numbers = count(1)
+    for turn in data.get("turns", ()):
+        turn["calls"] = [{"call": next(numbers), **item} for item in turn.get("calls", ())]
     files.replace(path, documents.dump_yaml({MARK: FORMAT, **data}), private=False)
 
 
@@ -158,11 +183,15 @@ def load(path: Path) -> Cassette:
     # Written last, so a file cut short lacks it.
     if not cassette.inputs:
         raise ConfigError(f"{path}: the cassette is damaged: it ends early")
+    if not calls:
+        raise ConfigError(f"{path}: the cassette is damaged: it has no calls")
     return cassette
 
 
 def _unpack(call: Json, earlier: list[Json]) -> None:
     call.pop("call", None)
+    if "output" not in call and "error" not in call:
+        raise LookupError("output")
     messages: list[Json] = []
     for item in call["messages"]:
         ((role, text),) = item.items()

@@ -3,8 +3,10 @@
 import difflib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from os.path import commonprefix
 
-from router.replay.cassette import Call, Turn
+from router.replay.cassette import Call, Cassette, Turn
+from router.replay.throwaway import BUNDLED
 
 MAX_DIFF_LINES = 14
 MAX_LINE_CHARACTERS = 160
@@ -17,8 +19,8 @@ def diff(recorded: str, now: str) -> str:
     for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
             # In a long line, start just before the first character that differs.
-            pairs = zip(*old[a:b][:1], *new[c:d][:1], strict=False) if kind == "replace" else ()
-            skip = max(next((i for i, (x, y) in enumerate(pairs) if x != y), 0) - 60, 0)
+            same = commonprefix([old[a], new[c]]) if kind == "replace" else ""  # noqa: RUF071
+            skip = max(len(same) - 60, 0)
             lines += [f"  - {_window(line, skip * (i == 0))}" for i, line in enumerate(old[a:b])]
             lines += [f"  + {_window(line, skip * (i == 0))}" for i, line in enumerate(new[c:d])]
     if len(lines) > MAX_DIFF_LINES:
@@ -58,20 +60,25 @@ def request_differences(asked: Call, unused: Sequence[Call]) -> Iterator[str]:
             yield f"The {part} changed:\n{diff(*texts)}"
 
 
-def input_differences(
-    recorded: Mapping[str, str], now: Mapping[str, str], own: Mapping[str, object], version: str
-) -> Iterator[str]:
-    """Which files changed since the recording. Those not in `own` are the bundled ones."""
-    changed = sorted(path for path in {*recorded, *now} if recorded.get(path) != now.get(path))
-    ours = [path for path in changed if path in now and path not in own]
-    if theirs := [path for path in changed if path not in ours]:
-        more = f" and {len(theirs) - MAX_FILES_NAMED} more" * (len(theirs) > MAX_FILES_NAMED)
-        yield f"Changed since the recording: {', '.join(theirs[:MAX_FILES_NAMED])}{more}."
-    if ours:
+def input_differences(recorded: Cassette, now: Mapping[str, str]) -> Iterator[str]:
+    """Which files changed since the recording."""
+    then = recorded.inputs
+    changed = sorted(path for path in {*then, *now} if then.get(path) != now.get(path))
+    theirs = [
+        path + ("" if path in now else " (absent here)")
+        for path in changed
+        if not path.startswith(BUNDLED)
+    ]
+    if theirs[MAX_FILES_NAMED:]:
+        theirs[MAX_FILES_NAMED:] = [f"and {len(theirs) - MAX_FILES_NAMED} more"]
+    if theirs:
+        yield f"Changed since the recording: {', '.join(theirs)}."
+    shipped = [path.removeprefix(BUNDLED) for path in changed if path.startswith(BUNDLED)]
+    if ours := [path for path in shipped if path not in then and path not in now]:
         yield (
             f"The wording bundled with reyn-router differs from the recording's: {', '.join(ours)}."
             " To keep recordings valid across upgrades, pin it with `reyn prompts eject`"
-            f" (under reyn-router {version}, to keep this one)."
+            f" (under reyn-router {recorded.recorded_with}, to keep this one)."
         )
 
 
@@ -88,11 +95,11 @@ def outcome_differences(recorded: Turn, now: Turn) -> Iterator[str]:
 def decision(call: Call) -> str:
     """What was decided, on one line, without the wording of the reply."""
     try:
-        fields = json.loads(call.output).items()
+        fields = json.loads(call.output or "").items()
         kept = {key: value for key, value in fields if value and key not in ("topic", "reply_text")}
         shown = json.dumps(kept, ensure_ascii=False)
     except (ValueError, AttributeError, RecursionError):
-        shown = " ".join((call.error or call.output).split())
+        shown = " ".join((call.error or call.output or "").split())
     return f"{call.agent}/{call.phase}: {shown}"
 
 

@@ -4,11 +4,13 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 
-from router.errors import InputError, ModelError, RouterError
+from router.errors import DecisionError, InputError, RouterError
 from router.layout import Layout
 from router.replay import cassette
+from router.replay.cassette import Cassette
 from router.replay.tape import RecordMode, Tape
 from router.replay.throwaway import DEFINITION, PRIVATE_STATE, Throwaway
 
@@ -18,12 +20,11 @@ def recording(
     path: Path, origin: Layout, model: str | None, *, private_state: bool
 ) -> Iterator[Tape]:
     """A blank tape over a copy of `origin`. The caller saves it."""
-    if path.exists() and cassette.MARK.encode() not in path.read_bytes()[:1000]:
-        raise InputError(f"{path} exists and is not a cassette; name another file")
+    cassette.check_replaceable(path, by_test=False)
     place = Throwaway()
     try:
         place.copy(origin, private_state=private_state)
-        yield Tape(path, place, "all", None, remedy="", model=model)
+        yield Tape(path, place, "all", None, Cassette(date=date.today(), model=model))
     finally:
         place.remove()
 
@@ -36,8 +37,8 @@ def playing(
     recorded = cassette.load(path)
     if recorded.test:
         raise InputError(
-            f"{path} belongs to a test, which sets up its project. Run `pytest {recorded.test}`,"
-            " with --reyn-record=changed to refresh it"
+            f"{path} belongs to the test {recorded.test}, which sets up its project. Run that"
+            " test; pytest's --reyn-record=changed refreshes it"
         )
     if mode != "none" and origin is None:
         raise InputError("a live model is chosen by a project: run this in one, or pass --project")
@@ -55,24 +56,26 @@ def playing(
         else:
             place.restore(recorded.project, DEFINITION, path)
         place.restore(recorded.start, PRIVATE_STATE, path)
-        yield Tape(
-            path, place, mode, recorded, remedy=shlex.join(remedy), model=model or recorded.model
-        )
+        new = Cassette(date=recorded.date, model=model or recorded.model)
+        yield Tape(path, place, mode, recorded, new, shlex.join(remedy))
     finally:
         place.remove()
 
 
 async def play(tape: Tape) -> None:
-    """Send the recorded messages again. A turn that failed then must fail in the same way."""
+    """Send the recorded messages again. Only a turn that failed then may fail now."""
     async with tape.open_project() as project:
         for number, turn in enumerate(tape.recorded.turns if tape.recorded else (), 1):
-            failure: RouterError | None = None
+            session = project.session(turn.agent, turn.conversation)
             try:
-                await tape.send(project.session(turn.agent, turn.conversation), turn.user)
+                failures = (await tape.send(session, turn.user)).failures
             except RouterError as error:
-                failure = error
-            if failure and len(tape.new.turns) < number:
-                raise failure
-            if tape.live_calls and tape.provider_error:
-                raise failure or ModelError(f"the model failed: {tape.provider_error}")
+                failures = (str(error),)
+            if tape.losses:
+                break
+            if failures and not turn.failed:
+                raise DecisionError(
+                    f"{tape.path} is kept, since turn {number} now fails: {failures[0]}."
+                    " If that is intended, record it anew with `reyn chat --record`"
+                )
     tape.assert_finished()

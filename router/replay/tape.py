@@ -1,17 +1,17 @@
 """Answers a throwaway project's model calls from a cassette, and records those that go live."""
 
 import asyncio
+import re
 from collections import defaultdict, deque
-from datetime import date
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 from msgspec.structs import replace
 
 from router.dispatch.chain import EventSink
 from router.dispatch.conversation import Conversation
 from router.errors import MismatchError, ModelError, RouterError
-from router.messages import Completion, Event, Model, Request, TextSink, TurnResult
+from router.messages import Completion, Event, Request, TextSink, TurnResult
 from router.models import wire
 from router.models.gateway import LiveModel
 from router.project import Project
@@ -26,7 +26,11 @@ _ROUNDS_TO_WAIT = 200
 
 
 class Tape:
-    """`remedy` is the command that records this cassette again; `model` is a `--model` flag."""
+    """`new` starts with its date, model and owner. `remedy` is how to record it again.
+
+    A turn that a replay could not repeat is left out, and `losses` says why. If it had already
+    had effects, the tape is `stopped`, since the later turns would depend on them.
+    """
 
     def __init__(
         self,
@@ -34,21 +38,19 @@ class Tape:
         place: Throwaway,
         mode: RecordMode,
         recorded: Cassette | None,
-        *,
-        remedy: str,
-        model: str | None = None,
-        test: str | None = None,
+        new: Cassette,
+        remedy: str = "",
     ) -> None:
         self.path = path
         self.recorded = recorded
+        self.new = new
+        self.remedy = remedy
         self.requests: list[Request] = []
         self.live_calls = 0
-        self.new = Cassette(
-            test=test, date=recorded.date if recorded else date.today(), model=model
-        )
+        self.losses: list[str] = []
+        self.stopped = False
         self._place = place
         self._mode = mode
-        self._remedy = remedy
         self._calls = recorded.calls if recorded and mode != "all" else []
         self._unused = set(range(len(self._calls)))
         self._by_request: defaultdict[object, deque[int]] = defaultdict(deque)
@@ -57,7 +59,7 @@ class Tape:
                 self._by_request[call.sent].append(index)
         self._turn: Turn | None = None
         self._one_turn_at_a_time = asyncio.Lock()
-        self._incomplete = False
+        self._mismatch: MismatchError | None = None
         self._files: dict[str, str] = {}
         self._secrets: Secrets
 
@@ -67,11 +69,11 @@ class Tape:
             place.layout,
             self.new.model,
             lambda: today,
-            stand_in=self._stand_in,
+            stand_in=lambda live: _Answerer(self, live),
             origin=place.origin,
         )
         self._secrets = project.secrets
-        self._files = self._place.effects() if self.new.turns else place.texts(EFFECT)
+        self._files = place.effects() if self.new.turns else place.texts(EFFECT)
         return project
 
     async def send(
@@ -97,27 +99,24 @@ class Tape:
             try:
                 result = await conversation.send(text, on_text=on_text, on_event=observe)
             except RouterError as error:
-                self._end_turn(turn, events, f"Error: {error}")
+                turn.reply, turn.failed = f"Error: {error}", True
+                self._end(turn, events)
                 raise
-            except BaseException:
-                self._incomplete |= bool(turn.calls)
+            except asyncio.CancelledError:
+                self._lose(turn, "it was cancelled")
                 raise
             finally:
                 self._turn = None
-            self._incomplete |= any(event.type == "chain_timeout" for event in events)
-            self._end_turn(turn, events, result.text)
+            turn.reply, turn.failed = result.text, not result.ok
+            self._end(turn, events)
         return result
 
-    @property
-    def provider_error(self) -> str | None:
-        """An error of a live model that no retry mended, and that a cassette should not keep."""
-        for turn in self.new.turns:
-            last_calls = {call.agent: call for call in turn.calls}
-            if error := next((call.error for call in last_calls.values() if call.error), None):
-                return error
-        return None
-
     def assert_finished(self) -> None:
+        """Fail if a call was unused, a turn was lost, or a miss was caught along the way."""
+        if self._mismatch:
+            raise self._mismatch
+        if self.losses:
+            raise ModelError(f"{self.path} is not written: {self.losses[0]}")
         if self._mode == "none" and self._unused:
             call = self._calls[first := min(self._unused)]
             self._fail(
@@ -127,11 +126,8 @@ class Tape:
 
     def save(self) -> bool:
         """Replace the file, unless it would say the same. Returns whether it was written."""
-        if self._incomplete:
-            raise MismatchError(
-                f"{self.path} is not written: a turn was cancelled or timed out halfway, and a"
-                " replay could not repeat that"
-            )
+        if self._mode == "none" or not self.new.turns:
+            return False
         from importlib.metadata import version
 
         place, redact = self._place, self._secrets.redact
@@ -144,10 +140,53 @@ class Tape:
         cassette.save(replace(self.new, recorded_with=version("reyn-router")), self.path)
         return True
 
-    def _end_turn(self, turn: Turn, events: list[Event], reply: str) -> None:
-        if not turn.calls:
+    def changes(self) -> list[str]:
+        """How the new recording's decisions and replies differ from the old one's."""
+        return differences.refresh_report(
+            self.recorded.turns if self.recorded else [], self.new.turns
+        )
+
+    async def answer(
+        self, request: Request, on_text: TextSink | None, live: LiveModel
+    ) -> Completion:
+        turn = self._turn
+        if turn is None and self._mode == "all":  # A warm-up, which is no part of the conversation.
+            return await (await live()).complete(request)
+        assert turn, "a model was called outside a turn"
+        self.requests.append(request)
+        asked = Call.asking(request)
+        if waiting := self._by_request.get(asked.sent):
+            call = await self._in_recorded_order(waiting.popleft())
+            turn.calls.append(call)
+            if call.error is not None:
+                raise wire.failure(call.status, call.error, retry_after="0")
+            if on_text and call.output:
+                on_text(call.output)
+            return call.completion
+        if self._mode == "none":
+            self._miss(asked)
+        self.live_calls += 1
+        try:
+            completion = await (await live()).complete(request, on_text)
+        except ModelError as error:
+            # Replay needs the words only to tell a refused schema or a full context.
+            said = re.sub(r"https?://\S+", "…", str(error)) if error.status else "no answer"
+            turn.calls.append(replace(asked, error=self._secrets.redact(said), status=error.status))
+            raise
+        turn.calls.append(asked.answered(completion, self._secrets.redact(completion.text)))
+        return completion
+
+    def _end(self, turn: Turn, events: list[Event]) -> None:
+        if not events or self.stopped:
             return
-        turn.user, turn.reply = events[0].data["text"], reply
+        answered = sum(call.error is None for call in turn.calls)
+        last_calls = {call.agent: call for call in turn.calls}.values()
+        asked = sum(event.type == "llm_called" for event in events)
+        cut_off = asked > len(turn.calls) or any(e.type == "chain_timeout" for e in events)
+        if cut_off or not answered or any(c.error is not None for c in last_calls):
+            self._lose(turn, f"a model gave no answer ({turn.reply.rpartition('Error: ')[2]})")
+            return
+        turn.user = events[0].data["text"]
         if any(event.type == "tool_executed" for event in events):
             before, self._files = self._files, self._place.effects()
             changed = {path: text for path, text in self._files.items() if before.get(path) != text}
@@ -160,85 +199,46 @@ class Tape:
                 if found := list(differences.outcome_differences(expected, turn)):
                     self._fail(f"turn {number} came out differently.", *found)
 
-    def _stand_in(self, live: LiveModel) -> Model:
-        return _Answerer(self, live)
-
-    async def answer(
-        self, request: Request, on_text: TextSink | None, live: LiveModel
-    ) -> Completion:
-        if (turn := self._turn) is None:  # A warm-up, which is no part of the conversation.
-            return await (await live()).complete(request)
-        self.requests.append(request)
-        asked = Call.asking(request)
-        if waiting := self._by_request.get(asked.sent):
-            call = await self._in_recorded_order(waiting.popleft())
-            if on_text and call.output:
-                on_text(call.output)
-        elif self._mode == "none":
-            self._miss(asked)
-        else:
-            return await self._ask_live(turn, asked, request, on_text, live)
-        turn.calls.append(call)
-        if call.error is not None:
-            raise wire.failure(call.status, call.error, retry_after="0")
-        return call.completion
+    def _lose(self, turn: Turn, reason: str) -> None:
+        if not self.stopped:
+            self.losses.append(f"turn {len(self.new.turns) + 1} cannot be recorded: {reason}")
+            self.stopped = any(call.error is None for call in turn.calls)
 
     async def _in_recorded_order(self, index: int) -> Call:
         """Concurrent delegates share files, so they must finish as they did when recorded."""
         for _ in range(_ROUNDS_TO_WAIT):
             await asyncio.sleep(0)
-            if min(self._unused) == index:
+            if index - 1 not in self._unused:
                 break
         self._unused.discard(index)
         return self._calls[index]
 
-    async def _ask_live(
-        self, turn: Turn, asked: Call, request: Request, on_text: TextSink | None, live: LiveModel
-    ) -> Completion:
-        self.live_calls += 1
-        try:
-            answer = await (await live()).complete(request, on_text)
-        except ModelError as error:
-            said = self._secrets.redact(str(error))
-            turn.calls.append(replace(asked, error=said, status=error.status))
-            raise
-        except (RouterError, asyncio.CancelledError):
-            self._incomplete |= bool(turn.calls)
-            raise
-        turn.calls.append(
-            replace(
-                asked,
-                output=self._secrets.redact(answer.text),
-                finish_reason=None if answer.finish_reason == "stop" else answer.finish_reason,
-                input_tokens=answer.input_tokens,
-                output_tokens=answer.output_tokens,
-            )
-        )
-        return answer
-
     def _miss(self, asked: Call) -> NoReturn:
         if self.recorded is None:
-            raise MismatchError(f"{self.path} does not exist. To record it: {self._remedy}")
+            self._mismatch = MismatchError(
+                f"{self.path} does not exist. To record it: {self.remedy}"
+            )
+            raise self._mismatch
         unused = [self._calls[index] for index in sorted(self._unused)]
-        place, recorded = self._place, self.recorded
         self._fail(
             f"in turn {len(self.new.turns) + 1}, the call by {asked.agent} in phase {asked.phase}"
             " is not as recorded (- recorded, + now).",
             *differences.request_differences(asked, unused),
-            *differences.input_differences(
-                recorded.inputs, place.checksums(), place.given, recorded.recorded_with
-            ),
+            *differences.input_differences(self.recorded, self._place.checksums()),
         )
 
     def _fail(self, summary: str, *details: str) -> NoReturn:
-        advice = f"If that is intended, ask the model again: {self._remedy}"
-        raise MismatchError("\n".join([f"{self.path}: {summary}", *details, advice]))
+        advice = [f"If that is intended, ask the model again: {self.remedy}"] if self.remedy else []
+        mismatch = MismatchError("\n".join([f"{self.path}: {summary}", *details, *advice]))
+        self._mismatch = self._mismatch or mismatch
+        raise mismatch
 
 
-class _Answerer:
-    def __init__(self, tape: Tape, live: LiveModel) -> None:
-        self._tape = tape
-        self._live = live
+class _Answerer(NamedTuple):
+    """The tape as a Model, with the adapter that it may fall back on."""
+
+    tape: Tape
+    live: LiveModel
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        return await self._tape.answer(request, on_text, self._live)
+        return await self.tape.answer(request, on_text, self.live)

@@ -1,5 +1,6 @@
 """A project in a temporary folder, which knows every file that it was given."""
 
+import logging
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from router import documents, files
+from router.agents.profile import load_profile
 from router.config import Settings, load_settings
 from router.errors import ConfigError, InputError
 from router.layout import (
@@ -20,12 +22,17 @@ from router.layout import (
     STATE,
     WORDING,
     Layout,
+    agent_docs,
     bundled_files,
 )
+from router.memory.library import document_files
 from router.messages import Json
 from router.phase.declaration import PHASES, load_phase
 
+log = logging.getLogger("router")
+
 SETTINGS = SETTINGS_FILES[0]
+BUNDLED = "bundled/"
 MAX_COPIED_BYTES = 200_000_000
 
 _NAME = r"[^/.][^/]*"
@@ -33,9 +40,10 @@ _AGENT = rf"\.reyn/agents/{_NAME}"
 DEFINITION = re.compile(
     rf"reyn\.yaml|REYN\.md|\.reyn/topologies/{_NAME}|{_AGENT}/(profile\.yaml|IDENTITY\.md)"
 )
-_WRITABLE = rf"(\.reyn|{_AGENT})/memory/(?!{MEMORY_INDEX}){_NAME}\.md|{_AGENT}/workspace/.+"
-EFFECT = re.compile(_WRITABLE)
-PRIVATE_STATE = re.compile(rf"{_WRITABLE}|{_AGENT}/(history|conversations/{_NAME})\.jsonl")
+EFFECT = re.compile(rf"(\.reyn|{_AGENT})/memory/{_NAME}\.md|{_AGENT}/workspace/.+")
+PRIVATE_STATE = re.compile(
+    rf"(?!.*/memory/{MEMORY_INDEX}$)({EFFECT.pattern}|{_AGENT}/(history|conversations/{_NAME})\.jsonl)"
+)
 # Nothing is ever sent there: it only makes a model's bare name valid without its endpoint.
 _NO_ENDPOINT = "http://replay.invalid"
 
@@ -59,17 +67,26 @@ class Throwaway:
         finally:
             os.close(descriptor)
 
+    def _take_settings(self, origin: Layout) -> Settings:
+        """A folder of documents that lies outside the project is read where it is."""
+        self.origin, settings = origin, load_settings(origin)
+        docs = tuple(str(origin.root / d) if d.startswith("..") else d for d in settings.docs)
+        data = msgspec.to_builtins(msgspec.structs.replace(settings, docs=docs))
+        self.write(SETTINGS, documents.dump_yaml(data))
+        return settings
+
     def copy(self, origin: Layout, *, private_state: bool = False) -> None:
         """Take what defines the agents, and the folders that they are given to read."""
-        self.origin = origin
-        self.write(SETTINGS, documents.dump_yaml(msgspec.to_builtins(load_settings(origin))))
-        found = [
-            path for folder in (*WORDING, *_readable(origin)) for path in _walk(origin, folder)
-        ]
+        settings = self._take_settings(origin)
+        folders = {*WORDING, *_readable(origin)}
+        found = [path for folder in sorted(folders) for path in _walk(origin, folder)]
+        for folder in _doc_folders(origin, settings):
+            found += (f"{folder}/{name}" for name in document_files(origin.root / folder))
         found += [path for path in ("REYN.md",) if (origin.root / path).is_file()]
         found += filter(DEFINITION.fullmatch, _definitions(origin))
         if private_state:
             found += filter(PRIVATE_STATE.fullmatch, _walk(origin, STATE))
+            found = [path for path in found if _is_recordable(origin, path)]
         if sum((origin.root / path).stat().st_size for path in found) > MAX_COPIED_BYTES:
             raise ConfigError(f"{origin.root}: more than {MAX_COPIED_BYTES:,} bytes to copy")
         for path in found:
@@ -96,7 +113,7 @@ class Throwaway:
 
     def checksums(self) -> dict[str, str]:
         """One for each file that may shape a request, the bundled wording included."""
-        shipped = {name: path.read_bytes() for name, path in bundled_files().items()}
+        shipped = {BUNDLED + name: path.read_bytes() for name, path in bundled_files().items()}
         inputs = shipped | self.given | {p: t.encode() for p, t in self.texts(DEFINITION).items()}
         return {path: f"{zlib.crc32(data):08x}" for path, data in sorted(inputs.items())}
 
@@ -133,6 +150,28 @@ def _names(folder: Path) -> list[str]:
     return sorted(os.listdir(folder)) if folder.is_dir() else []
 
 
+def _doc_folders(layout: Layout, settings: Settings) -> Iterator[str]:
+    named = [*settings.docs]
+    for agent in _names(layout.agents):
+        named.append(agent_docs(agent))
+        profile = layout.home(agent) / PROFILE
+        if profile.is_file() and b"docs" in profile.read_bytes():
+            named += load_profile(profile).docs
+    folders = dict.fromkeys(map(os.path.normpath, named))
+    return (folder for folder in folders if not folder.startswith(("/", "~", "..")))
+
+
+def _is_recordable(layout: Layout, path: str) -> bool:
+    """Private state goes into the cassette as text, and a link may lead to anything."""
+    file = layout.root / path
+    if PRIVATE_STATE.fullmatch(path) and (
+        file.is_symlink() or as_text(data := file.read_bytes()).encode() != data
+    ):
+        log.warning("%s is left out of the recording: it is a link, or not UTF-8 text", path)
+        return False
+    return True
+
+
 def _readable(layout: Layout) -> Iterator[str]:
     for name in PHASES:
         for prefix in load_phase(layout.root, name).permissions.read:
@@ -144,7 +183,12 @@ def _readable(layout: Layout) -> Iterator[str]:
 def _walk(layout: Layout, folder: str) -> Iterator[str]:
     if (top := layout.root / folder).is_file():
         yield folder
-    skipped = {".git", ".versions", *(("events", "archive", "cache") if folder == STATE else ())}
+    skipped = {
+        ".git",
+        ".versions",
+        ".cache",
+        *(("events", "archive", "cache") if folder == STATE else ()),
+    }
     for parent, folders, names in os.walk(top):
         folders[:] = [n for n in folders if n not in skipped or "/workspace" in parent]
         for path in (os.path.join(parent, name) for name in names if not name.startswith(".env")):

@@ -1,14 +1,14 @@
 """What all the sessions of one project share."""
 
+import os
 from collections.abc import Callable
 from datetime import date
 from functools import cache
 
 from router.agents.profile import Profile
 from router.config import ModelSpec, Settings
-from router.layout import Layout
-from router.memory.layer import Layer
-from router.memory.view import Memory
+from router.layout import Layout, agent_docs
+from router.memory.stores import Stores
 from router.phase.declaration import PHASES, Phase, load_phase
 from router.phase.prompts import Prompts
 from router.secrets import Secrets
@@ -31,14 +31,19 @@ class Resources:
         self.secrets = secrets
         self.today = today
         self.phases = {name: load_phase(layout.root, name) for name in PHASES}
-        self.classify, self.act = self.phases["classify"], self.phases["act"]
+        self.classify, self.act, self.compact = self.phases.values()
         self.prompts = Prompts(layout.root)
         self.prompts.check(self.phases.values())
         self._forced_model = forced_model
         self._choose_model = cache(settings.choose_model)
-        layer_at = cache(Layer)
-        self.memory = cache(lambda agent: Memory(layout.root, agent, layer_at))
+        self.stores = Stores(layout)
         self.grants = cache(lambda agent, phase: Grants(layout, agent, phase.permissions))
+
+    def doc_folders(self, profile: Profile) -> list[str]:
+        """The project's, then the agent's own."""
+        own = agent_docs(profile.name)
+        exists = os.access(f"{self.layout.root}/{own}", os.F_OK)
+        return [*self.settings.docs, *profile.docs, *[own] * exists]
 
     def model(self, profile: Profile, phase: Phase) -> ModelSpec:
         if self._forced_model:

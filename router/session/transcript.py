@@ -1,40 +1,13 @@
-"""Between turns and history lines: what a turn stores, and what a later prompt is shown."""
+"""The history lines that a turn leaves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from router.journal import now
 from router.journal.history import Line
-from router.messages import Decision, Json, PastMessage, Step, clip, compact_json, estimate_tokens
+from router.messages import Decision, Json, Step, clip
 
-# What an agent asked its delegates, and their answers: its own reply already tells the outcome.
-_TRAFFIC = ("agent_request_outgoing", "agent_response")
-_MESSAGE_OVERHEAD_TOKENS = 8
 _MAX_OUTLINED_ITEMS = 3
 _MAX_OUTLINED_TOKENS = 60
-
-
-def recent(
-    newest_first: Iterable[Line], tokens: int, max_messages: int | None
-) -> tuple[tuple[PastMessage, ...], bool]:
-    """The newest messages that fit, oldest first, and whether any were left out."""
-    kept: list[PastMessage] = []
-    trimmed, longest = False, tokens // 3
-    for line in newest_first:
-        meta = line.meta
-        if line.role == "summary" or meta.get("source") in _TRAFFIC or meta.get("unanswered"):
-            continue
-        text, decision = clip(line.text, longest), meta.get("decision") or {}
-        tokens -= estimate_tokens(text + compact_json(decision)) + _MESSAGE_OVERHEAD_TOKENS
-        if tokens < 0 or len(kept) == max_messages:
-            trimmed = True
-            break
-        text = text if text == line.text else f"{text}…"
-        if kept and kept[-1].role == line.role:
-            text = f"{text}\n\n{kept.pop().text}"
-        kept.append(PastMessage(line.role, text, decision))
-    while kept and kept[-1].role != "user":
-        kept.pop()
-    return tuple(reversed(kept)), trimmed
 
 
 class Transcript:
@@ -54,6 +27,9 @@ class Transcript:
                 "to_agent": sender,
                 "depth": depth,
             }
+
+    def note_failed_summary(self) -> None:
+        self._asked["summary_failed"] = True
 
     def answered(self, steps: Sequence[Step], reply: str) -> list[Line]:
         meta = self._meta | self._answered
@@ -90,7 +66,10 @@ def _outline(decision: Decision) -> Json:
         "remember": [
             {"description": short(f.description), "name": short(f.name)} for f in decision.remember
         ],
-        "ops": [{"op": op.op, "path": short(op.path)} for op in decision.ops],
+        "ops": [
+            {"op": op.op, "query" if op.query else "path": short(op.query or op.path)}
+            for op in decision.ops
+        ],
         "messages_to_agents": [
             {"to": message.to, "request": short(message.request)}
             for message in decision.messages_to_agents

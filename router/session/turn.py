@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Protocol
 
 import msgspec
@@ -12,11 +12,14 @@ from router.agents.profile import Profile
 from router.config import Budget, ModelSpec
 from router.errors import LimitError, RouterError
 from router.journal.history import History
+from router.memory.library import search_shelves
 from router.messages import (
+    RECALL_OPS,
     AgentMessage,
     Answer,
     Decision,
     Delegation,
+    Hit,
     OpResult,
     Peer,
     RoutingArtifact,
@@ -26,7 +29,8 @@ from router.messages import (
 )
 from router.phase.ask import Caller, Question
 from router.phase.declaration import Phase
-from router.session import transcript
+from router.session import transcript, window
+from router.session.recollection import Recollection
 from router.session.resources import Resources
 from router.workspace.ops import Executor
 
@@ -55,8 +59,9 @@ class Session:
         self._profile = profile
         self._link = link
         self._text = text
-        self._memory = resources.memory(profile.name)
+        self._memory = resources.stores.memory(profile.name)
         self._history = History(resources.layout.history(profile.name, link.conversation))
+        self.recollection = Recollection(resources, profile, self._history)
         self._steps: list[Step] = []
 
     async def run(self) -> TurnResult:
@@ -64,6 +69,8 @@ class Session:
         link = self._link
         lines = transcript.Transcript(self._text, link.chain_id, link.sender, link.depth)
         try:
+            if not await self.recollection.compact(link, link.chain_id):
+                lines.note_failed_summary()
             result = await self._result()
         except BaseException as error:
             reason = "cancelled" if isinstance(error, asyncio.CancelledError) else "failed"
@@ -116,16 +123,16 @@ class Session:
 
     def _snapshot(self, spec: ModelSpec, budget: Budget) -> RoutingArtifact:
         resources, profile = self._resources, self._profile
-        window = resources.settings.chat.max_history_messages
-        with closing(self._history.newest_first()) as lines:
-            history, trimmed = transcript.recent(lines, budget.history, window)
+        past = self.recollection.window(budget.history)
         return RoutingArtifact(
             user_message=self._text,
             chat_id=profile.name,
-            history=history,
-            history_trimmed=trimmed,
+            history=window.messages(past.lines),
+            history_trimmed=past.overflows or past.has_gap,
+            summary=past.summary,
+            has_docs=bool(resources.doc_folders(profile)),
             available_agents=self._link.available_agents(),
-            memory_index=self._memory.merged(budget.memory),
+            memory_index=self._memory.merged(budget.memory, self._text),
             memory_folders=self._memory.folders,
             role=profile.role.strip(),
             identity=documents.read_optional(resources.layout.identity(profile.name)),
@@ -143,6 +150,7 @@ class Session:
             resources.grants(self._profile.name, phase),
             phase.allowed_ops,
             list(self._memory.layers.values()),
+            self._recall,
             resources.secrets,
             resources.model(self._profile, resources.act).budget.results,
         )
@@ -159,6 +167,12 @@ class Session:
                 **({"memory": msgspec.to_builtins(result.memory)} if result.memory else {}),
             )
         return tuple(results)
+
+    def _recall(self, source: str, query: str, limit: int) -> list[Hit]:
+        if source == "memory":
+            return self._memory.hits(query, limit)
+        shelves = self._resources.stores.shelves(self._resources.doc_folders(self._profile))
+        return search_shelves(shelves, query, limit)
 
     def _messages(self, decision: Decision) -> list[AgentMessage]:
         """An empty request forwards the incoming text, and a repeated one is sent once."""
@@ -181,7 +195,7 @@ def _standing_failures(agent: str, steps: Sequence[Step]) -> tuple[str, ...]:
             if result.ok:
                 failed.pop((result.op, result.path), None)
                 failed.pop(("read", result.path), None)
-            else:
+            elif result.op not in RECALL_OPS or result.status != "not_found":
                 denied = "permission denied: " if result.status == "denied" else ""
                 said = f"{agent} could not {result.op} {result.path}: {denied}{result.content}"
                 failed[result.op, result.path] = (said,)

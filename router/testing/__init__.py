@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         hand_over,
         op,
         raw,
+        recall,
         remember,
         reply,
     )
@@ -30,6 +31,7 @@ __all__ = [
     "hand_over",
     "op",
     "raw",
+    "recall",
     "remember",
     "reply",
 ]

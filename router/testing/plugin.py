@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from router.replay.tape import Tape
     from router.testing.sandbox import Sandbox
 
 _SANDBOXES = pytest.StashKey[list["Sandbox"]]()
+_PASSING = pytest.StashKey[bool]()
 _USED, _WRITTEN = "reyn_cassette_used", "reyn_cassette_written"
 
 
@@ -45,14 +47,14 @@ def reyn_project(request: pytest.FixtureRequest) -> Iterator["Sandbox"]:
 
 
 def _sandbox(request: pytest.FixtureRequest, project: Path | None) -> Iterator["Sandbox"]:
-    from router.testing.sandbox import Sandbox
+    from router.testing.sandbox import Sandbox, Test
 
     options, node = request.config.option, request.node
-    test = node.nodeid, _cassette_folder(node.path) / _cassette_name(node.nodeid)
+    cassette = _cassette_folder(node.path) / _cassette_name(node.nodeid)
+    test = Test(node.nodeid, cassette, lambda: _project_of(node.path, request.config))
     sandbox = Sandbox(project, record=options.reyn_record, live=options.reyn_live, test=test)
     node.stash.setdefault(_SANDBOXES, []).append(sandbox)
     yield sandbox
-    del node.stash[_SANDBOXES][-1]
     sandbox.close()
 
 
@@ -86,29 +88,47 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
-    """Finish inside the test, so that an unused step fails it and only a pass is recorded."""
+    """Checked inside the test, so that an unused step or call fails the test itself."""
     __tracebackhide__ = True
     yield
     for sandbox in item.stash.get(_SANDBOXES, ()):
-        written = sandbox.finish()
-        if sandbox.tape:
-            item.user_properties.append((_WRITTEN if written else _USED, str(sandbox.tape.path)))
+        sandbox.assert_finished()
 
 
-def _header(path: Path) -> bytes | None:
-    """The start of a cassette, or None for any other file."""
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """A cassette is written last, and only if the test, its subtests and its teardown passed."""
+    report = yield
+    if _SANDBOXES in item.stash:
+        item.stash[_PASSING] = item.stash.get(_PASSING, True) and report.passed
+        if report.when == "teardown":
+            for tape in filter(None, (sandbox.tape for sandbox in item.stash[_SANDBOXES])):
+                report.user_properties.append((_USED, str(tape.path)))
+                if item.stash[_PASSING]:
+                    report.user_properties += _save(tape)
+            del item.stash[_SANDBOXES], item.stash[_PASSING]
+    return report
+
+
+def _save(tape: "Tape") -> list[tuple[str, object]]:
+    return [(_WRITTEN, "\n".join([str(tape.path), *tape.changes()]))] if tape.save() else []
+
+
+def _owner(path: Path) -> str | None:
     if path.suffix not in (".yaml", ".yml"):
         return None
-    with path.open("rb") as file:
-        start = file.read(1000)
-    return start if re.search(rb"^(\xef\xbb\xbf)?reyn_cassette:", start, re.MULTILINE) else None
+    from router.replay import cassette_owner
+
+    # An emptied cassette must fail, not drop out of the run.
+    if path.parent.name == "cassettes" and not path.stat().st_size:
+        return "chat"
+    return cassette_owner(path)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    header = _header(file_path)
-    if header and not re.search(rb"^test:", header, re.MULTILINE):
-        return CassetteFile.from_parent(parent, path=file_path)
-    return None
+    return CassetteFile.from_parent(parent, path=file_path) if _owner(file_path) == "chat" else None
 
 
 class CassetteFile(pytest.File):
@@ -130,8 +150,7 @@ class CassetteItem(pytest.Item):
         try:
             with playing(self.path, existing_project(root) if root else None, mode) as tape:
                 asyncio.run(play(tape))
-                if mode != "none" and tape.save():
-                    self.user_properties.append((_WRITTEN, str(self.path)))
+                self.user_properties += _save(tape)
         except (MismatchError, RouterError) as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 
@@ -143,9 +162,15 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
     """Reports carry what each test used, so this also works when xdist ran the tests."""
     stats = terminalreporter.stats
     passed = [report for report in stats.get("passed", ()) if report.when == "call"]
-    notes = [note for report in passed for note in report.user_properties]
-    lines = [f"recorded: {path}" for key, path in notes if key == _WRITTEN]
-    used = {Path(str(path)).resolve() for key, path in notes if key in (_USED, _WRITTEN)}
+    teardowns = [
+        r
+        for kind in ("", "error")
+        for r in stats.get(kind, ())
+        if getattr(r, "when", "") == "teardown"
+    ]
+    notes = [note for report in teardowns for note in report.user_properties]
+    lines = [f"recorded: {said}" for key, said in notes if key == _WRITTEN]
+    used = {Path(str(path)).resolve() for key, path in notes if key == _USED}
     options = config.option
     narrowed = options.keyword or options.markexpr or options.deselect or getattr(options, "lf", 0)
     if not (narrowed or any("::" in argument for argument in config.args) or "failed" in stats):
@@ -166,5 +191,5 @@ def _owned_cassettes(modules: set[Path]) -> Iterator[Path]:
     for parent in sorted({module.parent for module in modules}):
         for path in sorted(parent.glob("cassettes/*/*.yaml")):
             module = parent / f"{path.parent.name}.py"
-            if (module in modules or not module.exists()) and b"\ntest:" in (_header(path) or b""):
+            if (module in modules or not module.exists()) and _owner(path) == "test":
                 yield path.resolve()

@@ -2,22 +2,26 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
 
 from router import documents
-from router.errors import InputError, MismatchError, ModelError
+from router.agents.store import RegistryStore
+from router.config import Settings, load_settings
+from router.errors import ConfigError, InputError, MismatchError
 from router.journal.events import read_events
 from router.journal.history import History
 from router.layout import DEFAULT_AGENT, MAIN_CONVERSATION, PROFILE, SHARED_MEMORY, agent_memory
-from router.memory.layer import Layer
+from router.memory.stores import Stores
 from router.messages import EntryType, Fact, Json, Request, TurnResult
 from router.models.scripted import Rule, Script, ScriptedModel, ScriptStep
 from router.project import Project
 from router.replay import cassette
+from router.replay.cassette import Cassette
 from router.replay.tape import RecordMode, Tape
 from router.replay.throwaway import SETTINGS, Throwaway
 from router.scaffold import existing_project
@@ -25,6 +29,14 @@ from router.scaffold import existing_project
 StrPath = str | os.PathLike[str]
 # Making and removing folders on a disk takes a fifth of a test's time.
 _IN_MEMORY = "/dev/shm" if "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK) else None
+
+
+class Test(NamedTuple):
+    """What pytest knows: the test's id, its cassette's usual place, and the project around it."""
+
+    id: str
+    cassette: Path
+    project: Callable[[], Path | None]
 
 
 class Sandbox:
@@ -40,9 +52,8 @@ class Sandbox:
         *,
         record: RecordMode = "none",
         live: bool = False,
-        test: tuple[str, Path] | None = None,
+        test: Test | None = None,
     ) -> None:
-        """`test` is the id of the test that runs it, and the usual place of its cassette."""
         self.today = date.today()
         self.tape: Tape | None = None
         self._record = record
@@ -68,8 +79,8 @@ class Sandbox:
         self._project = None
 
     def settings(self, **values: object) -> None:
-        current = documents.parse_yaml(self._place.given.get(SETTINGS, b"").decode(), SETTINGS)
-        self.write(SETTINGS, documents.dump_yaml(current | values))
+        documents.report_unknown_keys(values, Settings, "settings()", closed=("",))
+        self.write(SETTINGS, documents.dump_yaml(self._settings() | values))
 
     def agent(self, name: str, role: str = "", **profile: object) -> None:
         text = documents.dump_yaml({"name": name, "role": role, **profile})
@@ -92,10 +103,12 @@ class Sandbox:
     ) -> None:
         """Put an entry in the shared layer, or in that of `agent`."""
         folder = agent_memory(agent) if agent else SHARED_MEMORY
-        layer = Layer(self.root / folder)
+        layer = Stores(self._place.layout).layer(folder)
         with layer.locked():
-            entry = layer.entry_for(Fact(type=type, name=name, description=description, body=body))
-            self.write(f"{folder}/{entry.slug}.md", entry.text())
+            file, text = layer.file_for(
+                Fact(type=type, name=name, description=description, body=body)
+            )
+            self.write(f"{folder}/{file}", text)
 
     def file(self, path: str, content: str | bytes, agent: str = DEFAULT_AGENT) -> None:
         """Put a file in an agent's workspace."""
@@ -113,12 +126,25 @@ class Sandbox:
         """Answer from a cassette. Under pytest, its path follows from the test's name."""
         if self._script or self.tape:
             raise InputError("a test uses one script or one cassette")
-        test, usual = self._test or ("", None)
-        if (file := Path(path) if path else usual) is None:
+        test = self._test
+        if (file := Path(path) if path else test and test.cassette) is None:
             raise InputError("outside pytest, a cassette needs a path")
-        recorded = cassette.load(file) if self._record != "all" and file.exists() else None
-        remedy = f"pytest '{test}' --reyn-record=changed" if test else 'Sandbox(record="changed")'
-        self.tape = Tape(file, self._place, self._record, recorded, remedy=remedy, test=test or "-")
+        cassette.check_replaceable(file, by_test=True)
+        recorded = None
+        if file.exists():
+            try:
+                recorded = cassette.load(file)
+            except ConfigError:
+                if self._record != "all":
+                    raise
+        self._borrow_models()
+        new = Cassette(
+            test=test.id if test else file.name, date=recorded.date if recorded else self.today
+        )
+        remedy = (
+            f"pytest '{test.id}' --reyn-record=changed" if test else 'Sandbox(record="changed")'
+        )
+        self.tape = Tape(file, self._place, self._record, recorded, new, remedy)
         self._project = None
 
     def send(
@@ -151,16 +177,20 @@ class Sandbox:
     def requests(self) -> list[Request]:
         """What the script or cassette was asked, in order."""
         double = self._script or self.tape
+        if double is None and self._live:
+            raise InputError("only a script or a cassette keeps its requests")
         return double.requests if double else []
 
     def memory(self, agent: str | None = None) -> dict[str, str]:
         """The description of each entry by its name, in the shared layer or that of `agent`."""
-        layer = Layer(self.root / (agent_memory(agent) if agent else SHARED_MEMORY))
+        layer = Stores(self._place.layout).layer(
+            agent_memory(self._existing(agent)) if agent else SHARED_MEMORY
+        )
         return {entry.name: entry.description for entry in layer.entries()}
 
     def files(self, agent: str = DEFAULT_AGENT) -> dict[str, str]:
         """The text of each file in an agent's workspace, by its path there."""
-        prefix = f".reyn/agents/{agent}/workspace/"
+        prefix = f".reyn/agents/{self._existing(agent)}/workspace/"
         written = self._place.effects().items()
         return {
             path.removeprefix(prefix): text for path, text in written if path.startswith(prefix)
@@ -169,7 +199,9 @@ class Sandbox:
     def history(
         self, agent: str = DEFAULT_AGENT, conversation: str = MAIN_CONVERSATION
     ) -> list[Json]:
-        lines = History(self._place.layout.history(agent, conversation)).newest_first()
+        lines = History(
+            self._place.layout.history(self._existing(agent), conversation)
+        ).newest_first()
         return [msgspec.structs.asdict(line) for line in lines][::-1]
 
     def events(self, *types: str) -> list[Json]:
@@ -177,19 +209,11 @@ class Sandbox:
         found = read_events(self._place.layout.events, types=types)
         return [{"type": event.type, **event.data} for event in found]
 
-    def finish(self) -> bool:
-        """Check that nothing is left unused. Returns whether a cassette was written."""
+    def assert_finished(self) -> None:
+        """Check that the script or cassette was used up."""
         __tracebackhide__ = True
-        if self._script:
-            self._script.assert_finished()
-        if self.tape is None:
-            return False
-        self.tape.assert_finished()
-        if self._record == "none" or not self.requests:
-            return False
-        if self.tape.live_calls and (error := self.tape.provider_error):
-            raise ModelError(f"{self.tape.path} is not written, since the model failed: {error}")
-        return self.tape.save()
+        if double := self._script or self.tape:
+            double.assert_finished()
 
     def close(self) -> None:
         if self._loop:
@@ -202,13 +226,33 @@ class Sandbox:
     def __exit__(self, failure: object, *_: object) -> None:
         try:
             if failure is None:
-                self.finish()
+                self.assert_finished()
+                if self.tape:
+                    self.tape.save()
         finally:
             self.close()
+
+    def _existing(self, agent: str) -> str:
+        """A misspelt name must not read as an agent that did nothing."""
+        return RegistryStore(self._place.layout).current().profile(agent).name
+
+    def _borrow_models(self) -> None:
+        """A blank project asks the models of the project around the test, unless it names one."""
+        if self._place.origin is None and self._test and (root := self._test.project()):
+            self._place.origin = existing_project(root)
+            theirs = msgspec.to_builtins(load_settings(self._place.origin))
+            if "model" not in self._settings():
+                keys = ("model", "models", "api_base", "api_key_env")
+                self.settings(**{key: theirs[key] for key in keys if key in theirs})
+
+    def _settings(self) -> Json:
+        return documents.parse_yaml(self._place.given.get(SETTINGS, b"").decode(), SETTINGS)
 
     def _open(self) -> Project:
         if self.tape:
             return self.tape.open_project()
+        if self._live and not self._script:
+            self._borrow_models()
         model = self._script or (None if self._live else ScriptedModel(_refuse_live_call))
         return Project(self._place.layout, model, lambda: self.today, origin=self._place.origin)
 

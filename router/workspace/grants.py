@@ -64,20 +64,27 @@ class Grants:
         base = self._layout.root if in_state else self._workspace
         return Path(os.path.realpath(os.path.join(base, path)))
 
-    def refusal(self, access: Access, resolved: Path) -> str | None:
-        """Why this access is denied, or None if it is allowed."""
+    def closure(self, access: Access, resolved: Path) -> str | None:
+        """Why no phase or setting can grant this access, or None if one can."""
         path = f"{resolved}/"
         own = next((folder for folder in self._own if path.startswith(folder)), None)
         if reason := self._protection(access, path, own):
             return reason
         if not own and self._is_forbidden(path.casefold()):
             return "it is a system or credentials folder"
+        return None
+
+    def refusal(self, access: Access, resolved: Path) -> str | None:
+        """Why this access is denied, or None if it is allowed."""
+        path = f"{resolved}/"
+        if reason := self.closure(access, resolved):
+            return reason
         if not any(
             path == prefix or (recursive and path.startswith(prefix))
             for prefix, recursive in self._prefixes[access]
         ):
             return f"it is outside what {self._agent} may {access}"
-        if access == "write" and not own:
+        if access == "write" and not path.startswith(self._own):
             return "a write outside memory and the agent's workspace needs approval"
         return None
 
@@ -101,8 +108,9 @@ class Grants:
                 return "the router's own records are closed to agents"
             if access == "write" and parts[0] == MEMORY_INDEX.casefold():
                 return "the index is rebuilt from the entries; write an entry instead"
-        in_home = folded.removeprefix(self._agents).split("/")[1:2]
-        if not own and folded.startswith(self._agents) and in_home != ["workspace"]:
+        agent, folder, *_ = (*folded.removeprefix(self._agents).split("/"), "")
+        is_open = own or folder == "workspace" or (agent, folder) == (self._agent, "docs")
+        if folded.startswith(self._agents) and not is_open:
             return "profiles, histories and other agents' memory are closed to agents"
         return None
 

@@ -3,20 +3,32 @@
 import glob
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from router import documents, files
 from router.errors import RouterError
-from router.messages import MemoryChange, Op, OpResult, Status, clip, estimate_tokens
+from router.messages import (
+    RECALL_OPS,
+    Hit,
+    MemoryChange,
+    Op,
+    OpResult,
+    Status,
+    clip,
+    estimate_tokens,
+)
 from router.secrets import Secrets
 from router.workspace import listing
 from router.workspace.grants import Access, Grants
 
 MAX_FILE_BYTES = 10_000_000
+MAX_HITS = 8
 MAX_GLOB_CANDIDATES = 20_000
 DEFAULT_ENTRY_TEMPLATE = "- [{slug}]({slug}.md)"
 
@@ -46,12 +58,14 @@ class Executor:
         grants: Grants,
         allowed_ops: Collection[str],
         layers: Sequence[IndexedFolder],
+        search: Callable[[str, str, int], list[Hit]],
         secrets: Secrets,
         result_tokens: int,
     ) -> None:
         self._grants = grants
         self._allowed_ops = allowed_ops
         self._layers = layers
+        self._search = search
         self._secrets = secrets
         self._tokens_left = result_tokens
         self._a_write_fails = False
@@ -64,6 +78,8 @@ class Executor:
         return [self.run(op) for op in ops]
 
     def run(self, op: Op) -> OpResult:
+        if op.op in RECALL_OPS:
+            op = replace(op, path=op.query or "")
         try:
             # Indexing a memory layer is part of writing to it.
             needed = "write" if op.op == "regenerate_index" and self._indexed(op) else op.op
@@ -73,7 +89,7 @@ class Executor:
                 raise _OpFailed(
                     "denied", f"the text holds the secret {name}, which is never stored"
                 )
-            result: OpResult = getattr(self, f"_{op.op}")(op)
+            result: OpResult = getattr(self, "_recall" if op.op in RECALL_OPS else f"_{op.op}")(op)
             return result
         except _OpFailed as failure:
             status, reason = failure.status, str(failure)
@@ -153,6 +169,26 @@ class Executor:
                 template = op.entry_template or DEFAULT_ENTRY_TEMPLATE
                 lines.append(listing.index_line(template, {**fields, "slug": name[:-3]}))
         return self._store(op, output, listing.index_text(op.header or "", lines))
+
+    def _recall(self, op: Op) -> OpResult:
+        """An entry must be within the phase's prefixes; a document, only not closed to agents."""
+        check = self._grants.refusal if op.op == "memory" else self._grants.closure
+        hits = [
+            h for h in self._search(op.op, op.path, 3 * MAX_HITS) if not check("read", Path(h.file))
+        ]
+        if not hits:
+            raise _OpFailed("not_found", "nothing matches")
+        found: list[str] = []
+        longest = self._tokens_left // 3
+        for hit in hits[:MAX_HITS]:
+            whole = self._secrets.redact(hit.text)
+            place = ": ".join(filter(None, (hit.path, hit.heading)))
+            text = f"[{place}]\n{(short := clip(whole, longest))}{'…' * (short != whole)}"
+            if found and estimate_tokens(text) > self._tokens_left:
+                break
+            self._tokens_left = max(self._tokens_left - estimate_tokens(text), 0)
+            found.append(text)
+        return OpResult(op.op, op.path, "ok", "\n\n".join(found))
 
     def _permitted(self, access: Access, path: str) -> Path:
         return self._check(access, self._grants.resolve(path))

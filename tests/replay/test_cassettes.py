@@ -11,7 +11,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from router.errors import ConfigError, InputError, ModelError
+from router.errors import ConfigError, DecisionError, InputError, ModelError
 from router.layout import Layout, bundled
 from router.messages import Message
 from router.replay import cassette
@@ -180,6 +180,9 @@ async def test_a_refresh_that_fails_or_is_interrupted_leaves_the_old_file(record
     server.answer(http_error(401))
     with pytest.raises(ModelError):
         await verify(recorded, served, "changed")
+    server.answer("no decision")
+    with pytest.raises(DecisionError, match="turn 2 now fails"):
+        await verify(recorded, served, "changed")
     server.answer(lambda handler: time.sleep(0.5))
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(verify(recorded, served, "all"), 0.05)
@@ -214,6 +217,11 @@ def test_recording_never_replaces_another_file_or_keeps_a_providers_failure(serv
     server.answer(http_error(401))
     assert served.reyn("chat", "--record", "c.yaml", "-m", "hi").returncode == 1
     assert not (served.root / "c.yaml").exists()
+    server.answer(reply(), http_error(401), reply())
+    done = served.reyn("chat", "--record", "c.yaml", "-m", "one", "-m", "lost", "-m", "two")
+    assert "turn 2 cannot be recorded" in done.stderr
+    assert [turn.user for turn in cassette.load(served.root / "c.yaml").turns] == ["one", "two"]
+    assert served.reyn("cassette", "verify", ".").returncode == 0
 
 
 async def test_a_typed_key_is_in_no_cassette_and_replay_still_matches(served, server):
@@ -273,6 +281,8 @@ async def test_a_cassette_may_bring_only_agents_and_their_state(recorded, tmp_pa
         (lambda text: text.replace("phase: act", "phase: [act]"), "damaged: turns"),
         (lambda text: text.replace("turns:", "<<<<<<< HEAD\nturns:"), "line"),
         (lambda text: "", "not a cassette"),
+        (lambda text: re.sub(r"(?s)turns:.*\nstart:", "start:", text), "no calls"),
+        (lambda text: re.sub(r"    output: .*\n", "", text), "damaged at call 1"),
     ],
 )
 async def test_a_damaged_or_newer_cassette_is_a_clear_error(recorded, damage, message):
@@ -286,7 +296,11 @@ MESSAGES = st.lists(st.builds(Message, st.sampled_from(["user", "system"]), TEXT
 
 
 @given(
-    st.lists(st.builds(Call, TEXT, TEXT, TEXT, TEXT, messages=MESSAGES.map(tuple)), max_size=3),
+    st.lists(
+        st.builds(Call, TEXT, TEXT, TEXT, TEXT, messages=MESSAGES.map(tuple)),
+        min_size=1,
+        max_size=3,
+    ),
     TEXT,
 )
 def test_any_cassette_reads_back_the_same(tmp_path, calls, text):

@@ -90,6 +90,7 @@ async def test_history_and_memory_are_trimmed_to_their_budgets_and_the_prompt_sa
         for n in range(2000)
     ]
     site.write(".reyn/agents/default/history.jsonl", "".join(f"{json.dumps(x)}\n" for x in lines))
+    site.settings(chat={"max_history_messages": 1000})
     for number in range(400):
         site.entry(f"project_{number}", f"Project {number}", "words " * 10)
     site.entry("user_zz", "Name", "The user is Kim")

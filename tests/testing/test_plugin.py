@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from router.testing import reply
+from router.testing import remember, reply
 
 RECORDED = """
 import pytest
@@ -60,12 +60,27 @@ def test_unused_cassettes_are_reported_only_by_a_whole_run(served, run):
     assert "unused" not in run("-k", "greets")
 
 
-def test_a_recorded_chat_is_collected(served, run):
+def test_a_recorded_chat_is_collected(served, server, run):
     served.reyn("chat", "--record", "cassettes/hello.yaml", "-m", "hi")
     assert "1 passed" in run()
     served.write(".reyn/agents/default/IDENTITY.md", "A pirate")
     assert "reyn cassette refresh cassettes/hello.yaml" in run()
-    assert "recorded: " in run("--reyn-record=changed")
+    server.answer(remember("Ship", "a sloop"))
+    assert "the decisions changed" in run("--reyn-record=changed")
+    for damaged in (served.read("cassettes/hello.yaml").partition("\n")[2], ""):
+        served.write("cassettes/hello.yaml", damaged)
+        assert "not a cassette" in run()
+
+
+def test_a_blank_project_records_with_your_model_unless_a_subtest_fails(served, server, run):
+    code = "def test_a(reyn, subtests):\n    reyn.cassette()\n    reyn.send('hi')\n"
+    served.write("test_a.py", f"{code}    with subtests.test():\n        assert False")
+    run("--reyn-record=all")
+    assert (len(server.requests), (served.root / "cassettes").exists()) == (1, False)
+    served.write("test_a.py", code)
+    assert "recorded: " in run("--reyn-record=all")
+    overwriting = served.reyn("chat", "--record", "cassettes/test_a/test_a.yaml", "-m", "hi")
+    assert "cassette of a test" in overwriting.stderr
 
 
 def test_an_unused_step_fails_the_test_itself_and_async_needs_no_other_plugin(served, run):
@@ -76,7 +91,7 @@ def test_an_unused_step_fails_the_test_itself_and_async_needs_no_other_plugin(se
     assert "1 failed in" in said
 
 
-def test_a_project_that_does_not_use_the_plugin_imports_none_of_the_router(served, run):
+def test_a_project_that_does_not_use_the_plugin_imports_no_more_of_the_router(served, run):
     code = "import sys\ndef test_a():\n    print(sorted(m for m in sys.modules if 'router' in m))"
     served.write("test_a.py", code)
-    assert "['router', 'router.testing', 'router.testing.plugin']" in run("-s")
+    assert "['router', 'router.replay', 'router.testing', 'router.testing.plugin']" in run("-s")

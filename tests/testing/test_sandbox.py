@@ -1,6 +1,8 @@
+from contextlib import suppress
+
 import pytest
 
-from router.errors import InputError, ModelError
+from router.errors import InputError, ModelError, RouterError
 from router.testing import (
     MismatchError,
     Sandbox,
@@ -48,11 +50,23 @@ def test_raw_text_errors_and_delays_meet_the_real_runtime(reyn):
         reyn.send("again")
 
 
-def test_an_unexpected_call_names_the_agent_and_phase(reyn):
-    reyn.agent("chef")
-    reyn.script(consult("chef"), chef="Soup")
-    with pytest.raises(MismatchError, match="unexpected call by default in phase act"):
-        reyn.send("hi")
+def test_an_unexpected_call_names_the_agent_and_phase_even_if_it_is_caught():
+    with pytest.raises(MismatchError, match="call by default in phase act"), Sandbox() as sandbox:
+        sandbox.agent("chef")
+        sandbox.script(consult("chef"), chef="Soup")
+        with suppress(Exception):
+            sandbox.send("hi")
+
+
+def test_slips_in_a_test_are_named(reyn):
+    for slip, said in [
+        (lambda: reyn.script(hand_over), "call it"),
+        (lambda: reyn.files("nobody"), "no agent"),
+        (lambda: reyn.settings(modle="a/b"), "did you mean"),
+        (lambda: ScriptedModel(str, "never reached"), "no step can follow"),
+    ]:
+        with pytest.raises(RouterError, match=said):
+            slip()
 
 
 def test_an_unused_step_names_the_agent_and_phase_and_the_folder_goes():

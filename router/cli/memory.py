@@ -1,0 +1,210 @@
+"""`reyn memory`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from router.cli import output
+from router.cli.options import JsonOption, ProjectOption, YesOption, confirm, group
+from router.errors import InputError
+
+if TYPE_CHECKING:
+    from router.cli.memory_files import Chosen
+    from router.memory.entry import Entry
+
+AgentOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="This agent's layer, instead of the shared one.")
+]
+Name = Annotated[str, typer.Argument(help="A slug, a name, or a part of one.")]
+
+app = group("See, search, edit and move what agents remember.")
+
+
+def _choose(project: Path | None, agent: str | None) -> "Chosen":
+    from router.cli.memory_files import Chosen
+
+    return Chosen(project, agent)
+
+
+def _say_entries(entries: "list[Entry]", nothing: str) -> None:
+    rows = [
+        (e.slug, e.type, output.excerpt(e.name, 30), output.excerpt(e.description)) for e in entries
+    ]
+    if rows:
+        output.say(output.table(("SLUG", "TYPE", "NAME", "DESCRIPTION"), rows))
+    else:
+        output.note(nothing)
+
+
+@app.command("list")
+def list_entries(
+    agent: AgentOption = None, as_json: JsonOption = False, project: ProjectOption = None
+) -> None:
+    """List a layer's entries."""
+    entries = _choose(project, agent).layer.entries()
+    if as_json:
+        output.say_json(entries)
+    else:
+        _say_entries(entries, "No entries.")
+
+
+@app.command()
+def show(
+    name: Name,
+    agent: AgentOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Print an entry."""
+    from router import documents
+
+    chosen = _choose(project, agent)
+    entry = chosen.find(name)
+    text = documents.read(chosen.layer.folder / f"{entry.slug}.md")
+    if as_json:
+        output.say_json(entry)
+    else:
+        output.say(text.rstrip("\n"))
+
+
+@app.command()
+def edit(name: Name, agent: AgentOption = None, project: ProjectOption = None) -> None:
+    """Edit an entry in $VISUAL or $EDITOR. Text that is refused is kept as a draft."""
+    output.say(_choose(project, agent).edit(name))
+
+
+@app.command()
+def delete(
+    name: Name, yes: YesOption = False, agent: AgentOption = None, project: ProjectOption = None
+) -> None:
+    """Delete an entry. `restore` brings it back."""
+    chosen = _choose(project, agent)
+    entry = chosen.find(name)
+    confirm(output.printable(f"Delete {entry.slug} ({output.excerpt(entry.description)})?"), yes)
+    chosen.layer.delete(f"{entry.slug}.md")
+    output.say(f"Deleted {entry.slug}.")
+
+
+@app.command()
+def restore(
+    name: Name,
+    version: Annotated[int, typer.Option(min=1, help="How many versions to go back.")] = 1,
+    listing: Annotated[bool, typer.Option("--list", help="Only list the versions.")] = False,
+    agent: AgentOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Bring back an entry's earlier text, or a deleted entry. What it replaces is kept."""
+    chosen = _choose(project, agent)
+    slug = chosen.find(name, deleted_too=True).slug
+    versions = chosen.layer.versions.of(slug)[::-1]
+    if listing:
+        entries = [chosen.summary(slug, path) for path in versions]
+        rows = [(str(n), e.name, output.excerpt(e.description)) for n, e in enumerate(entries, 1)]
+        if as_json:
+            output.say_json(entries)
+        else:
+            output.say(output.table(("VERSION", "NAME", "DESCRIPTION"), rows))
+    elif version > len(versions):
+        raise InputError(f"{slug} has {len(versions) or 'no'} earlier version(s)")
+    else:
+        change = chosen.restore(slug, versions[version - 1])
+        if as_json:
+            output.say_json(change)
+        else:
+            output.say(f"Restored {slug}: {change.description}")
+
+
+@app.command()
+def search(
+    regex: str,
+    ignore_case: Annotated[bool, typer.Option("--ignore-case", "-i")] = False,
+    agent: AgentOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Print the lines of entries that match a regular expression."""
+    from msgspec.structs import asdict
+
+    try:
+        pattern = re.compile(regex, re.IGNORECASE if ignore_case else 0)
+    except re.error as error:
+        raise typer.BadParameter(str(error), param_hint="REGEX") from None
+    found = []
+    for entry in _choose(project, agent).layer.entries():
+        lines = dict.fromkeys([entry.name, entry.description, *entry.body.split("\n")])
+        if matching := list(filter(pattern.search, lines)):
+            found.append(asdict(entry) | {"lines": matching})
+    if as_json:
+        output.say_json(found)
+    elif found:
+        output.say("\n".join(f"{item['slug']}: {line}" for item in found for line in item["lines"]))
+    else:
+        output.note("No entry matches.")
+
+
+@app.command()
+def recall(
+    query: str,
+    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 10,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Search this agent's layer as well.")
+    ] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """List the entries that best match a question, as an agent would find them."""
+    from msgspec.structs import asdict
+
+    found = _choose(project, agent).recall(query, limit)
+    if as_json:
+        output.say_json([asdict(entry) | {"layer": layer} for layer, entry in found])
+    else:
+        _say_entries([entry for _, entry in found], "No entry matches.")
+
+
+@app.command()
+def export(
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: stdout.")] = None,
+    agent: AgentOption = None,
+    project: ProjectOption = None,
+) -> None:
+    """Write a layer as JSON."""
+    import msgspec
+
+    from router import files
+    from router.memory import transfer
+
+    chosen = _choose(project, agent)
+    data = transfer.export(chosen.layer, chosen.name)
+    if out is None:
+        output.say_json(data)
+    elif out.exists() and not out.is_file():
+        raise InputError(f"{out} is not a file")
+    else:
+        files.replace(out, msgspec.json.format(msgspec.json.encode(data)) + b"\n")
+        output.note(f"Exported {len(data['entries'])} entries to {out}")
+
+
+@app.command("import")
+def import_entries(
+    file: Path,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing slugs.")] = False,
+    agent: AgentOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Add the entries of an export. If one is refused, none is added."""
+    from router.memory.transfer import import_file
+
+    chosen = _choose(project, agent)
+    done = import_file(chosen.layer, chosen.name, file, chosen.secrets(), overwrite=overwrite)
+    if as_json:
+        output.say_json(done)
+        return
+    skipped = f"; skipped {len(done['skipped'])} that exist (see --overwrite)" * bool(
+        done["skipped"]
+    )
+    output.say(f"Imported {len(done['imported'])} entries{skipped}.")

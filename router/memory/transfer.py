@@ -1,0 +1,81 @@
+"""A layer as JSON, for export and import."""
+
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from router import documents
+from router.errors import InputError
+from router.memory.entry import TYPES, Entry, is_entry_file
+from router.memory.layer import Layer
+from router.messages import Json, LayerName
+from router.secrets import Secrets
+from router.workspace.listing import one_line
+
+FORMAT = 1
+MAX_BYTES = 200_000_000
+MAX_SLUG_BYTES = 200
+
+
+class _Item(msgspec.Struct):
+    slug: str
+    name: str | None = None
+    description: str | None = None
+    type: str | None = None
+    body: str | None = None
+
+
+class _Export(msgspec.Struct):
+    entries: list[_Item]
+    version: int = FORMAT
+    layer: str = "shared"
+
+
+def export(layer: Layer, name: LayerName) -> Json:
+    return {"version": FORMAT, "layer": name, "entries": layer.entries()}
+
+
+def import_file(
+    layer: Layer, name: LayerName, path: Path, secrets: Secrets, *, overwrite: bool
+) -> dict[str, list[str]]:
+    """The slugs `imported` and `skipped`. If any entry is refused, none is imported."""
+    try:
+        data = msgspec.json.decode(documents.read(path, MAX_BYTES), type=_Export, strict=False)
+        if data.version != FORMAT:
+            raise InputError(f"version {data.version} is not one that this reyn-router reads")
+        if name == "shared" and data.layer.lower().startswith("agent"):
+            raise InputError(
+                'it holds an agent\'s own entries: pass --agent NAME, or set "layer" to "shared"'
+            )
+        texts = {item.slug: _checked(item, secrets) for item in data.entries}
+        for slug, count in Counter(item.slug.casefold() for item in data.entries).items():
+            if count > 1:
+                raise InputError(f"the slug '{slug}' is there {count} times")
+    except (msgspec.DecodeError, RecursionError, InputError) as error:
+        raise InputError(f"{path}: {error}. Nothing was imported") from None
+    with layer.locked():
+        taken = set() if overwrite else {slug.casefold() for slug in layer.slugs()}
+        new = {slug: text for slug, text in texts.items() if slug.casefold() not in taken}
+        for slug, text in new.items():
+            layer.write(f"{slug}.md", text)
+    return {"imported": list(new), "skipped": [slug for slug in texts if slug not in new]}
+
+
+def _checked(item: _Item, secrets: Secrets) -> str:
+    slug = item.slug
+    if not (slug.isprintable() and is_entry_file(f"{slug}.md")) or set(slug) & set("/\\"):
+        raise InputError(f"the slug '{slug}' is not a plain file name")
+    if len(slug.encode()) > MAX_SLUG_BYTES:
+        raise InputError(f"the slug '{slug[:40]}…' is longer than {MAX_SLUG_BYTES} bytes")
+    body = (item.body or "").replace("\r\n", "\n").strip()
+    implied = Entry.parse(slug, f"---\n---\n{body}", slug)
+    if (kind := (item.type or implied.type).strip().lower()) not in TYPES:
+        raise InputError(f"{slug}: type '{item.type}' is not one of {', '.join(TYPES)}")
+    description = one_line(item.description or implied.description)
+    text = Entry(slug, one_line(item.name or slug), description, kind, body).text()
+    if len(text.encode()) > documents.MAX_DOCUMENT_BYTES:
+        raise InputError(f"{slug}: an entry holds at most {documents.MAX_DOCUMENT_BYTES:,} bytes")
+    if secret := secrets.mentioned(text):
+        raise InputError(f"{slug} holds the secret {secret}, which is never stored")
+    return text

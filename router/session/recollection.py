@@ -1,0 +1,68 @@
+"""One turn's view of its conversation, summarised when it has grown past the budget."""
+
+import logging
+from contextlib import closing
+
+from router.agents.profile import Profile
+from router.errors import ConfigError, DecisionError, ModelError
+from router.journal.history import History, Line
+from router.messages import Json, Request
+from router.phase.ask import Caller
+from router.phase.summary import summarise, summary_request
+from router.session.resources import Resources
+from router.session.window import Window, messages, older_part, summary_tokens, window
+
+log = logging.getLogger("router")
+
+# One summary reads at most this many budgets, so a long history from elsewhere costs one call.
+BUDGETS_READ = 4
+
+
+class Recollection:
+    def __init__(self, resources: Resources, profile: Profile, history: History) -> None:
+        self._resources = resources
+        self._profile = profile
+        self._history = history
+        self._max_messages = resources.settings.chat.max_history_messages
+        self._budget = resources.model(profile, resources.classify).budget.history
+        self._windows: dict[int, Window] = {}
+
+    def window(self, tokens: int) -> Window:
+        """Read once, so that every phase of the turn sees the same history."""
+        if tokens not in self._windows:
+            with closing(self._history.newest_first()) as lines:
+                self._windows[tokens] = window(lines, tokens, self._max_messages)
+        return self._windows[tokens]
+
+    async def compact(self, caller: Caller, chain_id: str) -> bool:
+        """Summarise the older part if it no longer fits. False if that was tried and failed."""
+        shown = self.window(self._budget)
+        if self._max_messages is not None or not shown.overflows or shown.summary_failed_lately:
+            return True
+        request, meta = self.summary_request()
+        spec = self._resources.model(self._profile, self._resources.compact)
+        try:
+            text = await summarise(caller, spec, request, summary_tokens(self._budget))
+        except (ModelError, DecisionError, ConfigError) as error:
+            log.warning("older messages are left out until they can be summarised: %s", error)
+            caller.emit("compaction_failed", error=str(error))
+            return False
+        self._history.append([Line("summary", text, meta={"chain_id": chain_id, **meta})])
+        self._windows.clear()
+        caller.emit("history_compacted", **meta)
+        return True
+
+    def summary_request(self) -> tuple[Request, Json]:
+        """The request for a summary, and what its history line will say that it covers."""
+        resources, tokens = self._resources, summary_tokens(self._budget)
+        backlog = self.window(BUDGETS_READ * self._budget)
+        older = older_part(backlog.lines, tokens) or backlog.lines
+        meta: Json = {"covers_through_seq": older[-1].seq if older else 0}
+        if backlog.overflows or backlog.has_gap:
+            meta["has_gap"] = True
+        phase, name = resources.compact, self._profile.name
+        spec = resources.model(self._profile, phase)
+        past = messages(older)
+        return summary_request(
+            resources.prompts, phase, spec, name, backlog.summary, past, tokens
+        ), meta
