@@ -37,7 +37,8 @@ def main(scratch: Path, url: str) -> None:
     starts = interleaved({size: [*chat, root] for size, root in roots.items()}, 7, REPLY_MARK)
 
     print(
-        "| Entries | History lines | Largest request | Plain turn | Matching turn | Saving turn | Hand edit | `chat -m` |"
+        "| Entries | History lines | Largest request | Plain turn | Matching turn | Saving turn"
+        " | Hand edit | `chat -m` |"
     )
     print("|---" * 8 + "|")
     for size, root in roots.items():
@@ -53,9 +54,7 @@ def main(scratch: Path, url: str) -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
     for script, variant in PEERS.items():
         command = [interpreter_for(HERE / script), HERE / script, "plain", "--base-url", url]
-        print(
-            f"{script}: {last_json(*command, '--variant', variant)['median_ms']:.1f} ms a plain turn"
-        )
+        print(f"{script}: {last_json(*command, '--variant', variant)['median_ms']:.1f} ms")
 
 
 if __name__ == "__main__":
