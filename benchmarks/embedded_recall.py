@@ -10,7 +10,7 @@ from pathlib import Path
 
 import past
 
-from router import Project
+from router import Project, RouterError
 from router.scaffold import create_project
 
 # The entry's name and description, the question, and what a right answer holds.
@@ -46,9 +46,12 @@ async def run(root: Path, model: str | None) -> None:
     right = 0
     async with Project.open(root, model=model) as project:
         for number, (_, _, question, expected) in enumerate(CASES):
-            result = await project.session(conversation=f"c{number}").send(question)
-            right += (is_right := result.ok and expected in result.text.lower())
-            print(f"{'ok' if is_right else 'MISS':5}{question} → {result.text[:120]!r}", flush=True)
+            try:
+                reply = (await project.session(conversation=f"c{number}").send(question)).text
+            except RouterError as error:
+                reply = f"Error: {error}"
+            right += (is_right := expected in reply.lower())
+            print(f"{'ok' if is_right else 'MISS':5}{question} → {reply[:120]!r}", flush=True)
     print(f"{right} of {len(CASES)} right")
 
 

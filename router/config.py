@@ -20,6 +20,13 @@ Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]")]
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
+class Price(Struct, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: Annotated[float, Meta(ge=0)]
+    output: Annotated[float, Meta(ge=0)]
+
+
 class ModelSettings(Struct, frozen=True, omit_defaults=True):
     model: str
     api_base: Url | None = None
@@ -27,6 +34,7 @@ class ModelSettings(Struct, frozen=True, omit_defaults=True):
     temperature: Annotated[float, Meta(ge=0)] | None = None
     max_tokens: Positive | None = None
     small: bool | None = None
+    price: Price | None = None
 
 
 class CallLimits(Struct, frozen=True, omit_defaults=True):
@@ -74,6 +82,7 @@ class ModelSpec(Struct, frozen=True):
     timeout: float
     chain_timeout: float
     budget: Budget
+    price: Price | None = None
 
     @property
     def embedded(self) -> bool:
@@ -122,6 +131,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
             temperature=usual.temperature if chosen.temperature is None else chosen.temperature,
             max_tokens=chosen.max_tokens or usual.max_tokens,
             small=usual.small if chosen.small is None else chosen.small,
+            price=chosen.price,
             timeout=self.limits.llm.timeout or usual.timeout,
             chain_timeout=self.multi_agent.chain_timeout_seconds or usual.chain_timeout,
             budget=Budget(

@@ -91,10 +91,10 @@ def read_optional(path: Path) -> str:
     return read(path).strip() if os.access(path, os.F_OK) else ""
 
 
-def parse_yaml(text: str, source: object) -> Json:
-    """A mapping without its empty values. Errors name `source` and the line."""
+def parse_any_yaml(text: str, source: object) -> Any:
+    """Errors name `source` and the line."""
     try:
-        data = yaml.load(text, _Loader)
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = f", line {min(mark.line + 1, len(text.splitlines()))}" if mark else ""
@@ -102,7 +102,11 @@ def parse_yaml(text: str, source: object) -> Json:
         raise ConfigError(f"{source}{line}: {problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise ConfigError(f"{source}: {str(error).splitlines()[0]}") from None
-    if not isinstance(data, dict | None):
+
+
+def parse_yaml(text: str, source: object) -> Json:
+    """A mapping without its empty values."""
+    if not isinstance(data := parse_any_yaml(text, source), dict | None):
         raise ConfigError(f"{source}, line 1: expected `key: value` lines")
     return {str(key): value for key, value in (data or {}).items() if value is not None}
 
@@ -146,14 +150,24 @@ def dump_yaml(data: object, *, flow: bool = False) -> str:
     return str(yaml.dump(data, Dumper=_Dumper, default_flow_style=flow, **options))
 
 
-def with_value(text: str, key: str, value: list[Any] | Json) -> str:
-    """`text` with one top-level collection replaced; comments elsewhere are kept."""
+def with_value(text: str, key: str, value: list[Any] | Json | str) -> str:
+    """`text` with one top-level value replaced or added; comments elsewhere are kept."""
+    is_text = isinstance(value, str)
+    shown = (
+        json.dumps(value, ensure_ascii=False) if is_text else dump_yaml(value, flow=True).strip()
+    )
     document: Any = yaml.compose(text, _Loader)
-    name, node = next(pair for pair in document.value if pair[0].value == key)
+    name, node = next((pair for pair in document.value if pair[0].value == key), (None, None))
+    if name is None or node is None:
+        return (
+            dump_yaml({**parse_yaml(text, key), key: value})
+            if document.flow_style
+            else f"{text.rstrip()}\n{key}: {shown}\n"
+        )
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
-    start, end = name.end_mark.index, node.end_mark.index
-    return f"{text[:start]}: {dump_yaml(value, flow=True).strip()}{text[end:]}"
+    start, end = name.end_mark.index, len(text[: node.end_mark.index].rstrip("\n"))
+    return f"{text[:start]}: {shown}{text[end:]}"
 
 
 def report_unknown_keys(

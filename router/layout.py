@@ -19,6 +19,10 @@ def agent_memory(agent: str) -> str:
     return f"{STATE}/agents/{agent}/memory"
 
 
+def agent_routing(agent: str) -> str:
+    return f"{STATE}/agents/{agent}/routing"
+
+
 def agent_docs(agent: str) -> str:
     return f"{STATE}/agents/{agent}/docs"
 
@@ -49,6 +53,7 @@ class Layout:
         self.agents = self.state / "agents"
         self.topologies = self.state / "topologies"
         self.events = self.state / "events"
+        self.cases = self.state / "cases"
         self.cache = self.state / "cache"
         self.archive = self.state / "archive"
         self.input_history = self.state / "input_history"

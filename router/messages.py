@@ -92,6 +92,11 @@ class Peer(Struct, frozen=True):
     role: str
 
 
+class Example(Struct, frozen=True):
+    message: str
+    route: str
+
+
 class ListedEntry(Struct, frozen=True):
     """`rank` is its place among the message's matches, which are sought only past the budget."""
 
@@ -134,6 +139,8 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
     history_trimmed: bool
     summary: str
     has_docs: bool
+    routing_notes: str
+    examples: tuple[Example, ...]
     available_agents: tuple[Peer, ...]
     memory_index: MemoryIndex
     memory_folders: dict[LayerName, str]

@@ -17,7 +17,7 @@ from router.dispatch.conversation import Conversation
 from router.errors import InputError
 from router.layout import MAIN_CONVERSATION, Layout
 from router.memory.view import Memory
-from router.messages import Model
+from router.messages import Message, Model, Request
 from router.models.gateway import Gateway, StandIn
 from router.secrets import Secrets
 from router.session.resources import Resources
@@ -44,13 +44,15 @@ class Project:
         settings, origin = load_settings(layout), origin or layout
         name = model if isinstance(model, str) else None
         if not isinstance(model, str | None):
-            stand_in = lambda _: model  # noqa: E731
+            stand_in = lambda *_: model  # noqa: E731
             settings = replace(settings, model=settings.model or UNNAMED_MODEL)
         self.layout = layout
         self.settings = settings
         self.secrets = Secrets(origin.env, settings.key_variables)
         self.agents = RegistryStore(layout)
-        self._resources = resources = Resources(layout, settings, self.secrets, name, today)
+        self._resources = resources = Resources(
+            layout, settings, self.secrets, name, today, origin.cache
+        )
         folders = set(settings.docs)
         for profile in self.agents.current().profiles.values():
             for phase in resources.phases.values():
@@ -91,6 +93,21 @@ class Project:
 
     def memory(self, agent: str) -> Memory:
         return self._resources.stores.memory(self.agents.current().profile(agent).name)
+
+    async def ask(self, model: str, prompt: str) -> str:
+        """One question to a model, outside any agent's turn."""
+        spec = self.settings.choose_model(model)
+        request = Request(
+            "",
+            "ask",
+            spec.name,
+            (Message("user", prompt),),
+            None,
+            spec.temperature,
+            spec.max_tokens,
+        )
+        completion = await self._gateway.complete(spec, request)
+        return completion.text if completion.finish_reason == "stop" else ""
 
     async def aclose(self) -> None:
         await self._gateway.aclose()

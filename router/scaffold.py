@@ -26,6 +26,10 @@ _STATE_IGNORES = """\
 !/agents/*/
 !/agents/*/profile.yaml
 !/agents/*/IDENTITY.md
+!/agents/*/routing/
+!/agents/*/routing/notes.md
+!/agents/*/routing/examples.json
+!/agents/*/routing/gate.json
 """
 
 

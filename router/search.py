@@ -4,8 +4,9 @@ import os
 import re
 import sqlite3
 import unicodedata
+import weakref
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -16,13 +17,14 @@ from router import files
 from router.watching import Watched
 
 T = TypeVar("T")
+S = TypeVar("S", str, list[str])
 Text = tuple[str, str]
 """A title, which weighs more, and a body."""
 
 # Raise it when the tables, the terms or any stored item's shape change.
 CACHE_VERSION = 1
 KEEP_ON_DISK_FROM = 200
-MAX_QUERY_TERMS = 48
+MAX_QUERY_TERMS = 64
 MAX_QUERY_CHARACTERS = 4000
 _TEXTS_PER_FILE = 1 << 16
 
@@ -35,7 +37,11 @@ _INSERT = "INSERT INTO texts (rowid, title, body) VALUES (?, ?, ?)"
 _BEST = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts, 2, 1), rowid LIMIT ?"
 
 _UNSPACED = re.compile("[\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
-_ONLY_HIRAGANA = re.compile("[\u3041-\u309f]+")
+_PARTICLES = re.compile("[のはがをにでとも]{1,2}|です|ます|すか|した|ませ|せん|いま|てい|あり|りま")
+# A Chinese character between kana, after 的, or by itself.
+_LONE_CHARACTER = re.compile(
+    "(?<=的)[\u3400-\u9fff]|(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"
+)
 _STOP_WORDS = frozenset(
     """a about again am an and any are as at be been but by can could d did do does for from had has
     have he her him his how i if in is it its ll m me my of on or our please re s she should so t
@@ -57,14 +63,47 @@ def _indexed(text: str) -> str:
 
 def _expression(query: str) -> str:
     """Any of the query's telling words. Each is quoted, so none is taken for FTS5's syntax."""
-    query = unicodedata.normalize("NFKC", query[:MAX_QUERY_CHARACTERS]).lower()
-    words = re.findall(r"[^\W_]+", _UNSPACED.sub(" ", query))
-    for run in _UNSPACED.findall(query):
-        words += [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
-    words = [word for word in dict.fromkeys(words) if word not in _STOP_WORDS]
-    words = [word for word in words if not _ONLY_HIRAGANA.fullmatch(word)] or words
-    lone = {word for word in words if len(word) == 1 and _UNSPACED.match(word)}
-    return " OR ".join(f'"{word}"{"*" * (word in lone)}' for word in words[:MAX_QUERY_TERMS])
+    query = unicodedata.normalize("NFKC", " ".join(_both_ends(query, MAX_QUERY_CHARACTERS)))
+    terms = []
+    for number, word in enumerate(
+        re.findall(rf"{_UNSPACED.pattern}|(?:(?!{_UNSPACED.pattern})[^\W_])+", query)
+    ):
+        if _UNSPACED.match(word):
+            pairs = [word[start : start + 2] for start in range(max(len(word) - 1, 1))]
+            terms += [f'"{pair}"' for pair in pairs if not _PARTICLES.fullmatch(pair)]
+            # A word of one character starts whichever pair it stands in.
+            terms += [f'"{letter}"*' for letter in _LONE_CHARACTER.findall(word)]
+        elif word.lower() not in _STOP_WORDS or _is_name(word, first=not number):
+            terms.append(f'"{word.lower()}"')
+    head, tail = _both_ends(list(dict.fromkeys(terms)), MAX_QUERY_TERMS)
+    return " OR ".join([*head, *tail])
+
+
+def _is_name(word: str, *, first: bool) -> bool:
+    """A capital can make a name of a stop word: IT, Will."""
+    return len(word) > 1 and (word.isupper() or (word.istitle() and not first))
+
+
+def _both_ends(whole: S, most: int) -> tuple[S, S]:
+    """People paste a text and ask before it or after it."""
+    return whole[: most // 2], whole[max(most // 2, len(whole) - most // 2) :]
+
+
+class TextIndex:
+    """A fixed list of texts, in memory."""
+
+    def __init__(self, texts: Iterable[Text]) -> None:
+        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, self._database.close)
+        self._database.execute(_TEXTS)
+        self._database.executemany(_INSERT, ((n, *map(_indexed, t)) for n, t in enumerate(texts)))
+
+    def ranked(self, query: str, limit: int) -> list[int]:
+        """The positions of the best matches."""
+        expression = _expression(query)
+        return (
+            [n for (n,) in self._database.execute(_BEST, (expression, limit))] if expression else []
+        )
 
 
 def best_of(query: str, rankings: Iterable[Sequence[T]], text: Callable[[T], Text]) -> list[T]:
@@ -73,11 +112,7 @@ def best_of(query: str, rankings: Iterable[Sequence[T]], text: Callable[[T], Tex
     found = [item for ranking in lists for item in ranking]
     if len(lists) < 2:
         return found
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(_TEXTS)
-        rows = ((number, *map(_indexed, text(item))) for number, item in enumerate(found))
-        database.executemany(_INSERT, rows)
-        return [found[n] for (n,) in database.execute(_BEST, (_expression(query), len(found)))]
+    return [found[n] for n in TextIndex(map(text, found)).ranked(query, len(found))]
 
 
 class Catalog(Generic[T]):
@@ -140,7 +175,9 @@ class Catalog(Generic[T]):
             os.close(files.open_creating(self._path, os.O_RDONLY))
         where = self._path if on_disk else ":memory:"
         self._database = sqlite3.connect(where, timeout=20, check_same_thread=False)
-        self._database.executescript(f"PRAGMA synchronous=OFF; {_FILES}; {_TEXTS}")
+        self._database.executescript(
+            f"PRAGMA synchronous=OFF; PRAGMA secure_delete=FAST; {_FILES}; {_TEXTS}"
+        )
         return self._database
 
     def _load(self, shape: Any) -> None:
@@ -163,7 +200,11 @@ class Catalog(Generic[T]):
             return database
         with database:
             # Ids come from names, so that equal scores rank alike however the cache was built.
-            changes = sorted((_file_id(name), name) for name in watched.touched)
+            database.execute("BEGIN IMMEDIATE")
+            # What has changed again since it was read must not replace another process's row.
+            changes = sorted(
+                (_file_id(name), name) for name in watched.touched if watched.is_current(name)
+            )
             for file, _ in changes:
                 if database.execute("DELETE FROM files WHERE id = ?", (file,)).rowcount:
                     span = file * _TEXTS_PER_FILE, (file + 1) * _TEXTS_PER_FILE - 1
@@ -178,7 +219,7 @@ class Catalog(Generic[T]):
                     database.execute("INSERT INTO files VALUES (?, ?, ?)", (file, name, kept))
                     texts = enumerate(self._texts(item)[:_TEXTS_PER_FILE], file * _TEXTS_PER_FILE)
                     database.executemany(_INSERT, ((row, *map(_indexed, t)) for row, t in texts))
-        watched.touched.clear()
+        watched.touched.difference_update(name for _, name in changes)
         return database
 
 

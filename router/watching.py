@@ -64,6 +64,11 @@ class Watched(Generic[T]):
         self._folder_signature, self._scanned_at = folder_signature, now
         return changed
 
+    def is_current(self, name: str) -> bool:
+        """False if the file is known to have changed since it was read or dropped."""
+        now, stamp = signature(f"{self.folder}/{name}"), self.stamps.get(name)
+        return now == stamp if isinstance(stamp, tuple) else bool(now) == (name in self.items)
+
     def expire(self) -> None:
         """Make the next refresh scan, however large the folder."""
         self._folder_signature = None

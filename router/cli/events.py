@@ -15,6 +15,9 @@ from router.errors import InputError
 if TYPE_CHECKING:
     from router.journal.chains import TurnNode
 
+SinceOption = Annotated[
+    str | None, typer.Option(metavar="D", help="A date or time, or an age such as 30m, 2h, 7d.")
+]
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -32,9 +35,7 @@ def events(
         list[str] | None,
         typer.Option("--filter", metavar="TYPE", help="Only this type; repeatable."),
     ] = None,
-    since: Annotated[
-        str | None, typer.Option(metavar="D", help="A date or time, or an age such as 30m, 2h, 7d.")
-    ] = None,
+    since: SinceOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
@@ -42,7 +43,7 @@ def events(
     from router.journal.chains import chain_tree
     from router.journal.events import read_events
 
-    start = _moment(since) if since else None
+    start = moment(since) if since else None
     source = path or open_layout(project).events
     if chain == "last" and (asked := read_events(source, types=["user_message_received"])):
         chain = asked[-1].data.get("chain_id")
@@ -64,15 +65,15 @@ def events(
         output.note("No events match.")
 
 
-def _moment(text: str) -> datetime:
+def moment(text: str) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+)\s*([smhdw])", text.lower()):
             return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        moment = datetime.fromisoformat(text)
+        typed = datetime.fromisoformat(text)
     except (ValueError, OverflowError):
         hint = "expected a date such as 2027-01-31, or an age such as 2h"
         raise typer.BadParameter(hint, param_hint="--since") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return typed if typed.tzinfo else typed.replace(tzinfo=UTC)
 
 
 def _tree(node: "TurnNode", branch: str, indent: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from router.cli import agent, cassette, chat, events, memory, output, prompts, topology
+from router.cli import agent, cassette, chat, evals, events, memory, output, prompts, topology
 from router.cli.options import ModelOption, ProjectOption, group
 from router.errors import MismatchError, RouterError
 
@@ -54,6 +54,9 @@ app.add_typer(memory.app, name="memory")
 app.command()(events.events)
 app.add_typer(prompts.app, name="prompts")
 app.add_typer(cassette.app, name="cassette")
+app.command("eval")(evals.evaluate)
+app.command()(evals.tune)
+app.command()(evals.cases)
 
 
 def main() -> None:

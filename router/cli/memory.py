@@ -108,13 +108,14 @@ def restore(
         else:
             output.say(output.table(("VERSION", "NAME", "DESCRIPTION"), rows))
     elif version > len(versions):
-        raise InputError(f"{slug} has {len(versions) or 'no'} earlier version(s)")
+        raise InputError(f"{slug} has no such version; earlier versions kept: {len(versions)}")
     else:
-        change = chosen.restore(slug, versions[version - 1])
+        entry = chosen.summary(slug, versions[version - 1])
+        chosen.layer.restore(slug, versions[version - 1])
         if as_json:
-            output.say_json(change)
+            output.say_json(entry)
         else:
-            output.say(f"Restored {slug}: {change.description}")
+            output.say(f"Restored {slug}: {entry.description}")
 
 
 @app.command()
@@ -156,13 +157,16 @@ def recall(
     project: ProjectOption = None,
 ) -> None:
     """List the entries that best match a question, as an agent would find them."""
-    from msgspec.structs import asdict
+    from msgspec.structs import asdict, replace
 
     found = _choose(project, agent).recall(query, limit)
     if as_json:
         output.say_json([asdict(entry) | {"layer": layer} for layer, entry in found])
     else:
-        _say_entries([entry for _, entry in found], "No entry matches.")
+        marked = [
+            replace(e, type=f"{e.type} (own)") if layer == "agent" else e for layer, e in found
+        ]
+        _say_entries(marked, "No entry matches.")
 
 
 @app.command()
@@ -181,11 +185,11 @@ def export(
     data = transfer.export(chosen.layer, chosen.name)
     if out is None:
         output.say_json(data)
-    elif out.exists() and not out.is_file():
-        raise InputError(f"{out} is not a file")
+    elif out.exists() and not (out.is_file() and transfer.may_replace(out)):
+        raise InputError(f"{out} exists and is not an export; name another file")
     else:
         files.replace(out, msgspec.json.format(msgspec.json.encode(data)) + b"\n")
-        output.note(f"Exported {len(data['entries'])} entries to {out}")
+        output.note(f"Entries exported to {out}: {len(data['entries'])}")
 
 
 @app.command("import")
@@ -207,4 +211,4 @@ def import_entries(
     skipped = f"; skipped {len(done['skipped'])} that exist (see --overwrite)" * bool(
         done["skipped"]
     )
-    output.say(f"Imported {len(done['imported'])} entries{skipped}.")
+    output.say(f"Entries imported: {len(done['imported'])}{skipped}.")

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import typer
@@ -15,10 +16,10 @@ from router.config import load_settings
 from router.errors import ConfigError, InputError, RouterError
 from router.layout import SHARED_MEMORY, agent_memory
 from router.memory import lookup
-from router.memory.entry import TYPES, Entry
+from router.memory.entry import TYPES, Entry, name_key
 from router.memory.stores import Stores
 from router.memory.view import Placed
-from router.messages import LayerName, MemoryChange
+from router.messages import LayerName
 from router.scaffold import existing_project, keep_state_out_of_git
 from router.secrets import Secrets
 
@@ -58,17 +59,18 @@ class Chosen:
         self.layer.entries()
         return [("shared", entry) for entry in self.layer.search(query, limit)]
 
-    def restore(self, slug: str, version: Path) -> MemoryChange:
-        return self.layer.write(f"{slug}.md", documents.read(version))
-
     def edit(self, wanted: str) -> str:
         """The editor works on a draft, which stays until its text is saved."""
         slug = self.find(wanted).slug
         path, draft = self.layer.folder / f"{slug}.md", self.layer.folder / ".drafts" / f"{slug}.md"
-        before = path.read_bytes()
-        if draft.exists():
-            output.note(f"Going on with the unsaved draft {draft}")
+        before, base = path.read_bytes(), draft.with_suffix(".base")
+        if draft.exists() and base.exists() and base.read_bytes() == before:
+            output.note(f"Going on with your unsaved draft. To start afresh, delete {draft}")
         else:
+            if draft.exists():
+                stale = draft.rename(draft.with_suffix(f".{time.time_ns()}.old"))
+                output.note(f"The entry has changed since your last draft, which is now {stale}")
+            files.replace(base, before)
             files.replace(draft, before)
         while True:
             try:
@@ -76,8 +78,9 @@ class Chosen:
                 text = None if draft.read_bytes() == before else self._checked(slug, draft)
                 break
             except RouterError as error:
-                if draft.exists() and draft.read_bytes() == before:
+                if draft.exists() and draft.read_bytes().strip() in (before.strip(), b""):
                     draft.unlink()
+                    base.unlink()
                     raise
                 kept = f"{error}\nThe entry is unchanged, and your text is kept in {draft}"
                 if not sys.stdin.isatty():
@@ -90,6 +93,7 @@ class Chosen:
                 output.note(f"It changed meanwhile; `reyn memory restore {slug}` has that text.")
             self.layer.write(path.name, text)
         draft.unlink()
+        base.unlink()
         return f"{slug} is unchanged." if text is None else f"Saved {slug}."
 
     def _checked(self, slug: str, draft: Path) -> str:
@@ -100,6 +104,10 @@ class Chosen:
         typed = next((str(value) for key, value in fields.items() if key.lower() == "type"), "user")
         if typed.lower().partition(" ")[0] not in TYPES:
             raise InputError(f"type '{typed}' is not one of {', '.join(TYPES)}")
+        name = name_key(Entry.parse(slug, text, draft).name)
+        owners = [entry.slug for entry in self.layer.entries() if name_key(entry.name) == name]
+        if owners and slug not in owners:
+            raise InputError(f"{owners[0]} has that name, and a save finds an entry by its name")
         if secret := self.secrets().mentioned(text):
             raise InputError(f"the text holds the secret {secret}, which is never stored")
         return text

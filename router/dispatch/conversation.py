@@ -6,9 +6,11 @@ from router.config import ModelSpec
 from router.dispatch.chain import Chain, Dispatcher, EventSink, Hop
 from router.errors import InputError
 from router.messages import (
+    Decision,
     Request,
     TextSink,
     TurnResult,
+    Usage,
 )
 from router.session.turn import Session
 
@@ -45,6 +47,14 @@ class Conversation:
         if result.reply.startswith(chain.shown):
             chain.show(result.reply.removeprefix(chain.shown))
         return result
+
+    async def classify(self, text: str) -> tuple[Decision, Usage]:
+        """The first decision that `text` would get. Nothing is carried out or kept in history."""
+        dispatcher, resources = self._dispatcher, self._dispatcher.resources
+        hop = Hop(Chain(dispatcher, self.id), dispatcher.store.current(), self.agent)
+        return await Session(resources, hop.profile, hop, text).decide(
+            resources.classify
+        ), hop.usage
 
     @property
     def model(self) -> ModelSpec:

@@ -111,10 +111,20 @@ class Layer:
             files.replace(path, data, alone=True)
             self._watched.put(name, entry)
             self._in_order = None
-        replaced = old.description if old else None
-        if old and replaced == entry.description:
-            replaced = old.body
+        replaced = old.gist() if old else None
+        if old and old.body in ("", entry.body):
+            replaced = old.description
         return MemoryChange("saved", entry.slug, entry.name, entry.description, replaced)
+
+    def restore(self, slug: str, version: Path) -> None:
+        """Byte for byte, readable or not. What it replaces becomes a version in turn."""
+        data, path = version.read_bytes(), self.folder / f"{slug}.md"
+        with self.locked():
+            if path.is_file():
+                self.versions.keep(slug, path.read_bytes())
+            files.replace(path, data, alone=True)
+            self._watched.expire()
+            self._refresh()
 
     def delete(self, name: str) -> MemoryChange:
         slug, path = name[:-3], self.folder / name

@@ -20,8 +20,9 @@ MAX_FILES = 20_000
 MAX_FILE_BYTES = 10_000_000
 PASSAGE_CHARACTERS = 900
 
-_HEADING = re.compile(r"(#{1,6})[ \t]+(.*\S)")
-_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_HEADING = re.compile(r"(#{1,6})[ \t]+(.*?)(?:[ \t]+#+)?[ \t]*$")
+_UNDERLINE = re.compile(r"={3,}|-{3,}|~{5,}")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 _FRONTMATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 
 Document = tuple[str, list[Text]]
@@ -101,12 +102,17 @@ def _passages(text: str) -> Iterator[Text]:
 def _sections(text: str) -> Iterator[Text]:
     trail: dict[int, str] = {}
     lines: list[str] = []
-    fenced = False
+    fence = ""
     for line in text.split("\n"):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if not fenced and (marked := _HEADING.match(line)):
-            level, title = len(marked[1]), marked[2].rstrip("# ")
-        elif not fenced and lines and lines[-1].strip() and _UNDERLINE.fullmatch(line.rstrip()):
+        under_text = bool(lines and lines[-1].strip())
+        if mark := _FENCE.match(line):
+            if fence and mark[1].startswith(fence):
+                fence = ""
+            elif not fence and not (under_text and len(mark[1]) > 4):  # Else an underline.
+                fence = mark[1]
+        if not fence and (marked := _HEADING.match(line)):
+            level, title = len(marked[1]), marked[2]
+        elif not fence and under_text and _UNDERLINE.fullmatch(line.rstrip()):
             level, title = 1 if line[0] == "=" else 2, lines.pop().strip()
         else:
             lines.append(line)

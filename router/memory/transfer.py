@@ -36,6 +36,13 @@ def export(layer: Layer, name: LayerName) -> Json:
     return {"version": FORMAT, "layer": name, "entries": layer.entries()}
 
 
+def may_replace(path: Path) -> bool:
+    """Whether the file is empty, or an earlier export."""
+    with path.open("rb") as file:
+        start = file.read(200)
+    return not start or b'"entries"' in start
+
+
 def import_file(
     layer: Layer, name: LayerName, path: Path, secrets: Secrets, *, overwrite: bool
 ) -> dict[str, list[str]]:

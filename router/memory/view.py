@@ -133,9 +133,20 @@ class _Selection:
         for layer, entry in candidates:
             if (layer, entry.slug) in self.entries:
                 continue
-            if (short := clip(entry.description, self._longest)) != entry.description:
-                entry = replace(entry, description=f"{short}…")
+            if estimate_tokens(entry.name + entry.description) > self._longest:
+                entry = replace(
+                    entry,
+                    name=_cut(entry.name, self._longest // 2),
+                    description=_cut(entry.description, self._longest),
+                )
             if self._spent + (cost := estimate_tokens(entry.index_line())) > budget:
                 return
             self._spent += cost
             self.entries[layer, entry.slug] = entry
+
+
+def _cut(text: str, tokens: int) -> str:
+    """At a space where there is one, so that no part of a key escapes redaction."""
+    if (short := clip(text, tokens)) == text:
+        return text
+    return f"{short.rpartition(' ')[0] or short}…"

@@ -28,7 +28,7 @@ _NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research")
 
 
 LiveModel = Callable[[], Awaitable[Model]]
-StandIn = Callable[[LiveModel], Model]
+StandIn = Callable[[ModelSpec, LiveModel], Model]
 """Gives the Model that answers in place of an adapter, which it may open if it needs to."""
 
 
@@ -49,7 +49,7 @@ class Gateway:
         self, spec: ModelSpec, request: Request, on_text: TextSink | None = None
     ) -> Completion:
         live = partial(self.open, spec)
-        model = self._stand_in(live) if self._stand_in else await live()
+        model = self._stand_in(spec, live) if self._stand_in else await live()
         redact = self._secrets.redact
         request = self.redacted(request)
         try:

@@ -82,7 +82,7 @@ class Question:
         rejection = None
         for _ in range(1 + MAX_REASKS):
             completion, shown = await self._complete(caller, rejection)
-            require_whole(completion, self._spec)
+            _require_whole(completion, self._spec)
             try:
                 decision = parse_decision(completion.text, agents)
             except Rejection as error:
@@ -123,7 +123,7 @@ class Question:
                 return completion, stream.shown if stream else ""
 
 
-def require_whole(completion: Completion, spec: ModelSpec) -> None:
+def _require_whole(completion: Completion, spec: ModelSpec) -> None:
     if completion.finish_reason == "length":
         raise DecisionError(
             f"the answer of {spec.name} was cut off at its length limit, so none of it was carried"

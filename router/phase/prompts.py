@@ -22,11 +22,16 @@ class _Parts:
 
     def __init__(self) -> None:
         self.examples: list[Message] = []
+        self.last_examples: list[Message] = []
         self.prefaces: list[Message] = []
         self.topics: list[Topic] = []
 
     def example(self, text: str, **decision: object) -> str:
-        self.examples += [Message("user", str(text)), Message("assistant", compact_json(decision))]
+        self.examples += _exchange(text, decision)
+        return ""
+
+    def last_example(self, text: str, **decision: object) -> str:
+        self.last_examples += _exchange(text, decision)
         return ""
 
     def preface(self, caller: Callable[[], str]) -> str:
@@ -65,12 +70,14 @@ class Prompts:
         variables: Json = msgspec.to_builtins(artifact)
         variables |= {"allowed_ops": phase.allowed_ops, "steps": outcomes}
         parts = _Parts()
-        functions = {"example": parts.example, "preface": parts.preface, "topic": parts.topic}
+        functions = {
+            name: getattr(parts, name) for name in ("example", "last_example", "preface", "topic")
+        }
         rules = Message("system", self.render(phase.prompt, variables | functions))
         messages = [rules, *parts.examples]
         if artifact.summary:
             messages.append(Message("user", self.render(SUMMARY_TEMPLATE, variables)))
-        messages += [*map(_past, artifact.history), *parts.prefaces]
+        messages += [*map(_past, artifact.history), *parts.last_examples, *parts.prefaces]
         messages.append(Message("user", artifact.user_message))
         for step, outcome in zip(steps, outcomes, strict=True):
             messages.append(Message("assistant", compact_json(step.decision)))
@@ -80,6 +87,10 @@ class Prompts:
             fault = {"problem": rejection.problem, "detail": rejection.detail, "output": quoted}
             messages.insert(-1, Message("user", self.render(REASK_TEMPLATE, variables | fault)))
         return _alternating(messages), parts.topics
+
+
+def _exchange(text: str, decision: object) -> list[Message]:
+    return [Message("user", str(text)), Message("assistant", compact_json(decision))]
 
 
 def _past(message: PastMessage) -> Message:

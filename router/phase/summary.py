@@ -8,7 +8,7 @@ import msgspec
 from router.config import ModelSpec
 from router.errors import DecisionError
 from router.messages import Message, PastMessage, Request, clip
-from router.phase.ask import Caller, require_whole
+from router.phase.ask import Caller
 from router.phase.declaration import Phase
 from router.phase.parser import Rejection, outside_reasoning, parse_decision
 from router.phase.prompts import Prompts
@@ -39,7 +39,8 @@ def summary_request(
 
 async def summarise(caller: Caller, spec: ModelSpec, request: Request, tokens: int) -> str:
     completion = await caller.call_model(spec, request, None)
-    require_whole(completion, spec)
+    if completion.finish_reason in ("length", "content_filter"):
+        raise DecisionError(f"the summary by {spec.name} was cut short")
     objects, text = outside_reasoning(completion.text)
     if objects and text.startswith(("{", "```")):
         # Some models answer everything with a decision.

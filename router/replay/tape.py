@@ -69,7 +69,7 @@ class Tape:
             place.layout,
             self.new.model,
             lambda: today,
-            stand_in=lambda live: _Answerer(self, live),
+            stand_in=lambda _, live: _Answerer(self, live),
             origin=place.origin,
         )
         self._secrets = project.secrets

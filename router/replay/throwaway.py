@@ -23,11 +23,13 @@ from router.layout import (
     WORDING,
     Layout,
     agent_docs,
+    agent_routing,
     bundled_files,
 )
 from router.memory.library import document_files
 from router.messages import Json
 from router.phase.declaration import PHASES, load_phase
+from router.routing.tuning import FILES
 
 log = logging.getLogger("router")
 
@@ -84,6 +86,7 @@ class Throwaway:
             found += (f"{folder}/{name}" for name in document_files(origin.root / folder))
         found += [path for path in ("REYN.md",) if (origin.root / path).is_file()]
         found += filter(DEFINITION.fullmatch, _definitions(origin))
+        found += _routing_files(origin, private=False)
         if private_state:
             found += filter(PRIVATE_STATE.fullmatch, _walk(origin, STATE))
             found = [path for path in found if _is_recordable(origin, path)]
@@ -91,6 +94,19 @@ class Throwaway:
             raise ConfigError(f"{origin.root}: more than {MAX_COPIED_BYTES:,} bytes to copy")
         for path in found:
             self.write(path, (origin.root / path).read_bytes())
+
+    def copy_knowledge(self, origin: Layout) -> None:
+        """Take all else that shapes an agent's requests but its histories."""
+        found = [
+            *filter(EFFECT.fullmatch, _walk(origin, STATE)),
+            *_routing_files(origin, private=True),
+        ]
+        for path in found:
+            if not (
+                path.endswith(f"/memory/{MEMORY_INDEX}")
+                or ("/workspace/" in path and (origin.root / path).is_symlink())
+            ):
+                self.write(path, (origin.root / path).read_bytes())
 
     def restore(self, texts: Mapping[str, str], allowed: re.Pattern[str], source: object) -> None:
         """Write files from a cassette, which may be anybody's."""
@@ -144,6 +160,12 @@ def _definitions(layout: Layout) -> Iterator[str]:
     for agent in _names(layout.agents):
         candidates += [f"agents/{agent}/{PROFILE}", f"agents/{agent}/IDENTITY.md"]
     return (f"{STATE}/{path}" for path in candidates if os.path.isfile(f"{layout.state}/{path}"))
+
+
+def _routing_files(layout: Layout, *, private: bool) -> Iterator[str]:
+    for folder in map(agent_routing, _names(layout.agents)):
+        names = _names(layout.root / folder)
+        yield from (f"{folder}/{n}" for n in names if n in FILES and (".private." in n) == private)
 
 
 def _names(folder: Path) -> list[str]:

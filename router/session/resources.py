@@ -4,13 +4,15 @@ import os
 from collections.abc import Callable
 from datetime import date
 from functools import cache
+from pathlib import Path
 
 from router.agents.profile import Profile
 from router.config import ModelSpec, Settings
-from router.layout import Layout, agent_docs
+from router.layout import Layout, agent_docs, agent_routing
 from router.memory.stores import Stores
 from router.phase.declaration import PHASES, Phase, load_phase
 from router.phase.prompts import Prompts
+from router.routing.tuning import Tuning
 from router.secrets import Secrets
 from router.workspace.grants import Grants
 
@@ -25,6 +27,7 @@ class Resources:
         secrets: Secrets,
         forced_model: str | None,
         today: Callable[[], date],
+        cache_folder: Path,
     ) -> None:
         self.layout = layout
         self.settings = settings
@@ -37,6 +40,7 @@ class Resources:
         self._forced_model = forced_model
         self._choose_model = cache(settings.choose_model)
         self.stores = Stores(layout)
+        self.tuning = cache(lambda agent: Tuning(layout.root / agent_routing(agent), cache_folder))
         self.grants = cache(lambda agent, phase: Grants(layout, agent, phase.permissions))
 
     def doc_folders(self, profile: Profile) -> list[str]:

@@ -26,6 +26,7 @@ from router.messages import (
     Step,
     TurnResult,
     Usage,
+    clip,
 )
 from router.phase.ask import Caller, Question
 from router.phase.declaration import Phase
@@ -35,6 +36,7 @@ from router.session.resources import Resources
 from router.workspace.ops import Executor
 
 DEFAULT_MAX_ACT_TURNS = 5
+MAX_LOGGED_REPLY_TOKENS = 200
 
 
 class Link(Caller, Protocol):
@@ -62,6 +64,7 @@ class Session:
         self._memory = resources.stores.memory(profile.name)
         self._history = History(resources.layout.history(profile.name, link.conversation))
         self.recollection = Recollection(resources, profile, self._history)
+        self._tuning = resources.tuning(profile.name).refreshed()
         self._steps: list[Step] = []
 
     async def run(self) -> TurnResult:
@@ -79,13 +82,30 @@ class Session:
                 link.emit(f"turn_{reason}", error=self._resources.secrets.redact(str(error)))
             raise
         self._history.append(lines.answered(self._steps, result.text))
-        link.emit("turn_completed", failures=result.failures)
+        link.emit(
+            "turn_completed",
+            failures=result.failures,
+            reply=clip(result.reply, MAX_LOGGED_REPLY_TOKENS),
+        )
         return result
 
     def question(self, phase: Phase, *, may_act: bool = True) -> Question:
         spec = self._resources.model(self._profile, phase)
         prompts = self._resources.prompts
         return Question(prompts, phase, spec, self._snapshot, self._steps, may_act=may_act)
+
+    async def decide(self, phase: Phase, *, may_act: bool = True) -> Decision:
+        """The gate's decision, if it is sure at the start of a turn; or else the model's."""
+        link = self._link
+        if (gate := self._tuning.gate) and not self._steps:
+            past = window.messages(self.recollection.window().lines)
+            route, confidence = gate.route(self._text, past) or ("", 0.0)
+            if any(peer.name == route for peer in link.available_agents()):
+                link.emit("gate_decided", to_agent=route, confidence=round(confidence, 3))
+                return Decision(
+                    topic=route, intent="delegate", messages_to_agents=(AgentMessage(route),)
+                )
+        return await self.question(phase, may_act=may_act).decide(link, link.known_agents())
 
     async def _result(self) -> TurnResult:
         """An error after the first step must not hide the earlier failures and answers."""
@@ -107,8 +127,7 @@ class Session:
         act_turns = min((n for n in limits if n is not None), default=DEFAULT_MAX_ACT_TURNS)
         for turn in range(1 + act_turns):
             phase, may_act = resources.act if turn else resources.classify, turn < act_turns
-            question = self.question(phase, may_act=may_act)
-            decision = await question.decide(self._link, self._link.known_agents())
+            decision = await self.decide(phase, may_act=may_act)
             if decision.intent == "act" and not may_act:
                 raise LimitError(f"no answer after {turn} act turns (max_act_turns)")
             results = self._execute(phase, decision)
@@ -124,6 +143,8 @@ class Session:
     def _snapshot(self, spec: ModelSpec, budget: Budget) -> RoutingArtifact:
         resources, profile = self._resources, self._profile
         past = self.recollection.window(budget.history)
+        peers, examples = self._link.available_agents(), self._tuning.examples(private=True)
+        routes = {profile.name, *(peer.name for peer in peers)}
         return RoutingArtifact(
             user_message=self._text,
             chat_id=profile.name,
@@ -131,7 +152,9 @@ class Session:
             history_trimmed=past.overflows or past.has_gap,
             summary=past.summary,
             has_docs=bool(resources.doc_folders(profile)),
-            available_agents=self._link.available_agents(),
+            available_agents=peers,
+            routing_notes=self._tuning.notes,
+            examples=examples.nearest(self._text, routes) if examples and not self._steps else (),
             memory_index=self._memory.merged(budget.memory, self._text),
             memory_folders=self._memory.folders,
             role=profile.role.strip(),

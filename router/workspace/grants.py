@@ -12,7 +12,15 @@ from router.layout import MEMORY_INDEX, SETTINGS_FILES, SHARED_MEMORY, STATE, La
 Access = Literal["read", "write"]
 
 _PROTECTED_IN_ROOT = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases")
-_PROTECTED_IN_STATE = ("topologies", "events", "archive", "cache", "input_history", ".gitignore")
+_PROTECTED_IN_STATE = (
+    "topologies",
+    "events",
+    "archive",
+    "cache",
+    "cases",
+    "input_history",
+    ".gitignore",
+)
 _PROTECTED_ANYWHERE = {".env", ".git", "reyn.yaml", "reyn.local.yaml"}
 _FORBIDDEN = (
     *("/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/run", "/sbin", "/sys", "/usr"),

@@ -38,7 +38,7 @@ def test_list_show_search_and_recall(site, memory):
 
 async def test_a_replaced_or_deleted_entry_can_be_restored(site, memory):
     result = await site.send("hi", remember("Role", "Likes dark mode"))
-    assert result.op_results[0].memory.replaced == "Backend engineer"
+    assert result.op_results[0].memory.replaced == "Backend engineer\nWrites Go"
     assert memory("restore", "Role") == "Restored user_role: Backend engineer\n"
     memory("delete", "Launch", "--yes")
     assert "Launch" not in site.read(INDEX)
@@ -54,6 +54,8 @@ def test_an_unreadable_entry_can_be_deleted(site, memory):
     broken = site.write(".reyn/memory/user_bad.md", b"\xff")
     memory("delete", "bad", "--yes")
     assert not broken.exists()
+    memory("restore", "bad")
+    assert broken.read_bytes() == b"\xff"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_export_and_import(site, memory):
     assert (exported["version"], exported["layer"]) == (1, "shared")
     assert list(exported["entries"][0]) == ["slug", "name", "description", "type", "body"]
     file.write_text("\ufeff" + file.read_text().replace("May", "June"), newline="\r\n")
-    assert memory("import", file).startswith("Imported 0 entries; skipped 3")
+    assert memory("import", file).startswith("Entries imported: 0; skipped 3")
     memory("import", file, "--agent", "default")
     memory("import", file, "--overwrite")
     assert "June" in site.read(INDEX) == site.read(".reyn/agents/default/memory/MEMORY.md")
@@ -106,3 +108,18 @@ def test_a_bad_import_imports_nothing(site, memory, bad, fields, said):
     with pytest.raises(InputError, match=f"{said}.*Nothing was imported"):
         memory("import", file)
     assert not [*site.root.rglob("fine.md"), *site.root.rglob("outside.md")]
+
+
+def test_a_draft_older_than_the_entry_is_set_aside(site, memory):
+    os.environ["VISUAL"] = "sed -i.old -e s/Backend/Draft/ -e 's/type: user/type: x/'"
+    with pytest.raises(InputError):
+        memory("edit", "Role")
+    site.entry("user_role", "Role", "Newer")
+    os.environ["VISUAL"] = "true"
+    assert memory("edit", "Role") == "user_role is unchanged.\n"
+    assert "Draft engineer" in site.stored_text()
+
+
+def test_export_replaces_only_an_export(site, memory):
+    with pytest.raises(InputError, match="not an export"):
+        memory("export", "--out", site.root / "reyn.yaml")

@@ -51,9 +51,14 @@ def test_the_view_keeps_to_any_budget_and_counts_what_it_leaves_out(site, budget
         ("我每天早上喝咖啡", "咖啡"),
         ("飼っているのは猫", "猫"),
         ("ｶﾀｶﾅ and Ｗｉｄｅ", "wide"),  # noqa: RUF001
+        ("我养了一只猫", "我的猫叫什么"),
+        ("犬を飼っています", "うちの犬の名前は"),
+        ("Works in IT", "Who is in IT?"),
+        ("Has an allergy", " ".join(f"w{n}" for n in range(2000)) + " What is my allergy?"),
         ("She runs on Sundays", "running"),
         ("Meets at the café", 'cafe" OR (NEAR *'),
     ],
+    ids=lambda text: text[-20:],
 )
 def test_recall_finds(site, stored, query):
     fill(site, 5)

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from router.errors import ContextOverflowError
 from router.messages import estimate_tokens
 from router.testing import error, raw, reply
 
@@ -65,3 +66,14 @@ async def test_the_phase_is_declared_and_worded_like_the_others(site):
     (event,) = [e for e in site.events("llm_called") if e["data"]["phase"] == "compact"]
     assert event["data"]["model"] == "a/cheap"
     assert "Shorten" in site.reyn("prompts", "show", "compact").stdout
+
+
+async def test_a_summariser_with_a_small_context_takes_the_oldest_part_first(site):
+    def small(request):
+        if request.phase == "compact" and request.prompt.count("User:") > 3:
+            return ContextOverflowError("too long", status=400)
+        return summariser(request)
+
+    await talk(site, range(30), small)
+    summary = [line for line in site.history() if line["role"] == "summary"][-1]
+    assert summary["text"].split()[:20] == [f"m{number}" for number in range(20)]

@@ -1,0 +1,1 @@
+"""Labelled cases: running them, scoring them, and tuning against them."""

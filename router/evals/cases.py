@@ -1,0 +1,207 @@
+"""Case files: CSV as spreadsheets save it, JSONL and YAML."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from router import documents
+from router.errors import InputError, suggestion
+from router.layout import STATE
+from router.messages import Json, PastMessage
+
+MAX_BYTES = 100_000_000
+MAX_FAULTS_SHOWN = 10
+COLUMNS = ("message", "route", "history", "remember", "reply_contains", "private")
+
+_TRUTH = dict.fromkeys(("true", "yes", "y", "1", "x"), True)
+_TRUTH |= dict.fromkeys(("false", "no", "n", "0"), False)
+_SPEAKER = re.compile(r"^(user|agent|assistant):[ \t]*", re.IGNORECASE | re.MULTILINE)
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Case(Struct, frozen=True):
+    """`where` names its row. A `private` case was a real turn."""
+
+    where: str
+    message: str
+    route: str
+    history: tuple[PastMessage, ...] = ()
+    remember: bool | None = None
+    reply_contains: str = ""
+    private: bool = False
+
+
+def load_cases(path: Path, routes: Collection[str], agents: Collection[str]) -> list[Case]:
+    """`routes` are the valid labels. Every faulty row is found before any case is returned."""
+    readers = {".jsonl": _jsonl_rows, ".ndjson": _jsonl_rows}
+    readers |= dict.fromkeys((".yaml", ".yml", ".json"), _yaml_rows)
+    rows = readers.get(path.suffix.lower(), _csv_rows)(documents.read(path, MAX_BYTES), path)
+    cases, faults = [], []
+    for where, row in rows:
+        try:
+            case = _case(where, row, private=STATE in path.resolve().parts)
+            if case.route not in agents:
+                raise ValueError(
+                    f"there is no agent '{case.route}'{suggestion(case.route, routes)}"
+                )
+            if case.route not in routes:
+                raise ValueError(f"{case.route} cannot be reached directly; choose another --agent")
+            cases.append(case)
+        except ValueError as error:
+            faults.append(f"{path}, {where}: {error}")
+    if faults[MAX_FAULTS_SHOWN:]:
+        faults[MAX_FAULTS_SHOWN:] = [f"and {len(faults) - MAX_FAULTS_SHOWN} more rows"]
+    if faults or not cases:
+        raise InputError("\n".join(faults) or f"{path} holds no cases")
+    return cases
+
+
+def balanced(cases: Sequence[Case], limit: int | None) -> list[Case]:
+    """At most `limit` cases, taking the routes in turn, since files are often sorted by route."""
+    if limit is None or limit >= len(cases):
+        return list(cases)
+    by_route: dict[str, list[Case]] = {}
+    for case in cases:
+        by_route.setdefault(case.route, []).append(case)
+    # Evenly spaced, since rows of one route are often sorted by subject too.
+    share = -(-limit // len(by_route))
+    spread = []
+    for group in by_route.values():
+        step = max(len(group) // share, 1)
+        spread.append([case for start in range(step) for case in group[start::step]])
+    return [case for case in chain.from_iterable(zip_longest(*spread)) if case][:limit]
+
+
+def as_csv(rows: Sequence[Sequence[str]]) -> str:
+    """With the BOM that Excel wants, and a quote before anything it would take for a formula."""
+    text = io.StringIO()
+    safe = ([f"'{c}" if c.lstrip("'").startswith(_FORMULA) else c for c in row] for row in rows)
+    csv.writer(text).writerows([COLUMNS, *safe])
+    return f"\ufeff{text.getvalue()}"
+
+
+def _column(name: object) -> str:
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+
+
+def _csv_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
+    """The header is the first row that names `message` and `route`, with whichever separator."""
+    csv.field_size_limit(MAX_BYTES)
+    lines = text.split("\n")
+    tries = ((n, mark) for n in range(min(len(lines), 50)) for mark in ",;\t|")
+    for start, mark in tries:
+        header = [
+            _column(c)
+            for c in next(csv.reader([lines[start]], delimiter=mark, skipinitialspace=True), [])
+        ]
+        if {"message", "route"} <= set(header):
+            break
+    else:
+        raise InputError(f"{path}: no header row has the columns `message` and `route`")
+    if twice := [name for name in COLUMNS if header.count(name) > 1]:
+        raise InputError(f"{path}: the column `{twice[0]}` is there twice")
+    body = io.StringIO("\n".join(lines[start + 1 :]))
+    number = start + 1
+    try:
+        for cells in csv.reader(body, delimiter=mark, skipinitialspace=True, strict=True):
+            number += 1
+            if "".join(cells[len(header) :]).strip():
+                raise csv.Error(
+                    f"it has more cells than the header; quote a text that holds '{mark}'"
+                )
+            if "".join(cells).strip() and list(map(_column, cells)) != header:
+                plain = (
+                    c[1:] if c[:1] == "'" and c.lstrip("'").startswith(_FORMULA) else c
+                    for c in cells
+                )
+                yield f"row {number}", dict(zip(header, plain, strict=False))
+    except csv.Error as error:
+        row = number if "more cells" in str(error) else number + 1
+        raise InputError(f"{path}, row {row}: {error}") from None
+
+
+def _jsonl_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                yield f"line {number}", json.loads(line)
+            except (ValueError, RecursionError):
+                raise InputError(f"{path}, line {number}: not JSON") from None
+
+
+def _yaml_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
+    # A message means the rest of its line: `#123` in it is no comment.
+    typed = re.compile(
+        r"""^([ \t-]*(?:message|reply_contains):[ \t]+)([^\s"'|>].*?(?:[ \t]#|: ).*)$""", re.M
+    )
+    data = documents.parse_any_yaml(
+        typed.sub(lambda m: m[1] + json.dumps(m[2].strip(), ensure_ascii=False), text), path
+    )
+    rows = data.get("cases") if isinstance(data, dict) else data or []
+    if not isinstance(rows, list):
+        raise InputError(f"{path}: expected a list of cases")
+    return ((f"case {number}", row) for number, row in enumerate(rows, 1))
+
+
+def _case(where: str, row: object, *, private: bool) -> Case:
+    if not isinstance(row, dict):
+        raise ValueError("expected `message` and `route`")
+    fields: Json = {_column(key): value for key, value in row.items() if value not in (None, "")}
+    for key in fields.keys() - COLUMNS:
+        if (hint := suggestion(key, COLUMNS[2:])) and len(key) > 5 and key[:3] in hint:
+            raise ValueError(f"unknown column '{key}'{hint}")
+    message, route, wanted = (_text(fields, key) for key in ("message", "route", "reply_contains"))
+    if not (message and route):
+        raise ValueError(f"it has no {'route' if message else 'message'}")
+    return Case(
+        where,
+        message,
+        route.lower(),
+        _history(fields.get("history", [])),
+        _flag(fields, "remember"),
+        wanted,
+        private or bool(_flag(fields, "private")),
+    )
+
+
+def _text(fields: Json, key: str) -> str:
+    if isinstance(value := fields.get(key, ""), list | dict):
+        raise ValueError(f"{key} must be text")
+    return str(value).encode(errors="replace").decode().strip()
+
+
+def _flag(fields: Json, key: str) -> bool | None:
+    if (word := _text(fields, key).lower()) and word not in _TRUTH:
+        raise ValueError(f"{key} is '{word}'; expected yes or no")
+    return _TRUTH.get(word)
+
+
+def _history(value: Any) -> tuple[PastMessage, ...]:
+    """Lines that start `user:` and `agent:`, a list of texts in turn, or of {role, text}."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        value = json.loads(value)
+    elif isinstance(value, str):
+        before, *parts = _SPEAKER.split(value.strip())
+        if before:
+            raise ValueError("history must be lines that start with `user:` or `agent:`")
+        value = [
+            {"role": role, "text": text} for role, text in zip(parts[::2], parts[1::2], strict=True)
+        ]
+    past = []
+    for number, item in enumerate(value if isinstance(value, list) else [None]):
+        match item:
+            case str(text):
+                role = ("user", "agent")[number % 2]
+            case {"role": str(role), "text": str(text)} | {"role": str(role), "content": str(text)}:
+                pass
+            case _:
+                raise ValueError("history must be a list of texts, or of {role, text}")
+        past.append(PastMessage("user" if role.lower() == "user" else "agent", text.strip()))
+    return tuple(past)

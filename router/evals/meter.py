@@ -1,0 +1,91 @@
+"""Stands before every model of an evaluation: a cache by the whole request, and the caps."""
+
+from contextlib import suppress
+from contextvars import ContextVar
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from router import files
+from router.config import ModelSpec
+from router.errors import ConfigError
+from router.messages import Completion, Model, Request, TextSink, Usage
+from router.models import prices
+from router.models.gateway import LiveModel
+
+
+class Attempt(NamedTuple):
+    """One run of one case. Each `repeat` has its own cache entries."""
+
+    repeat: int
+    requests: list[Request]
+
+
+attempt: ContextVar[Attempt] = ContextVar("attempt")
+
+
+class CapReached(Exception):
+    """Not a RouterError, so that it is not taken for a delegate's failure."""
+
+
+class Meter:
+    """Each answer is stored as it arrives, so an interrupted run resumes. Errors are not."""
+
+    def __init__(self, cache: Path | None, max_calls: int | None, max_cost: float | None) -> None:
+        self.live_calls = 0
+        self.cached_calls = 0
+        self.cost: float | None = 0.0
+        self._cache = cache
+        self._max_calls = max_calls
+        self._max_cost = max_cost
+        self._answers: dict[str, Completion] = {}
+        decode = msgspec.json.Decoder(tuple[str, Completion]).decode
+        for line in cache.read_bytes().splitlines() if cache and cache.exists() else ():
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                key, self._answers[key] = decode(line)
+
+    def concurrency(self, wanted: int) -> int:
+        """A cost is known only afterwards, so under a cap on it calls go one at a time."""
+        return wanted if self._max_cost is None else 1
+
+    def stand_in(self, spec: ModelSpec, live: LiveModel) -> Model:
+        return _Metered(self, spec, live)
+
+    async def answer(self, spec: ModelSpec, request: Request, live: LiveModel) -> Completion:
+        current = attempt.get(Attempt(0, []))
+        current.requests.append(request)
+        key = sha256(msgspec.json.encode((spec.api_base, current.repeat, request))).hexdigest()
+        if key in self._answers:
+            self.cached_calls += 1
+            return self._answers[key]
+        self._check_caps(spec)
+        self.live_calls += 1
+        completion = await (await live()).complete(request)
+        cost = prices.cost(spec, Usage(1, completion.input_tokens, completion.output_tokens))
+        self.cost = None if cost is None or self.cost is None else self.cost + cost
+        self._answers[key] = completion
+        if self._cache:
+            with files.locked(self._cache) as descriptor:
+                files.append_lines(descriptor, msgspec.json.encode((key, completion)) + b"\n")
+        return completion
+
+    def _check_caps(self, spec: ModelSpec) -> None:
+        if self._max_cost is not None and (self.cost is None or prices.price(spec) is None):
+            raise ConfigError(
+                f"--max-cost needs the cost of {spec.name}: set its `price` in `models`"
+            )
+        if (self._max_calls is not None and self.live_calls >= self._max_calls) or (
+            self._max_cost is not None and (self.cost or 0) >= self._max_cost
+        ):
+            raise CapReached
+
+
+class _Metered(NamedTuple):
+    meter: Meter
+    spec: ModelSpec
+    live: LiveModel
+
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        return await self.meter.answer(self.spec, request, self.live)

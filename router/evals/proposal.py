@@ -1,0 +1,40 @@
+"""What a tuning run would write, and whether the evidence allows it."""
+
+import difflib
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from router import files
+from router.layout import Layout
+from router.messages import Json
+
+MAX_DIFF_LINES = 24
+
+
+class Proposal(Struct, frozen=True):
+    """`findings` are for people, and `figures` the same for programs."""
+
+    files: Mapping[str, str]
+    gain_is_real: bool
+    findings: list[str]
+    figures: Json
+
+    def diff(self, layout: Layout) -> str:
+        shown = []
+        for path, text in self.files.items():
+            old = files.read_text(layout.root / path) if (layout.root / path).exists() else ""
+            if "/gate." in path:  # Tens of thousands of weights.
+                shown.append(f"+++ {path} ({len(text.encode()):,} bytes)")
+                continue
+            lines = list(
+                difflib.unified_diff(old.splitlines(), text.splitlines(), path, path, lineterm="")
+            )
+            if more := lines[MAX_DIFF_LINES:]:
+                lines[MAX_DIFF_LINES:] = [f"… and {len(more):,} more lines"]
+            shown += lines
+        return "\n".join(shown)
+
+    def apply(self, layout: Layout) -> None:
+        for path, text in self.files.items():
+            files.replace(layout.root / path, text, private=".private." in path)

@@ -1,0 +1,143 @@
+"""Rewrites an agent's routing notes and its peers' roles, through the gepa library."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from router import documents
+from router.agents.profile import profile_text
+from router.errors import InputError, LimitError
+from router.evals.cases import Case
+from router.evals.meter import CapReached
+from router.evals.runner import Evaluator, Trial, Variant
+from router.layout import PROFILE, agent_routing
+from router.messages import Json, clip
+from router.phase.parser import outside_reasoning
+from router.phase.templates import templates_of
+from router.routing.tuning import NOTES
+
+TEMPLATE = "reflect.j2"
+CASES_A_REFLECTION = 8
+# The search may score about this many candidates on the whole choosing split.
+FULL_SCORINGS = 10
+MAX_TOKENS = {"notes": 400, "role": 60}
+
+# A space cannot be in an agent's name, so this is never one of the roles.
+_NOTES = "routing notes"
+Candidate = dict[str, str]
+
+
+def rewrite(
+    evaluator: Evaluator,
+    model: str | None,
+    reflection_model: str,
+    fit: Sequence[Case],
+    choose: Sequence[Case],
+) -> dict[str, str]:
+    """The files of the best wording found; none if that is the current one."""
+    from gepa.api import optimize
+
+    # The new wording may quote its cases, and is committed and shown to guests.
+    if not (public := [case for case in fit if not case.private]):
+        raise InputError(
+            "wording is rewritten only from cases that are not private, and there are none"
+        )
+    adapter = _Adapter(evaluator, model, reflection_model)
+    search: Any = optimize
+    result = search(
+        seed_candidate=adapter.seed,
+        trainset=public,
+        valset=list(choose),
+        adapter=adapter,
+        module_selector=adapter.blame,
+        reflection_minibatch_size=min(CASES_A_REFLECTION, len(public)),
+        max_metric_calls=FULL_SCORINGS * (len(choose) + 2 * CASES_A_REFLECTION),
+        stop_callbacks=lambda _: adapter.failure is not None,
+        logger=adapter,
+    )
+    if adapter.failure:
+        raise adapter.failure
+    return adapter.files(result.best_candidate)
+
+
+class _Adapter:
+    """What gepa asks of the system that it tunes."""
+
+    def __init__(self, evaluator: Evaluator, model: str | None, reflection_model: str) -> None:
+        self.failure: Exception | None = None
+        self._evaluator = evaluator
+        self._model = model
+        self._reflection_model = reflection_model
+        self._notes_path = f"{agent_routing(evaluator.agent)}/{NOTES}"
+        self.seed = {_NOTES: documents.read_optional(evaluator.origin.root / self._notes_path)}
+        self.seed |= {
+            peer: evaluator.registry.profile(peer).summary for peer in evaluator.routes[1:]
+        }
+
+    def files(self, candidate: Candidate) -> dict[str, str]:
+        changed = {name: text for name, text in candidate.items() if text != self.seed[name]}
+        texts = {self._notes_path: changed.pop(_NOTES) + "\n"} if _NOTES in changed else {}
+        for agent, summary in changed.items():
+            path = self._evaluator.origin.home(agent) / PROFILE
+            _, *rest = self._evaluator.registry.profile(agent).role.strip().split("\n")
+            text = documents.with_value(profile_text(path), "role", "\n".join([summary, *rest]))
+            texts[str(path.relative_to(self._evaluator.origin.root))] = text
+        return texts
+
+    def evaluate(
+        self, batch: list[Case], candidate: Candidate, capture_traces: bool = False
+    ) -> Any:
+        from gepa.core.adapter import EvaluationBatch
+
+        variant = Variant("rewriting", self._model, self.files(candidate))
+        trials = [case[0] for case in self._evaluator.run_whole(variant, batch)]
+        return EvaluationBatch(trials, [float(not trial.faults) for trial in trials], trials)
+
+    def blame(self, state: object, trials: list[Trial], *_: object) -> list[str]:
+        """The notes, and the roles of the two agents in the first confusion."""
+        wrong = next((t for t in trials if t.route != t.case.route), None)
+        confused = (wrong.case.route, wrong.route) if wrong else ()
+        return [_NOTES, *(agent for agent in confused if agent in self.seed)]
+
+    def make_reflective_dataset(
+        self, candidate: Candidate, batch: Any, components: list[str]
+    ) -> dict[str, list[Json]]:
+        records = [
+            {"message": t.case.message, "route": t.case.route, "faults": t.faults}
+            for t in batch.trajectories
+        ]
+        return dict.fromkeys(components, records)
+
+    def propose_new_texts(
+        self, candidate: Candidate, records: Mapping[str, list[Json]], components: list[str]
+    ) -> Candidate:
+        try:
+            return {name: self._propose(candidate, name, records[name]) for name in components}
+        except Exception as error:  # gepa would log it and carry on as if nothing had helped.
+            capped = LimitError("the cap on calls or cost was reached; run it again to go on")
+            self.failure = capped if isinstance(error, CapReached) else error
+            raise
+
+    def log(self, message: str) -> None:
+        """Progress is shown by the evaluator."""
+
+    def _propose(self, candidate: Candidate, name: str, cases: list[Json]) -> str:
+        is_role, evaluator = name != _NOTES, self._evaluator
+        variables = {
+            "chat_id": evaluator.agent,
+            "notes": candidate[_NOTES],
+            "roles": {agent: role for agent, role in candidate.items() if agent != _NOTES},
+            "cases": cases,
+            "agent": name if is_role else "",
+        }
+        prompt = templates_of(evaluator.origin.root).render(TEMPLATE, variables)
+
+        async def ask() -> str:
+            async with evaluator.opened(Variant()) as project:
+                return await project.ask(self._reflection_model, prompt)
+
+        text = outside_reasoning(asyncio.run(ask()))[1].strip('`"\n ')
+        text = clip(
+            text.partition("\n")[0] if is_role else text, MAX_TOKENS["role" if is_role else "notes"]
+        )
+        return text or candidate[name]

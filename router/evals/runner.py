@@ -1,0 +1,200 @@
+"""Runs cases through the real session, in a throwaway copy of the project."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from router.agents.store import RegistryStore
+from router.config import load_settings
+from router.errors import DecisionError, InputError, LimitError, ModelError
+from router.evals.cases import Case, load_cases
+from router.evals.meter import Attempt, CapReached, Meter, attempt
+from router.journal.history import History, Line
+from router.layout import Layout
+from router.messages import Decision, Message, Usage
+from router.project import Project
+from router.replay.throwaway import Throwaway
+from router.secrets import Secrets
+
+UNUSABLE = "(unusable)"
+
+
+class Variant(Struct, frozen=True):
+    """The project with `files` laid over it, and perhaps another model."""
+
+    name: str = "current"
+    model: str | None = None
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
+class Trial(Struct, frozen=True):
+    """One run of one case. An `error` is the provider's, and says nothing about the routing."""
+
+    case: Case
+    status: Literal["scored", "error", "not_run"]
+    route: str = ""
+    saved: bool = False
+    reply: str = ""
+    error: str = ""
+    gated: bool = False
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0
+    prompt: tuple[Message, ...] = ()
+
+    @property
+    def faults(self) -> list[str]:
+        case = self.case
+        checks = {
+            f"went to {self.route}, not {case.route}": self.route == case.route,
+            "saved a fact" if self.saved else "saved nothing": case.remember in (None, self.saved),
+            f"the reply lacks “{case.reply_contains}”": case.reply_contains.lower()
+            in self.reply.lower(),
+        }
+        return [fault for fault, passed in checks.items() if not passed]
+
+
+class Evaluator:
+    def __init__(
+        self,
+        origin: Layout,
+        agent: str | None,
+        meter: Meter,
+        concurrency: int,
+    ) -> None:
+        self.origin = origin
+        self.meter = meter
+        self.registry = RegistryStore(origin).current()
+        self.agent = self.registry.enabled_profile(agent).name
+        self.routes = [self.agent, *(peer.name for peer in self.registry.reachable(self.agent))]
+        self._concurrency = meter.concurrency(concurrency)
+        self.secrets = Secrets(origin.env, load_settings(origin).key_variables)
+        self.on_progress: Callable[[str, int, int], None] = lambda name, done, total: None
+
+    def load(self, path: Path) -> list[Case]:
+        redact = self.secrets.redact
+        cases = load_cases(path, self.routes, self.registry.profiles)
+        return [replace(case, message=redact(case.message)) for case in cases]
+
+    def run(self, variant: Variant, cases: Sequence[Case], repeats: int = 1) -> list[list[Trial]]:
+        """The trials of each case."""
+        return asyncio.run(self._run(variant, cases, repeats))
+
+    def run_whole(self, variant: Variant, cases: Sequence[Case]) -> list[list[Trial]]:
+        """For choices, which could go wrong on a part of the cases. A second run resumes."""
+        for (trial,) in (run := self.run(variant, cases)):
+            if trial.status == "not_run":
+                raise LimitError("the cap on calls or cost was reached; run it again to go on")
+            if trial.status == "error":
+                raise ModelError(f"{trial.error}. Run it again to go on")
+        return run
+
+    async def _run(
+        self, variant: Variant, cases: Sequence[Case], repeats: int
+    ) -> list[list[Trial]]:
+        trials: dict[tuple[int, int], Trial] = {}
+        waiting = iter(
+            [(number, repeat) for repeat in range(repeats) for number in range(len(cases))]
+        )
+
+        async def work(shared: Project) -> None:
+            for number, repeat in waiting:
+                attempt.set(Attempt(repeat, []))
+                trials[number, repeat] = await self._trial(
+                    variant, shared, cases[number], f"case-{number}-{repeat}"
+                )
+                self.on_progress(variant.name, len(trials), len(cases) * repeats)
+
+        async with self.opened(variant) as project:
+            # The embedded model answers one at a time, and waiting counts against its deadline.
+            workers = 1 if project.session(self.agent).model.embedded else self._concurrency
+            try:
+                async with asyncio.TaskGroup() as group:
+                    for _ in range(workers):
+                        group.create_task(work(project))
+            except BaseExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+        return [
+            [trials[number, repeat] for repeat in range(repeats)] for number in range(len(cases))
+        ]
+
+    @asynccontextmanager
+    async def opened(self, variant: Variant) -> AsyncIterator[Project]:
+        place = Throwaway()
+        try:
+            place.copy(self.origin)
+            place.copy_knowledge(self.origin)
+            for path, text in variant.files.items():
+                place.write(path, text)
+            stand_in = self.meter.stand_in
+            async with Project(
+                place.layout, variant.model, stand_in=stand_in, origin=self.origin
+            ) as project:
+                yield project
+        finally:
+            place.remove()
+
+    async def _trial(
+        self, variant: Variant, shared: Project, case: Case, conversation: str
+    ) -> Trial:
+        started, reply = time.monotonic(), ""
+        try:
+            if case.reply_contains:
+                # A whole turn has effects, which no other case may see.
+                async with self.opened(variant) as own:
+                    decision, usage, reply = await self._whole_turn(own, case, conversation)
+            else:
+                self._write_history(shared, case, conversation)
+                decision, usage = await shared.session(self.agent, conversation).classify(
+                    case.message
+                )
+        except CapReached:
+            return Trial(case, "not_run")
+        except ModelError as error:
+            if error.status in (401, 403, 404):  # Every other case would meet the same.
+                raise
+            return Trial(case, "error", error=str(error))
+        except (DecisionError, LimitError, InputError) as error:
+            return Trial(case, "scored", UNUSABLE, error=str(error), prompt=self._prompt())
+        targets = sorted({message.to for message in decision.messages_to_agents})
+        writes = (op.path for op in decision.ops if op.op in ("write", "edit"))
+        saved = bool(decision.remember) or any(
+            p.startswith(".reyn/") and "/memory/" in p for p in writes
+        )
+        prompt = self._prompt()
+        route, seconds = "+".join(targets) or self.agent, time.monotonic() - started
+        return Trial(case, "scored", route, saved, reply, "", not prompt, usage, seconds, prompt)
+
+    async def _whole_turn(
+        self, project: Project, case: Case, conversation: str
+    ) -> tuple[Decision, Usage, str]:
+        """Returns the decision that routed: the first with messages, or else the first."""
+        self._write_history(project, case, conversation)
+        unanswered: list[int] = []
+        result = await project.session(self.agent, conversation).send(
+            case.message, on_event=lambda e: unanswered.append(_OPEN_CALLS.get(e.type, 0))
+        )
+        if sum(unanswered) and result.failures:
+            raise ModelError(result.failures[-1])
+        sending = (decision for decision in result.decisions if decision.messages_to_agents)
+        return next(sending, result.decisions[0]), result.usage, result.reply
+
+    def _write_history(self, project: Project, case: Case, conversation: str) -> None:
+        if case.history:
+            lines = [Line(message.role, message.text) for message in case.history]
+            History(project.layout.history(self.agent, conversation)).append(lines)
+
+    def _prompt(self) -> tuple[Message, ...]:
+        """What the agent's classify phase was first asked; nothing if the gate decided."""
+        asked = (
+            r for r in attempt.get().requests if (r.agent, r.phase) == (self.agent, "classify")
+        )
+        return next((request.messages for request in asked), ())
+
+
+_OPEN_CALLS = {"llm_called": 1, "llm_response_received": -1}

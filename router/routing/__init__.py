@@ -1,0 +1,1 @@
+"""What tuning leaves for an agent's turns: notes, labelled examples, and the gate."""

@@ -1,0 +1,60 @@
+"""An agent's routing/ folder. An agent without one pays for a single `stat`."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from router import documents
+from router.errors import ConfigError
+from router.routing.examples import Examples, ExamplesFile
+from router.routing.gate import Gate
+from router.watching import Watched
+
+NOTES = "notes.md"
+EXAMPLES, PRIVATE_EXAMPLES = "examples.json", "examples.private.json"
+GATE, PRIVATE_GATE = "gate.json", "gate.private.json"
+FILES = (NOTES, EXAMPLES, PRIVATE_EXAMPLES, GATE, PRIVATE_GATE)
+MAX_BYTES = 100_000_000
+
+
+class Tuning:
+    """Private files were made from real turns: git ignores them, and guests never see them."""
+
+    def __init__(self, folder: Path, cache_folder: Path) -> None:
+        self._watched = Watched(folder, lambda _: FILES, _load)
+        self._cache_folder = cache_folder
+        self._examples: dict[bool, Examples | None] = {}
+
+    def refreshed(self) -> "Tuning":
+        if self._watched.refresh():
+            self._examples.clear()
+        return self
+
+    @property
+    def notes(self) -> str:
+        return str(self._watched.items.get(NOTES, ""))
+
+    @property
+    def gate(self) -> Gate | None:
+        gate: Gate | None = self._watched.items.get(PRIVATE_GATE) or self._watched.items.get(GATE)
+        return gate
+
+    def examples(self, *, private: bool) -> Examples | None:
+        if private not in self._examples:
+            items, names = self._watched.items, (EXAMPLES, PRIVATE_EXAMPLES)[: 1 + private]
+            sources = [items[name] for name in names if name in items]
+            self._examples[private] = Examples(sources, self._cache_folder) if sources else None
+        return self._examples[private]
+
+
+def _load(path: Path) -> Any:
+    text = documents.read(path, MAX_BYTES)
+    if path.name == NOTES:
+        return text.strip()
+    try:
+        return msgspec.json.decode(
+            text, type=Gate if path.name.startswith("gate") else ExamplesFile
+        )
+    except msgspec.DecodeError as error:
+        raise ConfigError(f"{path}: {error}") from None

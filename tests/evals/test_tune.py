@@ -1,0 +1,141 @@
+import json
+import re
+import subprocess
+
+import pytest
+
+from router.evals.cases import as_csv, load_cases
+from router.evals.splits import split
+from router.testing import Sandbox, reply
+from tests.evals.conftest import SUBJECTS, by_subject, labelled, routing_by
+
+ROUTING = ".reyn/agents/default/routing"
+
+
+def following_examples(system, last):
+    shown = re.findall(r"→ (\w+)", last)
+    return shown[-1] if shown else None
+
+
+@pytest.fixture
+def tune(served, run):
+    served.write("cases.csv", as_csv(labelled(150)))
+    return lambda *options, file="cases.csv": run("tune", file, "--match", "words", *options)
+
+
+def held_out(site):
+    return split(load_cases(site.root / "cases.csv", SUBJECTS, SUBJECTS)).held_out
+
+
+def test_applied_examples_give_chat_the_very_request_that_was_scored(served, server, tune):
+    server.answer(routing_by(following_examples))
+    result = tune()
+    assert (result["gain_is_real"], result["applied"], result["after"] > 0.8) == (True, False, True)
+    assert not (served.root / ROUTING).exists()
+    assert tune("--apply")["model_calls"] == 0
+    scored, case = list(server.requests), held_out(served)[0]
+    assert f'"{case.message}"' not in served.read(f"{ROUTING}/examples.json")
+    served.reyn("chat", "-m", case.message)
+    assert server.requests[len(scored)] in scored
+
+
+async def test_examples_are_shown_only_for_reachable_agents(site):
+    site.agents("billing", "travel")
+    site.topology("alone", "network", ["travel"])
+    examples = {"billing": ["refund my ticket"], "travel": ["change my ticket"]}
+    site.write(f"{ROUTING}/examples.json", json.dumps({"examples": examples}))
+    await site.send("a ticket", reply())
+    last = site.model.requests[0].messages[-1].content
+    assert ("refund my ticket → billing" in last, "travel" in last) == (True, False)
+
+
+def test_examples_from_real_turns_are_kept_from_git_and_from_recordings(served, server, tune):
+    served.write(".reyn/cases/real.csv", served.read("cases.csv"))
+    server.answer(routing_by(following_examples))
+    assert tune("--apply", file=".reyn/cases/real.csv")["files"] == [
+        f"{ROUTING}/examples.private.json"
+    ]
+    subprocess.run(["git", "init", "-q"], cwd=served.root, check=True)
+    seen = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=served.root)
+    assert not re.search(rb"routing|real\.csv|cache", seen)
+    with Sandbox(served.root) as sandbox:
+        assert not (sandbox.root / ROUTING).exists()
+
+
+def rewriting(rule):
+    route = routing_by(rule)
+
+    def respond(handler):
+        prompt = handler.body["messages"][0]["content"]
+        if handler.body["model"] != "wise":
+            route(handler)
+        else:
+            handler.complete("Better: #1 role" if "better role" in prompt else "Try hard.")
+
+    return respond
+
+
+def test_gepa_rewrites_notes_and_roles(served, server, tune):
+    served.write(
+        ".reyn/agents/billing/profile.yaml",
+        "# mine\nname: billing\nrole: |\n  Old\n  Rest\nenabled: true\n",
+    )
+    served.write(
+        ".reyn/agents/travel/profile.yaml",
+        served.read(".reyn/agents/billing/profile.yaml").replace("billing", "travel"),
+    )
+    server.answer(rewriting(lambda system, last: "Try hard" in system and by_subject(system, last)))
+    result = tune("--reflection-model", "wise", "--apply", "--limit", 15)
+    assert (result["applied"], result["after"]) == (True, 1)
+    assert served.read(f"{ROUTING}/notes.md") == "Try hard.\n"
+    (profile,) = [path for path in result["files"] if path.endswith("profile.yaml")]
+    assert re.fullmatch(
+        r'# mine\nname: \w+\nrole: "Better: #1 role\\nRest"\nenabled: true\n', served.read(profile)
+    )
+
+
+def test_a_candidate_that_wins_only_on_the_cases_that_produced_it_is_not_applied(
+    served, server, tune
+):
+    unseen = {case.message for case in held_out(served)}
+
+    def memorised(system, last):
+        return (
+            "Try hard" in system
+            and last.rpartition("\n")[2] not in unseen
+            and by_subject(system, last)
+        )
+
+    server.answer(rewriting(memorised))
+    result = tune("--reflection-model", "wise", "--apply", "--limit", 15)
+    assert f"{ROUTING}/notes.md" in result["files"]
+    assert (result["applied"], result["failure"]) == (False, "1")
+    assert not (served.root / ROUTING).exists()
+
+
+async def test_the_gate_hands_over_with_no_classify_call_unless_it_must_stand_aside(
+    served, server, tune
+):
+    result = tune("--gate", "--apply")
+    assert (result["precision"], result["model_calls"], result["applied"]) == (1, 0, True)
+    assert result["coverage"] == pytest.approx(0.7, abs=0.1)
+    message = "help me with my invoice 9000"
+
+    async def callers(text):
+        await served.send(text, lambda request: "Here")
+        return [request.agent for request in served.model.requests]
+
+    assert await callers(message) == ["billing"]
+    assert served.events("gate_decided")[0]["data"]["to_agent"] == "billing"
+    assert await callers("and help me with that invoice too") == ["default"]
+    assert await callers("remember to help me with my invoice") == ["default"]
+    assert await callers("help me with my poem 9000") == ["default"]
+    served.reyn("chat", "--record", "c.yaml", "-m", message)
+    assert (served.reyn("cassette", "verify", "c.yaml").returncode, len(server.requests)) == (0, 1)
+    served.topology("alone", "network", ["billing"])
+    assert await callers(message) == ["default"]
+
+
+def test_the_gate_needs_off_topic_cases(served, tune):
+    served.write("c.csv", as_csv([row for row in labelled(90) if row[1] != "default"]))
+    assert "what not to hand over" in tune("--gate", file="c.csv")["failure"]
