@@ -34,7 +34,7 @@ CASES = [
     ("Piano", "Piano lessons are on Thursdays at six", "When does my piano teacher expect me?", "thursday"),
     ("Novel", "The user's favourite novel is Middlemarch", "Which book do I love most?", "middlemarch"),
     ("Passport", "The user's passport expires in August 2031", "Until when is my passport valid?", "2031"),
-    ("Spare key", "The spare key is hidden under the blue flowerpot", "Where did I put the extra keys?", "flowerpot"),
+    ("Spare key", "The spare key is hidden under the blue flowerpot", "Where did I put the extra keys?", "blue flowerpot"),
 ]  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Times `reyn eval` on 1,000 cases beside 1,000 bare calls of the openai SDK, as whole processes."""
+"""Times `reyn eval` on 1,000 cases beside 1,000 bare calls of the openai SDK."""
 
 import subprocess
 import tempfile

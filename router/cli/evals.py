@@ -121,7 +121,7 @@ def tune(
         outcome = {
             "gain_is_real": proposal.gain_is_real,
             "applied": applied,
-            "files": [*proposal.files],
+            "files": [path for path, text in proposal.files.items() if text],
         }
         output.say_json(proposal.figures | outcome | evaluating.spent(evaluator) | {"diff": diff})
     else:

@@ -122,7 +122,8 @@ def _figures(side: Json) -> str:
     confusions = [f"{c['expected']} → {c['got']} ({c['count']})" for c in side["confusions"]]
     lines = [
         f"{side['name']}: accuracy {percent(side['accuracy'])} (95% interval {low} to {high});"
-        f" {side['cases']:,} cases, {side['errors']} errors, {side['not_run']} not run",
+        f" {side['scored']:,} of {side['cases']:,} cases scored,"
+        f" {side['errors']} errors, {side['not_run']} not run",
         output.table(("AGENT", "CASES", "PRECISION", "RECALL"), rows),
         f"Confused most: {', '.join(confusions[:MAX_LISTED]) or 'none'}",
         f"Saves: {side['saves']}, {side['wrong_saves']} wrong; {side['missed_saves']} missed",
@@ -153,5 +154,6 @@ def judge(result: Json, fail_under: float | None) -> None:
             raise ModelError(
                 f"the provider failed {side['errors']} times; run it again to retry those"
             )
-    if fail_under is not None and result["accuracy"] < fail_under:
-        raise LimitError(f"accuracy {percent(result['accuracy'])} is under {percent(fail_under)}")
+        if fail_under is not None and side["accuracy"] < fail_under:
+            accuracy = percent(side["accuracy"])
+            raise LimitError(f"{side['name']}: accuracy {accuracy} is under {percent(fail_under)}")

@@ -10,7 +10,6 @@ from router.messages import (
     Request,
     TextSink,
     TurnResult,
-    Usage,
 )
 from router.session.turn import Session
 
@@ -48,13 +47,11 @@ class Conversation:
             chain.show(result.reply.removeprefix(chain.shown))
         return result
 
-    async def classify(self, text: str) -> tuple[Decision, Usage]:
+    async def classify(self, text: str) -> Decision:
         """The first decision that `text` would get. Nothing is carried out or kept in history."""
         dispatcher, resources = self._dispatcher, self._dispatcher.resources
         hop = Hop(Chain(dispatcher, self.id), dispatcher.store.current(), self.agent)
-        return await Session(resources, hop.profile, hop, text).decide(
-            resources.classify
-        ), hop.usage
+        return await Session(resources, hop.profile, hop, text).decide(resources.classify)
 
     @property
     def model(self) -> ModelSpec:

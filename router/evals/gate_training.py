@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from router.errors import InputError
 from router.evals.cases import Case
-from router.evals.proposal import Proposal
+from router.evals.proposal import Proposal, removals
 from router.evals.scores import interval, percent
 from router.evals.splits import split
 from router.layout import agent_routing
@@ -58,14 +58,8 @@ def train_gate(
     gate = replace(_fit(known), threshold=threshold)
 
     routed = [(case, gate.route(case.message, ())) for case in splits.held_out]
-    guesses = _weighted(routed, agent, off_topic_share)
-    coverage = sum(guess.weight for guess in guesses)
-    measured = (
-        statistics.fmean([g.right for g in guesses], [g.weight for g in guesses])
-        if guesses
-        else None
-    )
-    low, high = interval(measured or 0, _effective_count(guesses))
+    coverage = sum(guess.weight for guess in _weighted(routed, agent, off_topic_share))
+    measured, low, high = _precision(routed, agent, off_topic_share)
     findings = [
         f"Split: {len(known)} to fit and, by cross-validation, to choose the threshold;"
         f" {len(routed)} held out, of which {sum(c.route == agent for c, _ in routed)} off-topic.",
@@ -80,8 +74,10 @@ def train_gate(
         "interval": (low, high),
         "threshold": threshold,
     }
-    is_real = measured is not None and high >= precision and measured >= precision - (1 - precision)
-    return Proposal({f"{agent_routing(agent)}/{name}": _as_text(gate)}, is_real, findings, figures)
+    allowed = 1 - precision
+    is_real = measured is not None and measured >= 1 - 1.5 * allowed and low >= 1 - 5 * allowed
+    files = removals(agent, GATE, PRIVATE_GATE) | {f"{agent_routing(agent)}/{name}": _as_text(gate)}
+    return Proposal(files, is_real, findings, figures)
 
 
 def _fit(cases: Sequence[Case]) -> Gate:
@@ -132,7 +128,9 @@ def _weighted(
 
 def _threshold(guesses: Sequence[_Guess], precision: float) -> float:
     """The lowest at which the precision, less its standard error, still meets the aim."""
-    threshold, total, wrong, wrong_squared = _NEVER, 0.0, 0.0, 0.0
+    threshold, total, wrong = _NEVER, 0.0, 0.0
+    # As if one more had gone wrong, so that a few cases without a fault prove nothing.
+    wrong_squared = min((guess.weight for guess in guesses), default=0) ** 2
     for guess in sorted(guesses, reverse=True):
         total += guess.weight
         if not guess.right:
@@ -142,9 +140,26 @@ def _threshold(guesses: Sequence[_Guess], precision: float) -> float:
     return max(threshold, 0.5)
 
 
-def _effective_count(guesses: Sequence[_Guess]) -> float:
-    squares = sum(guess.weight**2 for guess in guesses)
-    return sum(guess.weight for guess in guesses) ** 2 / squares if squares else 0
+def _precision(
+    routed: Sequence[tuple[Case, tuple[str, float] | None]], agent: str, off_topic_share: float
+) -> tuple[float | None, float, float]:
+    """With its 95% interval, which joins those of the wrong hand-overs on topic and off it."""
+    guesses = _weighted(routed, agent, off_topic_share)
+    if not (coverage := sum(guess.weight for guess in guesses)):
+        return None, 0, 1
+    below, above = [], []
+    for is_off_topic, share in ((True, off_topic_share), (False, 1 - off_topic_share)):
+        wrong = [
+            guess is not None and guess[0] not in (agent, case.route)
+            for case, guess in routed
+            if (case.route == agent) == is_off_topic
+        ]
+        rate = statistics.fmean(wrong or [0])
+        least, most = interval(rate, len(wrong))
+        below.append(share * (most - rate) / coverage)
+        above.append(share * (rate - least) / coverage)
+    measured = sum(guess.weight for guess in guesses if guess.right) / coverage
+    return measured, max(measured - math.hypot(*below), 0), min(measured + math.hypot(*above), 1)
 
 
 def _as_text(gate: Gate) -> str:

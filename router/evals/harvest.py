@@ -34,6 +34,14 @@ def _rows(events: list[Event], agent: str) -> Iterator[list[str]]:
         saved = any(e.data.get("memory", {}).get("action") == "saved" for e in rest)
         history = last_exchange.get(conversation, [])
         shown = compact_json([m.text for m in history]) if needs_history(text, history) else ""
-        yield [text, targets[0] if targets else agent, shown, "yes" if saved else "no", "", "yes"]
+        if len(set(targets)) < 2:  # A case has one route.
+            yield [
+                text,
+                targets[0] if targets else agent,
+                shown,
+                "yes" if saved else "no",
+                "",
+                "yes",
+            ]
         reply = next((e.data["reply"] for e in rest if "reply" in e.data), "")
         last_exchange[conversation] = [PastMessage("user", text), PastMessage("agent", reply)]

@@ -21,6 +21,7 @@ class Attempt(NamedTuple):
 
     repeat: int
     requests: list[Request]
+    usages: list[Usage]
 
 
 attempt: ContextVar[Attempt] = ContextVar("attempt")
@@ -54,16 +55,18 @@ class Meter:
         return _Metered(self, spec, live)
 
     async def answer(self, spec: ModelSpec, request: Request, live: LiveModel) -> Completion:
-        current = attempt.get(Attempt(0, []))
+        current = attempt.get(Attempt(0, [], []))
         current.requests.append(request)
         key = sha256(msgspec.json.encode((spec.api_base, current.repeat, request))).hexdigest()
         if key in self._answers:
             self.cached_calls += 1
+            current.usages.append(_usage(self._answers[key]))
             return self._answers[key]
         self._check_caps(spec)
         self.live_calls += 1
         completion = await (await live()).complete(request)
-        cost = prices.cost(spec, Usage(1, completion.input_tokens, completion.output_tokens))
+        current.usages.append(_usage(completion))
+        cost = prices.cost(spec, _usage(completion))
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         self._answers[key] = completion
         if self._cache:
@@ -80,6 +83,10 @@ class Meter:
             self._max_cost is not None and (self.cost or 0) >= self._max_cost
         ):
             raise CapReached
+
+
+def _usage(completion: Completion) -> Usage:
+    return Usage(1, completion.input_tokens, completion.output_tokens)
 
 
 class _Metered(NamedTuple):

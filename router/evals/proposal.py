@@ -6,16 +6,16 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from router import files
-from router.layout import Layout
+from router.layout import Layout, agent_routing
 from router.messages import Json
 
 MAX_DIFF_LINES = 24
 
 
 class Proposal(Struct, frozen=True):
-    """`findings` are for people, and `figures` the same for programs."""
+    """`findings` are for people, and `figures` the same for programs. A file of None is deleted."""
 
-    files: Mapping[str, str]
+    files: Mapping[str, str | None]
     gain_is_real: bool
     findings: list[str]
     figures: Json
@@ -23,6 +23,9 @@ class Proposal(Struct, frozen=True):
     def diff(self, layout: Layout) -> str:
         shown = []
         for path, text in self.files.items():
+            if text is None:
+                shown += [f"--- {path} (deleted)"] if (layout.root / path).exists() else []
+                continue
             old = files.read_text(layout.root / path) if (layout.root / path).exists() else ""
             if "/gate." in path:  # Tens of thousands of weights.
                 shown.append(f"+++ {path} ({len(text.encode()):,} bytes)")
@@ -37,4 +40,11 @@ class Proposal(Struct, frozen=True):
 
     def apply(self, layout: Layout) -> None:
         for path, text in self.files.items():
+            if text is None:
+                (layout.root / path).unlink(missing_ok=True)
+                continue
             files.replace(layout.root / path, text, private=".private." in path)
+
+
+def removals(agent: str, *names: str) -> dict[str, str | None]:
+    return dict.fromkeys(f"{agent_routing(agent)}/{name}" for name in names)

@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from router import documents
 from router.agents.profile import profile_text
-from router.errors import InputError, LimitError
+from router.errors import InputError, LimitError, ModelError
 from router.evals.cases import Case
 from router.evals.meter import CapReached
 from router.evals.runner import Evaluator, Trial, Variant
@@ -29,7 +31,7 @@ Candidate = dict[str, str]
 
 def rewrite(
     evaluator: Evaluator,
-    model: str | None,
+    base: Variant,
     reflection_model: str,
     fit: Sequence[Case],
     choose: Sequence[Case],
@@ -42,7 +44,7 @@ def rewrite(
         raise InputError(
             "wording is rewritten only from cases that are not private, and there are none"
         )
-    adapter = _Adapter(evaluator, model, reflection_model)
+    adapter = _Adapter(evaluator, base, reflection_model)
     search: Any = optimize
     result = search(
         seed_candidate=adapter.seed,
@@ -63,10 +65,10 @@ def rewrite(
 class _Adapter:
     """What gepa asks of the system that it tunes."""
 
-    def __init__(self, evaluator: Evaluator, model: str | None, reflection_model: str) -> None:
+    def __init__(self, evaluator: Evaluator, base: Variant, reflection_model: str) -> None:
         self.failure: Exception | None = None
         self._evaluator = evaluator
-        self._model = model
+        self._base = base
         self._reflection_model = reflection_model
         self._notes_path = f"{agent_routing(evaluator.agent)}/{NOTES}"
         self.seed = {_NOTES: documents.read_optional(evaluator.origin.root / self._notes_path)}
@@ -89,7 +91,7 @@ class _Adapter:
     ) -> Any:
         from gepa.core.adapter import EvaluationBatch
 
-        variant = Variant("rewriting", self._model, self.files(candidate))
+        variant = replace(self._base, files={**self._base.files, **self.files(candidate)})
         trials = [case[0] for case in self._evaluator.run_whole(variant, batch)]
         return EvaluationBatch(trials, [float(not trial.faults) for trial in trials], trials)
 
@@ -140,4 +142,6 @@ class _Adapter:
         text = clip(
             text.partition("\n")[0] if is_role else text, MAX_TOKENS["role" if is_role else "notes"]
         )
-        return text or candidate[name]
+        if not text:
+            raise ModelError(f"{self._reflection_model} gave no whole answer; raise its max_tokens")
+        return text

@@ -26,11 +26,11 @@ UNUSABLE = "(unusable)"
 
 
 class Variant(Struct, frozen=True):
-    """The project with `files` laid over it, and perhaps another model."""
+    """The project with `files` laid over it, None removing one, and perhaps another model."""
 
     name: str = "current"
     model: str | None = None
-    files: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[str, str | None] = field(default_factory=dict)
 
 
 class Trial(Struct, frozen=True):
@@ -91,7 +91,8 @@ class Evaluator:
             if trial.status == "not_run":
                 raise LimitError("the cap on calls or cost was reached; run it again to go on")
             if trial.status == "error":
-                raise ModelError(f"{trial.error}. Run it again to go on")
+                advice = "Run it again to go on, or remove that case"
+                raise ModelError(f"{trial.case.where}: {trial.error}. {advice}")
         return run
 
     async def _run(
@@ -104,7 +105,7 @@ class Evaluator:
 
         async def work(shared: Project) -> None:
             for number, repeat in waiting:
-                attempt.set(Attempt(repeat, []))
+                attempt.set(Attempt(repeat, [], []))
                 trials[number, repeat] = await self._trial(
                     variant, shared, cases[number], f"case-{number}-{repeat}"
                 )
@@ -112,7 +113,10 @@ class Evaluator:
 
         async with self.opened(variant) as project:
             # The embedded model answers one at a time, and waiting counts against its deadline.
-            workers = 1 if project.session(self.agent).model.embedded else self._concurrency
+            session = project.session(self.agent)
+            workers = 1 if session.model.embedded else self._concurrency
+            if session.model.embedded:
+                await session.open_model()
             try:
                 async with asyncio.TaskGroup() as group:
                     for _ in range(workers):
@@ -130,7 +134,10 @@ class Evaluator:
             place.copy(self.origin)
             place.copy_knowledge(self.origin)
             for path, text in variant.files.items():
-                place.write(path, text)
+                if text is None:
+                    (place.layout.root / path).unlink(missing_ok=True)
+                else:
+                    place.write(path, text)
             stand_in = self.meter.stand_in
             async with Project(
                 place.layout, variant.model, stand_in=stand_in, origin=self.origin
@@ -147,12 +154,10 @@ class Evaluator:
             if case.reply_contains:
                 # A whole turn has effects, which no other case may see.
                 async with self.opened(variant) as own:
-                    decision, usage, reply = await self._whole_turn(own, case, conversation)
+                    decision, reply = await self._whole_turn(own, case, conversation)
             else:
                 self._write_history(shared, case, conversation)
-                decision, usage = await shared.session(self.agent, conversation).classify(
-                    case.message
-                )
+                decision = await shared.session(self.agent, conversation).classify(case.message)
         except CapReached:
             return Trial(case, "not_run")
         except ModelError as error:
@@ -160,7 +165,14 @@ class Evaluator:
                 raise
             return Trial(case, "error", error=str(error))
         except (DecisionError, LimitError, InputError) as error:
-            return Trial(case, "scored", UNUSABLE, error=str(error), prompt=self._prompt())
+            return Trial(
+                case,
+                "scored",
+                UNUSABLE,
+                error=str(error),
+                usage=self._usage(),
+                prompt=self._prompt(),
+            )
         targets = sorted({message.to for message in decision.messages_to_agents})
         writes = (op.path for op in decision.ops if op.op in ("write", "edit"))
         saved = bool(decision.remember) or any(
@@ -168,11 +180,13 @@ class Evaluator:
         )
         prompt = self._prompt()
         route, seconds = "+".join(targets) or self.agent, time.monotonic() - started
-        return Trial(case, "scored", route, saved, reply, "", not prompt, usage, seconds, prompt)
+        return Trial(
+            case, "scored", route, saved, reply, "", not prompt, self._usage(), seconds, prompt
+        )
 
     async def _whole_turn(
         self, project: Project, case: Case, conversation: str
-    ) -> tuple[Decision, Usage, str]:
+    ) -> tuple[Decision, str]:
         """Returns the decision that routed: the first with messages, or else the first."""
         self._write_history(project, case, conversation)
         unanswered: list[int] = []
@@ -182,12 +196,15 @@ class Evaluator:
         if sum(unanswered) and result.failures:
             raise ModelError(result.failures[-1])
         sending = (decision for decision in result.decisions if decision.messages_to_agents)
-        return next(sending, result.decisions[0]), result.usage, result.reply
+        return next(sending, result.decisions[0]), result.reply
 
     def _write_history(self, project: Project, case: Case, conversation: str) -> None:
         if case.history:
             lines = [Line(message.role, message.text) for message in case.history]
             History(project.layout.history(self.agent, conversation)).append(lines)
+
+    def _usage(self) -> Usage:
+        return sum(attempt.get().usages, Usage())
 
     def _prompt(self) -> tuple[Message, ...]:
         """What the agent's classify phase was first asked; nothing if the gate decided."""

@@ -40,22 +40,24 @@ def summarise(run: Run) -> Json:
     scored = [trial for trial in trials if trial.status == "scored"]
     scores = [score for case in run if (score := case_score(case)) is not None]
     # Repeats of a case are not independent, so the interval counts cases.
-    accuracy = _share(sum(scores), len(scores)) or 0.0
+    accuracy = _share(sum(scores), len(scores))
     pairs = Counter((trial.case.route, trial.route) for trial in scored)
     expected, chosen = Counter(t.case.route for t in scored), Counter(t.route for t in scored)
+    labelled = Counter(case[0].case.route for case in run if case_score(case) is not None)
     repeated = [{t.route for t in case if t.status == "scored"} for case in run if len(case) > 1]
     gated = [trial for trial in scored if trial.gated]
     usage = sum((trial.usage for trial in scored), Usage())
     return {
         "cases": len(run),
+        "scored": len(scores),
         "errors": sum(trial.status == "error" for trial in trials),
         "not_run": sum(trial.status == "not_run" for trial in trials),
         "accuracy": accuracy,
-        "interval": interval(accuracy, len(scores)),
+        "interval": interval(accuracy or 0, len(scores)),
         "route_accuracy": _share(sum(pairs[route, route] for route in expected), len(scored)),
         "agents": {
             route: {
-                "cases": expected[route],
+                "cases": labelled[route],
                 "precision": _share(pairs[route, route], chosen[route]),
                 "recall": _share(pairs[route, route], expected[route]),
             }

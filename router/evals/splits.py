@@ -16,18 +16,18 @@ class Splits(NamedTuple):
     held_out: list[Case]
 
 
+def _key(case: Case) -> str:
+    return " ".join(case.message.casefold().split()).strip(".!?")
+
+
 def split(cases: Sequence[Case]) -> Splits:
-    """Three, one and one of every five within each route. Copies of a message stay together."""
-    groups: dict[bytes, list[Case]] = {}
-    for case in cases:
-        words = " ".join(case.message.casefold().split()).strip(".!?")
-        groups.setdefault(sha256(words.encode()).digest(), []).append(case)
-    if len(groups) < MIN_CASES:
-        raise InputError(
-            f"tuning needs {MIN_CASES} different messages or more, and there are {len(groups)}"
-        )
+    """About 3:1:1, by each message's hash, so that it keeps its place as the file grows."""
     splits = Splits([], [], [])
-    order = (splits.fit, splits.held_out, splits.fit, splits.choose, splits.fit)
-    for number, key in enumerate(sorted(groups, key=lambda key: (groups[key][0].route, key))):
-        order[number % len(order)].extend(groups[key])
+    places = (splits.fit, splits.fit, splits.fit, splits.choose, splits.held_out)
+    for case in cases:
+        places[int.from_bytes(sha256(_key(case).encode()).digest()) % len(places)].append(case)
+    if len(set(map(_key, cases))) < MIN_CASES or not all(splits):
+        raise InputError(
+            f"too few cases to tune with: it takes {MIN_CASES} different messages or more"
+        )
     return splits

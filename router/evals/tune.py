@@ -9,12 +9,12 @@ import msgspec
 from router.errors import ConfigError
 from router.evals import scores
 from router.evals.cases import Case, balanced
-from router.evals.proposal import Proposal
+from router.evals.proposal import Proposal, removals
 from router.evals.runner import Evaluator, Variant
 from router.evals.splits import Splits, split
 from router.layout import agent_routing
 from router.routing.examples import Examples, ExamplesFile, Match, embeddings_installed
-from router.routing.tuning import EXAMPLES, PRIVATE_EXAMPLES
+from router.routing.tuning import EXAMPLES, GATE, PRIVATE_EXAMPLES, PRIVATE_GATE
 
 log = logging.getLogger("router")
 
@@ -37,7 +37,13 @@ def tune(
         from router.evals.rewrite import rewrite
 
         choose = balanced(splits.choose, limit)
-        rewritten = rewrite(evaluator, model, reflection_model, splits.fit, choose)
+        # What an earlier run applied has seen the choosing split.
+        unseen = Variant(
+            "rewriting",
+            model,
+            removals(evaluator.agent, EXAMPLES, PRIVATE_EXAMPLES, GATE, PRIVATE_GATE),
+        )
+        rewritten = rewrite(evaluator, unseen, reflection_model, splits.fit, choose)
         examples = _example_files(evaluator, splits.fit, match)
         options = {
             "examples": (True, {}),
@@ -46,7 +52,9 @@ def tune(
         }
         accuracies = {}
         for name, (with_examples, wording) in options.items() if rewritten else ():
-            variant = Variant(name, model, (examples if with_examples else {}) | wording)
+            variant = Variant(
+                name, model, {**unseen.files, **(examples if with_examples else {}), **wording}
+            )
             accuracies[name] = scores.summarise(evaluator.run_whole(variant, choose))["accuracy"]
             findings.append(f"On the choosing split, {name}: {scores.percent(accuracies[name])}")
         if not rewritten:
@@ -54,7 +62,11 @@ def tune(
         use_examples, rewritten = options[
             max(accuracies, key=accuracies.__getitem__, default="examples")
         ]
-    files = _example_files(evaluator, [*splits.fit, *splits.choose], match) if use_examples else {}
+    files = (
+        _example_files(evaluator, [*splits.fit, *splits.choose], match)
+        if use_examples
+        else removals(evaluator.agent, EXAMPLES, PRIVATE_EXAMPLES)
+    )
     held_out = balanced(splits.held_out, limit)
     before = evaluator.run_whole(Variant("current", model), held_out)
     after = evaluator.run_whole(Variant("tuned", model, files | rewritten), held_out)
@@ -79,8 +91,11 @@ def _examples(cases: Sequence[Case], match: Match) -> ExamplesFile:
     )
 
 
-def _example_files(evaluator: Evaluator, cases: Sequence[Case], match: Match) -> dict[str, str]:
-    texts = {}
+def _example_files(
+    evaluator: Evaluator, cases: Sequence[Case], match: Match
+) -> dict[str, str | None]:
+    """Both files, so that none from an earlier run stays beside them."""
+    texts = removals(evaluator.agent, EXAMPLES, PRIVATE_EXAMPLES)
     for name, private in ((EXAMPLES, False), (PRIVATE_EXAMPLES, True)):
         if (file := _examples([c for c in cases if c.private == private], match)).examples:
             text = msgspec.json.format(msgspec.json.encode(file)).decode()

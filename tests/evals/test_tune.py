@@ -116,6 +116,8 @@ def test_a_candidate_that_wins_only_on_the_cases_that_produced_it_is_not_applied
 async def test_the_gate_hands_over_with_no_classify_call_unless_it_must_stand_aside(
     served, server, tune
 ):
+    assert not tune("--gate", "--apply")["applied"], "30 held-out cases are too little evidence"
+    served.write("cases.csv", as_csv(labelled(450)))
     result = tune("--gate", "--apply")
     assert (result["precision"], result["model_calls"], result["applied"]) == (1, 0, True)
     assert result["coverage"] == pytest.approx(0.7, abs=0.1)
