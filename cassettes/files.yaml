@@ -15,7 +15,7 @@ turns:
     output: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"todo.txt","content":"buy milk"}],"reply_text":"I wrote todo.txt."}'
     input_tokens: 685
     output_tokens: 46
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: |-
@@ -70,7 +70,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
     input_tokens: 560
     output_tokens: 28
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-13
@@ -120,7 +120,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
     input_tokens: 800
     output_tokens: 28
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 3, messages 1-13
@@ -199,14 +199,18 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  phases/act.md: 96d4e158
-  phases/classify.md: 0bbf8860
-  prompts/act.j2: 9072681f
-  prompts/classify.j2: 9072681f
-  prompts/instructions.j2: f068116f
-  prompts/large_model.j2: 3b1a1916
-  prompts/reask.j2: c4fab63a
-  prompts/results.j2: fe63c658
-  prompts/small_model.j2: c5f616f8
-  prompts/small_topics.j2: 72ed9957
+  bundled/phases/act.md: ed89f26e
+  bundled/phases/classify.md: d44761d3
+  bundled/phases/compact.md: 8d2c34b5
+  bundled/prompts/act.j2: 9072681f
+  bundled/prompts/classify.j2: 9072681f
+  bundled/prompts/compact.j2: 43e59240
+  bundled/prompts/instructions.j2: f068116f
+  bundled/prompts/large_model.j2: da8005ba
+  bundled/prompts/reask.j2: c4fab63a
+  bundled/prompts/reflect.j2: b17b3fd8
+  bundled/prompts/results.j2: 05a62513
+  bundled/prompts/small_model.j2: 95d7a0f3
+  bundled/prompts/small_topics.j2: 1c88ebfc
+  bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

@@ -13,7 +13,7 @@ turns:
     output: '{"topic":"small talk","intent":"reply","reply_text":"Hello! How can I help?"}'
     input_tokens: 677
     output_tokens: 24
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: |-
@@ -59,6 +59,10 @@ turns:
   user: I'm vegetarian
   reply: Noted.
   files:
+    .reyn/memory/MEMORY.md: |
+      # Memory Index
+
+      - [Diet](user_diet.md) — The user is vegetarian
     .reyn/memory/user_diet.md: |
       ---
       name: Diet
@@ -75,7 +79,7 @@ turns:
     output: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user is vegetarian","name":"Diet"}],"reply_text":"Noted."}'
     input_tokens: 714
     output_tokens: 37
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-22
@@ -99,7 +103,7 @@ turns:
     output: '{"topic":"question about me","intent":"reply","reply_text":"You are a vegetarian."}'
     input_tokens: 536
     output_tokens: 23
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 2, messages 1-13
@@ -125,7 +129,7 @@ turns:
     output: '{"topic":"question about me","intent":"reply","reply_text":"Yes, you are a vegetarian."}'
     input_tokens: 573
     output_tokens: 25
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 3, messages 1-18
@@ -179,14 +183,18 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  phases/act.md: 96d4e158
-  phases/classify.md: 0bbf8860
-  prompts/act.j2: 9072681f
-  prompts/classify.j2: 9072681f
-  prompts/instructions.j2: f068116f
-  prompts/large_model.j2: 3b1a1916
-  prompts/reask.j2: c4fab63a
-  prompts/results.j2: fe63c658
-  prompts/small_model.j2: c5f616f8
-  prompts/small_topics.j2: 72ed9957
+  bundled/phases/act.md: ed89f26e
+  bundled/phases/classify.md: d44761d3
+  bundled/phases/compact.md: 8d2c34b5
+  bundled/prompts/act.j2: 9072681f
+  bundled/prompts/classify.j2: 9072681f
+  bundled/prompts/compact.j2: 43e59240
+  bundled/prompts/instructions.j2: f068116f
+  bundled/prompts/large_model.j2: da8005ba
+  bundled/prompts/reask.j2: c4fab63a
+  bundled/prompts/reflect.j2: b17b3fd8
+  bundled/prompts/results.j2: 05a62513
+  bundled/prompts/small_model.j2: 95d7a0f3
+  bundled/prompts/small_topics.j2: 1c88ebfc
+  bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

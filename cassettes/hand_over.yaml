@@ -13,7 +13,7 @@ turns:
     output: '{"topic":"billing","intent":"delegate","messages_to_agents":[{"to":"billing","request":""}]}'
     input_tokens: 498
     output_tokens: 31
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: |-
@@ -55,7 +55,7 @@ turns:
     output: '{"topic":"general","intent":"reply","reply_text":"To get a refund, you need to contact the seller or the platform where you made the purchase. Provide them with your order details and explain why you want a refund. They will guide you through the refund process."}'
     input_tokens: 112
     output_tokens: 59
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: |-
@@ -77,7 +77,7 @@ turns:
     output: '{"topic":"engineering","intent":"delegate","messages_to_agents":[{"to":"engineering","request":""}]}'
     input_tokens: 598
     output_tokens: 30
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-16
@@ -91,7 +91,7 @@ turns:
     output: '{"topic":"database","intent":"delegate","messages_to_agents":[{"to":"database","request":""}]}'
     input_tokens: 190
     output_tokens: 30
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: |-
@@ -116,7 +116,7 @@ turns:
     output: '{"topic":"general","intent":"reply","reply_text":"A primary key is a unique identifier for each record in a database table. It is used to uniquely identify each record and prevent data duplication."}'
     input_tokens: 111
     output_tokens: 44
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: |-
@@ -173,14 +173,18 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  phases/act.md: 96d4e158
-  phases/classify.md: 0bbf8860
-  prompts/act.j2: 9072681f
-  prompts/classify.j2: 9072681f
-  prompts/instructions.j2: f068116f
-  prompts/large_model.j2: 3b1a1916
-  prompts/reask.j2: c4fab63a
-  prompts/results.j2: fe63c658
-  prompts/small_model.j2: c5f616f8
-  prompts/small_topics.j2: 72ed9957
+  bundled/phases/act.md: ed89f26e
+  bundled/phases/classify.md: d44761d3
+  bundled/phases/compact.md: 8d2c34b5
+  bundled/prompts/act.j2: 9072681f
+  bundled/prompts/classify.j2: 9072681f
+  bundled/prompts/compact.j2: 43e59240
+  bundled/prompts/instructions.j2: f068116f
+  bundled/prompts/large_model.j2: da8005ba
+  bundled/prompts/reask.j2: c4fab63a
+  bundled/prompts/reflect.j2: b17b3fd8
+  bundled/prompts/results.j2: 05a62513
+  bundled/prompts/small_model.j2: 95d7a0f3
+  bundled/prompts/small_topics.j2: 1c88ebfc
+  bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

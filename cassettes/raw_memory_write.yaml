@@ -6,6 +6,10 @@ turns:
   user: Write 'The office is on floor 3' to .reyn/memory/reference_office.md
   reply: I wrote 'The office is on floor 3' to .reyn/memory/reference_office.md.
   files:
+    .reyn/memory/MEMORY.md: |
+      # Memory Index
+
+      - [reference_office](reference_office.md) — The office is on floor 3
     .reyn/memory/reference_office.md: The office is on floor 3
   calls:
   - call: 1
@@ -15,7 +19,7 @@ turns:
     output: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":".reyn/memory/reference_office.md","content":"The office is on floor 3"},{"op":"regenerate_index","path":".reyn/memory"}],"reply_text":"I wrote ''The office is on floor 3'' to .reyn/memory/reference_office.md."}'
     input_tokens: 697
     output_tokens: 92
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: |-
@@ -71,7 +75,7 @@ turns:
     output: '{"topic":"question about me","intent":"reply","reply_text":"The office is on floor 3."}'
     input_tokens: 541
     output_tokens: 26
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-13
@@ -97,7 +101,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":".reyn/memory/reference_office.md"}]}'
     input_tokens: 773
     output_tokens: 35
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 2, messages 1-13
@@ -179,14 +183,18 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  phases/act.md: 96d4e158
-  phases/classify.md: 0bbf8860
-  prompts/act.j2: 9072681f
-  prompts/classify.j2: 9072681f
-  prompts/instructions.j2: f068116f
-  prompts/large_model.j2: 3b1a1916
-  prompts/reask.j2: c4fab63a
-  prompts/results.j2: fe63c658
-  prompts/small_model.j2: c5f616f8
-  prompts/small_topics.j2: 72ed9957
+  bundled/phases/act.md: ed89f26e
+  bundled/phases/classify.md: d44761d3
+  bundled/phases/compact.md: 8d2c34b5
+  bundled/prompts/act.j2: 9072681f
+  bundled/prompts/classify.j2: 9072681f
+  bundled/prompts/compact.j2: 43e59240
+  bundled/prompts/instructions.j2: f068116f
+  bundled/prompts/large_model.j2: da8005ba
+  bundled/prompts/reask.j2: c4fab63a
+  bundled/prompts/reflect.j2: b17b3fd8
+  bundled/prompts/results.j2: 05a62513
+  bundled/prompts/small_model.j2: 95d7a0f3
+  bundled/prompts/small_topics.j2: 1c88ebfc
+  bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

@@ -27,6 +27,9 @@ def evaluate(
     cases: CasesFile,
     agent: Agent = None,
     limit: Limit = None,
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="Only cases that tune holds out.")
+    ] = False,
     repeat: Annotated[int, typer.Option(min=1, max=100, help="Runs of each case.")] = 1,
     model: ModelOption = None,
     prompts: Annotated[Path | None, Folder] = None,
@@ -50,13 +53,19 @@ def evaluate(
 ) -> None:
     """Score an agent's routing on labelled cases, with the requests that chat sends."""
     from router.cli import evaluating
+    from router.evals.cases import balanced
+    from router.evals.splits import split
 
+    if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
+        raise typer.BadParameter("name a file that ends in .html", param_hint="--report")
     variants = [evaluating.variant(model, prompts)]
     if against_model or against_prompts:
         variants.append(evaluating.variant(against_model or model, against_prompts or prompts))
     caps = evaluating.Caps(concurrency, max_calls, max_cost, no_cache)
     with evaluating.evaluator(open_layout(project), agent, caps) as evaluator:
-        result = evaluating.score(evaluator, variants, cases, limit, repeat, report)
+        loaded = evaluator.load(cases)
+        chosen = balanced(split(loaded).held_out if held_out else loaded, limit)
+        result = evaluating.score(evaluator, variants, cases, chosen, repeat, report)
     if as_json:
         output.say_json(result)
     else:
@@ -98,6 +107,8 @@ def tune(
     from router.evals import tune as tuning
     from router.evals.gate_training import train_gate
 
+    if gate and (reflection_model or match or limit or model):
+        raise typer.BadParameter("the gate asks no model, and uses every case", param_hint="--gate")
     evaluating.require_tune_extra(*["sklearn"] * gate, *["gepa"] * bool(reflection_model))
     layout, caps = open_layout(project), evaluating.Caps(concurrency, max_calls, max_cost, no_cache)
     with evaluating.evaluator(layout, agent, caps) as evaluator:
@@ -125,11 +136,12 @@ def tune(
         }
         output.say_json(proposal.figures | outcome | evaluating.spent(evaluator) | {"diff": diff})
     else:
+        spent = evaluating.spending(evaluating.spent(evaluator))
         next_step = "Applied." if applied else "The gain is real: --apply writes these files."
         conclusion = (
             next_step if proposal.gain_is_real else "No gain was shown, so nothing is written."
         )
-        output.say("\n".join([diff, "", *proposal.findings, conclusion]))
+        output.say("\n".join([diff, "", *proposal.findings, spent, conclusion]))
     if apply and not applied:
         raise typer.Exit(1)
 
@@ -143,7 +155,9 @@ def cases(agent: Agent = None, since: SinceOption = None, project: ProjectOption
 
     layout, name = open_layout(project), open_store(project).current().enabled_profile(agent).name
     if not (rows := harvest(layout, name, moment(since) if since else None)):
-        raise InputError(f"the event log has no turns of {name}")
+        raise InputError(
+            f"the event log has no turns of {name}" + (f" since {since}" if since else "")
+        )
     keep_state_out_of_git(layout)
     path = layout.cases / f"{name}-{datetime.now(UTC):%Y%m%d-%H%M%S}.csv"
     files.replace(path, as_csv(rows))

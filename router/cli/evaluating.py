@@ -1,5 +1,6 @@
 """Setting up an evaluation, showing its progress, and putting its figures into words."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -10,15 +11,18 @@ from typing import NamedTuple
 
 from router import documents
 from router.cli import output
-from router.errors import ConfigError, InputError, LimitError, ModelError
+from router.errors import ConfigError, InputError, LimitError, ModelError, suggestion
 from router.evals import scores
-from router.evals.cases import balanced
+from router.evals.cases import Case
 from router.evals.meter import Meter
 from router.evals.runner import Evaluator, Variant
 from router.evals.scores import percent
-from router.layout import Layout
+from router.layout import Layout, agent_routing, bundled
 from router.messages import Json
+from router.routing.tuning import Tuning
 from router.scaffold import keep_state_out_of_git
+
+log = logging.getLogger("router")
 
 MAX_LISTED = 10
 
@@ -40,6 +44,12 @@ def require_tune_extra(*modules: str) -> None:
 def variant(model: str | None, prompts: Path | None) -> Variant:
     if prompts and not any(prompts.glob("*.j2")):
         raise InputError(f"{prompts} holds no .j2 template")
+    shipped = [path.name for path in bundled("prompts").iterdir()]
+    if prompts and not any((prompts / name).exists() for name in shipped):
+        first = min(path.name for path in prompts.glob("*.j2"))
+        log.warning(
+            "%s replaces no bundled template%s", prompts / first, suggestion(first, shipped)
+        )
     laid_over = prompts.glob("*.j2") if prompts else ()
     files = {f"prompts/{path.name}": documents.read(path) for path in laid_over}
     return Variant(
@@ -58,9 +68,12 @@ def evaluator(layout: Layout, agent: str | None, caps: Caps) -> Iterator[Evaluat
         if sys.stderr.isatty():
             from rich.console import Console
             from rich.markup import escape
-            from rich.progress import Progress
+            from rich.progress import MofNCompleteColumn, Progress
 
-            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            bar = stack.enter_context(
+                Progress(*columns, console=Console(stderr=True), transient=True)
+            )
             task = bar.add_task("Starting", total=None)
             made.on_progress = lambda name, done, total: bar.update(
                 task, description=escape(output.printable(name)), completed=done, total=total
@@ -81,14 +94,15 @@ def score(
     evaluator: Evaluator,
     variants: Sequence[Variant],
     file: Path,
-    limit: int | None,
+    cases: Sequence[Case],
     repeats: int,
     report: Path | None,
 ) -> Json:
     """The first variant's figures, with the second's under `against`."""
     if len({variant.name for variant in variants}) < len(variants):
         raise InputError("the two sides of the comparison are the same")
-    cases, started = balanced(evaluator.load(file), limit), time.monotonic()
+    _warn_if_tuned_on(evaluator, cases)
+    started = time.monotonic()
     runs = {variant.name: evaluator.run(variant, cases, repeats) for variant in variants}
     first, *others = ({"name": name, **scores.summarise(run)} for name, run in runs.items())
     result: Json = first | spent(evaluator) | {"seconds": time.monotonic() - started}
@@ -102,15 +116,29 @@ def score(
     return result
 
 
+def _warn_if_tuned_on(evaluator: Evaluator, cases: Sequence[Case]) -> None:
+    origin = evaluator.origin
+    tuning = Tuning(origin.root / agent_routing(evaluator.agent), origin.cache).refreshed()
+    examples = tuning.examples(private=True)
+    if seen := sum(case.message in examples for case in cases) if examples else 0:
+        log.warning(
+            "%d of these cases are the agent's own examples; --held-out leaves them out", seen
+        )
+
+
+def spending(figures: Json) -> str:
+    cost = "unknown" if figures["cost_usd"] is None else f"${figures['cost_usd']:.4f}"
+    calls = f"{figures['model_calls']:,} model calls and {figures['cached_calls']:,} from the cache"
+    return f"{calls}; cost {cost}"
+
+
 def describe(result: Json) -> str:
     parts = [_figures(side) for side in (result, result.get("against")) if side]
     if comparison := result.get("comparison"):
         parts.append(
             f"{result['against']['name']} against {result['name']}: {scores.verdict(comparison)}"
         )
-    cost = "unknown" if result["cost_usd"] is None else f"${result['cost_usd']:.4f}"
-    calls = f"{result['model_calls']:,} model calls and {result['cached_calls']:,} from the cache"
-    return "\n\n".join([*parts, f"{calls}; cost {cost}; {result['seconds']:.1f} s"])
+    return "\n\n".join([*parts, f"{spending(result)}; {result['seconds']:.1f} s"])
 
 
 def _figures(side: Json) -> str:
@@ -147,9 +175,7 @@ def judge(result: Json, fail_under: float | None) -> None:
     """A run that is not whole is a failure, whatever its accuracy."""
     for side in filter(None, (result, result.get("against"))):
         if side["not_run"]:
-            raise LimitError(
-                f"the cap was reached with {side['not_run']} left; run it again to go on"
-            )
+            raise LimitError("the cap was reached; run it again to go on")
         if side["errors"]:
             raise ModelError(
                 f"the provider failed {side['errors']} times; run it again to retry those"

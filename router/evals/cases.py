@@ -186,7 +186,10 @@ def _flag(fields: Json, key: str) -> bool | None:
 def _history(value: Any) -> tuple[PastMessage, ...]:
     """Lines that start `user:` and `agent:`, a list of texts in turn, or of {role, text}."""
     if isinstance(value, str) and value.lstrip().startswith("["):
-        value = json.loads(value)
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            raise ValueError("history starts with [ but is not a JSON list") from None
     elif isinstance(value, str):
         before, *parts = _SPEAKER.split(value.strip())
         if before:

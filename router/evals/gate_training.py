@@ -23,6 +23,8 @@ from router.routing.tuning import GATE, PRIVATE_GATE
 FOLDS = 4
 MIN_OFF_TOPIC_CASES = 10
 _INVERSE_REGULARISATION = 30
+_Z_ONE_SIDED_95 = 1.645
+_WORST_TOLERATED = 5
 _NEVER = 2.0
 
 
@@ -74,8 +76,8 @@ def train_gate(
         "interval": (low, high),
         "threshold": threshold,
     }
-    allowed = 1 - precision
-    is_real = measured is not None and measured >= 1 - 1.5 * allowed and low >= 1 - 5 * allowed
+    # The threshold has a margin. These cases must be enough to refute it, and not do so.
+    is_real = high >= precision and 1 - low <= _WORST_TOLERATED * (1 - precision)
     files = removals(agent, GATE, PRIVATE_GATE) | {f"{agent_routing(agent)}/{name}": _as_text(gate)}
     return Proposal(files, is_real, findings, figures)
 
@@ -127,7 +129,7 @@ def _weighted(
 
 
 def _threshold(guesses: Sequence[_Guess], precision: float) -> float:
-    """The lowest at which the precision, less its standard error, still meets the aim."""
+    """The lowest at which the precision meets the aim with 95% confidence."""
     threshold, total, wrong = _NEVER, 0.0, 0.0
     # As if one more had gone wrong, so that a few cases without a fault prove nothing.
     wrong_squared = min((guess.weight for guess in guesses), default=0) ** 2
@@ -135,7 +137,7 @@ def _threshold(guesses: Sequence[_Guess], precision: float) -> float:
         total += guess.weight
         if not guess.right:
             wrong, wrong_squared = wrong + guess.weight, wrong_squared + guess.weight**2
-        if total and (wrong + math.sqrt(wrong_squared)) / total <= 1 - precision:
+        if total and (wrong + _Z_ONE_SIDED_95 * math.sqrt(wrong_squared)) / total <= 1 - precision:
             threshold = guess.confidence
     return max(threshold, 0.5)
 

@@ -37,6 +37,7 @@ class Meter:
     def __init__(self, cache: Path | None, max_calls: int | None, max_cost: float | None) -> None:
         self.live_calls = 0
         self.cached_calls = 0
+        self.answered = False
         self.cost: float | None = 0.0
         self._cache = cache
         self._max_calls = max_calls
@@ -57,7 +58,10 @@ class Meter:
     async def answer(self, spec: ModelSpec, request: Request, live: LiveModel) -> Completion:
         current = attempt.get(Attempt(0, [], []))
         current.requests.append(request)
-        key = sha256(msgspec.json.encode((spec.api_base, current.repeat, request))).hexdigest()
+        # A re-ask can equal the one before it, and chat would send it again.
+        earlier = [True for other in current.requests[:-1] if other == request]
+        identity = (spec.api_base, current.repeat, request, *earlier)
+        key = sha256(msgspec.json.encode(identity)).hexdigest()
         if key in self._answers:
             self.cached_calls += 1
             current.usages.append(_usage(self._answers[key]))
@@ -65,6 +69,7 @@ class Meter:
         self._check_caps(spec)
         self.live_calls += 1
         completion = await (await live()).complete(request)
+        self.answered = True
         current.usages.append(_usage(completion))
         cost = prices.cost(spec, _usage(completion))
         self.cost = None if cost is None or self.cost is None else self.cost + cost

@@ -161,7 +161,9 @@ class Evaluator:
         except CapReached:
             return Trial(case, "not_run")
         except ModelError as error:
-            if error.status in (401, 403, 404):  # Every other case would meet the same.
+            # Every other case would meet the same.
+            unreachable = error.status is None and not self.meter.answered
+            if unreachable or error.status in (401, 403, 404):
                 raise
             return Trial(case, "error", error=str(error))
         except (DecisionError, LimitError, InputError) as error:

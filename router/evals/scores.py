@@ -128,6 +128,8 @@ def compare(first: Run, second: Run) -> Json:
 
 
 def verdict(comparison: Json) -> str:
+    if not comparison["cases"]:
+        return "no case was scored on both sides"
     counts = f"{len(comparison['better'])} cases better, {len(comparison['worse'])} worse"
     judgement = "more than noise" if comparison["significant"] else "within noise"
     return (

@@ -67,9 +67,11 @@ def tune(
         if use_examples
         else removals(evaluator.agent, EXAMPLES, PRIVATE_EXAMPLES)
     )
+    # A gate would take the easy cases from both sides, and hide the difference.
+    no_gate = removals(evaluator.agent, GATE, PRIVATE_GATE)
     held_out = balanced(splits.held_out, limit)
-    before = evaluator.run_whole(Variant("current", model), held_out)
-    after = evaluator.run_whole(Variant("tuned", model, files | rewritten), held_out)
+    before = evaluator.run_whole(Variant("current", model, no_gate), held_out)
+    after = evaluator.run_whole(Variant("tuned", model, no_gate | files | rewritten), held_out)
     comparison = scores.compare(before, after)
     old, new = (scores.summarise(run)["accuracy"] for run in (before, after))
     findings.append(

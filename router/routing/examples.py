@@ -48,6 +48,10 @@ class Examples:
             for route, messages in source.examples.items()
             for message in messages
         ]
+        self._messages = {example.message for example in self._all}
+
+    def __contains__(self, message: str) -> bool:
+        return clip(message, MAX_SHOWN_TOKENS) in self._messages
 
     def nearest(self, message: str, routes: Collection[str]) -> tuple[Example, ...]:
         """Only those labelled with one of `routes`; the nearest last."""

@@ -118,3 +118,16 @@ def test_real_turns_become_private_cases(served, server, run):
     ]
     run("eval", path, "--concurrency", 1)
     assert json.dumps(server.requests[4]["messages"][-1]).endswith('\\n=SUM(A1) refund my order"}')
+
+
+def test_unusable_output_is_wrong_and_is_asked_for_as_often_as_in_chat(server, run):
+    server.answer("prose")
+    result = run("eval", "cases.csv", "--limit", 2)
+    assert (result["accuracy"], result["errors"], result["model_calls"]) == (0, 0, 6)
+    assert result["input_tokens"] == 600
+
+
+def test_a_server_that_never_answers_ends_the_run_at_once(server, run):
+    server.answer(lambda handler: handler.connection.close())
+    assert "connection" in run("eval", "cases.csv", "--concurrency", 1)["failure"]
+    assert len(server.requests) <= 8

@@ -20,7 +20,9 @@ def following_examples(system, last):
 @pytest.fixture
 def tune(served, run):
     served.write("cases.csv", as_csv(labelled(150)))
-    return lambda *options, file="cases.csv": run("tune", file, "--match", "words", *options)
+    return lambda *options, file="cases.csv": run(
+        "tune", file, *options, *([] if "--gate" in options else ["--match", "words"])
+    )
 
 
 def held_out(site):
@@ -37,6 +39,8 @@ def test_applied_examples_give_chat_the_very_request_that_was_scored(served, ser
     assert f'"{case.message}"' not in served.read(f"{ROUTING}/examples.json")
     served.reyn("chat", "-m", case.message)
     assert server.requests[len(scored)] in scored
+    assert "own examples" in served.reyn("eval", "cases.csv").stderr
+    assert served.reyn("eval", "cases.csv", "--held-out").stderr == ""
 
 
 async def test_examples_are_shown_only_for_reachable_agents(site):
