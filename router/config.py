@@ -7,11 +7,14 @@ from msgspec import Meta, Struct
 from router import documents
 from router.errors import ConfigError, suggestion
 from router.layout import SETTINGS_FILES, Layout
-from router.messages import Json
+from router.messages import ChainAccess, Json, Level
 
 EMBEDDED_PREFIX = "local/"
 DEFAULT_MODEL = f"{EMBEDDED_PREFIX}HuggingFaceTB/SmolLM2-1.7B-Instruct"
 STRONGER_MODEL = "`reyn chat --model openai/gpt-4o`, or `model:` in reyn.yaml"
+
+# A slip in one of these would leave an agent with more than it was meant to have.
+_CLOSED = ("risk_profile", "channels.", "peer_group")
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]
@@ -59,6 +62,48 @@ class Chat(Struct, frozen=True, omit_defaults=True):
     result_tokens: Positive | None = None
 
 
+class RiskProfile(Struct, frozen=True, omit_defaults=True):
+    level: Level = "supervised"
+    forbidden_paths: tuple[str, ...] = ()
+
+
+class Channel(Struct, frozen=True, omit_defaults=True):
+    """`host`, `port` and `tokens` are HTTP's; `token_env` and `api_base` are Telegram's."""
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] | None = None
+    tokens: dict[str, VariableName] = {}
+    token_env: VariableName | None = None
+    api_base: Url = "https://api.telegram.org"
+
+
+class PeerGroup(Struct, frozen=True, omit_defaults=True):
+    channel: str
+    agents: tuple[str, ...]
+    external_peers: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    access: ChainAccess = "none"
+
+
+class Daemon(Struct, frozen=True, omit_defaults=True):
+    max_pending: Positive = 4096
+    max_pending_per_sender: Positive = 1024
+    max_pending_per_conversation: Positive = 16
+    guest_messages_per_minute: Positive = 60
+    drain_seconds: Seconds = 60
+
+
+class Cap(Struct, frozen=True, omit_defaults=True):
+    hard_limit: Annotated[float, Meta(ge=0)] | None = None
+
+
+class Caps(Struct, frozen=True, omit_defaults=True):
+    daily_cost_usd: Cap | None = None
+    daily_tokens: Cap | None = None
+    monthly_cost_usd: Cap | None = None
+    monthly_tokens: Cap | None = None
+
+
 class Budget(Struct, frozen=True):
     """The most tokens that each growing part of a request may take."""
 
@@ -102,10 +147,17 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     multi_agent: MultiAgent = MultiAgent()
     chat: Chat = Chat()
     docs: tuple[str, ...] = ()
+    cost: Caps = Caps()
+    risk_profiles: dict[str, RiskProfile] = {}
+    channels: dict[str, Channel] = {}
+    peer_groups: dict[str, PeerGroup] = {}
+    daemon: Daemon = Daemon()
 
     @property
     def key_variables(self) -> set[str]:
         named = [m.api_key_env for m in self.models.values() if isinstance(m, ModelSettings)]
+        for channel in self.channels.values():
+            named += [channel.token_env, *channel.tokens.values()]
         return {name for name in (self.api_key_env, *named) if name}
 
     def choose_model(self, name: str | None, named_by: str = "model") -> ModelSpec:
@@ -160,7 +212,7 @@ def load_settings(layout: Layout) -> Settings:
             data = documents.parse_yaml(documents.read(path), path)
             # Checked after each file, so that a fault is laid at the file that brought it.
             merged = _merge(merged, data)
-            documents.report_unknown_keys(data, Settings, path)
+            documents.report_unknown_keys(data, Settings, path, closed=_CLOSED)
             settings = documents.convert(merged, Settings, path)
     return settings
 

@@ -38,6 +38,10 @@ class LimitError(RouterError):
     """A turn or a chain reached one of its bounds."""
 
 
+class BudgetError(RouterError):
+    """A cap on spending stands in the way of a model call."""
+
+
 class MismatchError(AssertionError):
     """A script or cassette does not fit what happened.
 

@@ -47,13 +47,18 @@ def find_root(start: Path) -> Path | None:
 
 
 class Layout:
-    def __init__(self, root: Path) -> None:
+    """In a `confined` project, no agent reaches a file outside the root, whatever it is granted."""
+
+    def __init__(self, root: Path, *, confined: bool = False) -> None:
+        self.confined = confined
         self.root = root.resolve()
         self.state = self.root / STATE
         self.agents = self.state / "agents"
         self.topologies = self.state / "topologies"
         self.events = self.state / "events"
         self.cases = self.state / "cases"
+        self.spend = self.state / "spend"
+        self.daemon = self.state / "daemon"
         self.cache = self.state / "cache"
         self.archive = self.state / "archive"
         self.input_history = self.state / "input_history"

@@ -1,6 +1,6 @@
 """The frozen values that cross rooms, and the Model protocol."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal, Protocol, get_args
 
 import msgspec
@@ -13,6 +13,9 @@ LayerName = Literal["shared", "agent"]
 EntryType = Literal["user", "feedback", "project", "reference"]
 FileOp = Literal["read", "write", "edit", "delete", "glob", "regenerate_index"]
 RecallOp = Literal["memory", "docs"]
+Level = Literal["readonly", "supervised", "full"]
+ChainAccess = Literal["none", "read", "write"]
+SiblingAccess = Literal["read", "write", "read_write"]
 Status = Literal["ok", "not_found", "denied", "error"]
 
 FILE_OPS: tuple[str, ...] = get_args(FileOp)
@@ -92,6 +95,59 @@ class Peer(Struct, frozen=True):
     role: str
 
 
+class Sibling(Struct, frozen=True):
+    agent: str
+    access: SiblingAccess
+    workspace: str
+
+
+class Boundary(Struct, frozen=True, kw_only=True):
+    """All that the settings grant one agent. Its paths are absolute."""
+
+    agent: str
+    level: Level
+    jailed: bool
+    workspace: str
+    siblings: tuple[Sibling, ...]
+    reads_memory_of: tuple[str, ...]
+    forbidden: tuple[str, ...]
+
+
+class Approval(Struct, frozen=True):
+    """A write that needs a person's consent. `text` is what would be written."""
+
+    agent: str
+    op: str
+    path: str
+    text: str
+
+
+Approve = Callable[[Approval], Awaitable[bool]]
+ACCESS_ORDER: tuple[ChainAccess, ...] = get_args(ChainAccess)
+
+
+class Circle(Struct, frozen=True):
+    """A peer group, as one of its senders meets it."""
+
+    agents: frozenset[str]
+    access: ChainAccess
+
+
+class Visitor(Struct, frozen=True):
+    """Somebody who writes through a channel, with the groups that admit them there."""
+
+    channel: str
+    sender: str
+    circles: tuple[Circle, ...]
+
+    def shares_circle(self, *agents: str) -> bool:
+        return any(circle.agents.issuperset(agents) for circle in self.circles)
+
+    def access_to(self, agent: str) -> ChainAccess:
+        held = (circle.access for circle in self.circles if agent in circle.agents)
+        return max(held, key=ACCESS_ORDER.index, default="none")
+
+
 class Example(Struct, frozen=True):
     message: str
     route: str
@@ -143,7 +199,8 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
     examples: tuple[Example, ...]
     available_agents: tuple[Peer, ...]
     memory_index: MemoryIndex
-    memory_folders: dict[LayerName, str]
+    memory_folders: dict[str, str]
+    shared_workspaces: dict[str, SiblingAccess]
     role: str
     identity: str
     project_context: str

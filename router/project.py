@@ -11,16 +11,18 @@ from msgspec.structs import replace
 
 from router import scaffold
 from router.agents.store import RegistryStore
-from router.config import load_settings
+from router.config import ModelSpec, load_settings
 from router.dispatch.chain import Dispatcher
 from router.dispatch.conversation import Conversation
 from router.errors import InputError
 from router.layout import MAIN_CONVERSATION, Layout
 from router.memory.view import Memory
-from router.messages import Message, Model, Request
+from router.messages import Boundary, Message, Model, Request, Visitor
 from router.models.gateway import Gateway, StandIn
 from router.secrets import Secrets
 from router.session.resources import Resources
+from router.spend import Ledger
+from router.workspace.grants import Grants
 
 log = logging.getLogger("router")
 
@@ -42,29 +44,30 @@ class Project:
     ) -> None:
         """A throwaway copy takes its keys and local weights from its `origin`."""
         settings, origin = load_settings(layout), origin or layout
+        ledger = Ledger(origin.spend, settings.cost)
         name = model if isinstance(model, str) else None
         if not isinstance(model, str | None):
-            stand_in = lambda *_: model  # noqa: E731
+            ledger = Ledger(layout.spend, settings.cost)
+            stand_in = lambda spec, _: ledger.counting(spec, model)  # noqa: E731
             settings = replace(settings, model=settings.model or UNNAMED_MODEL)
         self.layout = layout
+        self.origin = origin
         self.settings = settings
         self.secrets = Secrets(origin.env, settings.key_variables)
         self.agents = RegistryStore(layout)
-        self._resources = resources = Resources(
-            layout, settings, self.secrets, name, today, origin.cache
+        self._resources = Resources(
+            layout, settings, self.secrets, self.agents, name, today, origin.cache
         )
-        folders = set(settings.docs)
-        for profile in self.agents.current().profiles.values():
-            for phase in resources.phases.values():
-                resources.model(profile, phase)
-            folders |= set(profile.docs)
+        self.registry = self._resources.registry
+        self.models()
+        folders = {*settings.docs, *(d for p in self.registry().profiles.values() for d in p.docs)}
         for folder in sorted(folders):
             if not (layout.root / os.path.expanduser(folder)).is_dir():
                 log.warning("docs: there is no folder '%s' in %s", folder, layout.root)
         self._gateway = Gateway(
-            origin.root, self.secrets, settings.limits.llm.max_retries, stand_in
+            origin.root, self.secrets, settings.limits.llm.max_retries, ledger.counting, stand_in
         )
-        self._dispatcher = Dispatcher(resources, self.agents, self._gateway)
+        self._dispatcher = Dispatcher(self._resources, self._gateway)
 
     @classmethod
     def open(
@@ -83,16 +86,39 @@ class Project:
         return cls(layout, model, today)
 
     def session(
-        self, agent: str | None = None, conversation: str = MAIN_CONVERSATION
+        self,
+        agent: str | None = None,
+        conversation: str = MAIN_CONVERSATION,
+        visitor: Visitor | None = None,
     ) -> Conversation:
-        """With no `agent`: `default`, or else the first enabled one."""
+        """With no `agent`: `default`, or else the first enabled one. No `visitor` is the owner."""
         if not conversation.strip():
             raise InputError("the conversation id is empty")
-        profile = self.agents.current().enabled_profile(agent)
-        return Conversation(self._dispatcher, profile.name, conversation)
+        profile = self.registry().enabled_profile(agent)
+        return Conversation(self._dispatcher, profile.name, conversation, visitor)
 
     def memory(self, agent: str) -> Memory:
-        return self._resources.stores.memory(self.agents.current().profile(agent).name)
+        return self._resources.stores.memory(agent, self.boundary(agent).reads_memory_of)
+
+    def boundary(self, agent: str) -> Boundary:
+        return self._resources.boundary(agent, self.registry())
+
+    def grants(self, agent: str) -> dict[str, Grants]:
+        """By phase, for the owner's messages."""
+        resources, boundary = self._resources, self.boundary(agent)
+        return {
+            name: resources.grants(boundary, phase, "write")
+            for name, phase in resources.phases.items()
+        }
+
+    def models(self) -> list[ModelSpec]:
+        """Every model that an agent may call."""
+        resources, profiles = self._resources, self.registry().profiles.values()
+        return list(
+            dict.fromkeys(
+                resources.model(p, phase) for p in profiles for phase in resources.phases.values()
+            )
+        )
 
     async def ask(self, model: str, prompt: str) -> str:
         """One question to a model, outside any agent's turn."""

@@ -7,6 +7,18 @@ from msgspec import Struct
 from router import documents
 from router.agents import check_name
 from router.errors import ConfigError, InputError
+from router.messages import SiblingAccess
+
+
+class Workspace(Struct, frozen=True, omit_defaults=True):
+    path: str | None = None
+    access: dict[str, SiblingAccess] = {}
+    read_memory_from: tuple[str, ...] = ()
+    unrestricted_filesystem: bool = False
+
+
+_USUAL_WORKSPACE = Workspace()
+_TRUTH = {"yes": True, "on": True, "no": False, "off": False}
 
 
 class Profile(Struct, frozen=True, omit_defaults=True):
@@ -16,6 +28,9 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     model: str | None = None
     enabled: bool = True
     docs: tuple[str, ...] = ()
+    risk_profile: str | None = None
+    channels: tuple[str, ...] = ()
+    workspace: Workspace = _USUAL_WORKSPACE
 
     @property
     def summary(self) -> str:
@@ -30,10 +45,10 @@ def profile_text(path: Path) -> str:
 def load_profile(path: Path) -> Profile:
     data = documents.parse_yaml(profile_text(path), path)
     # Ignoring a restriction would run the agent with more rights than it was given.
-    documents.report_unknown_keys(data, Profile, path, closed=("risk_profile",))
-    if isinstance(enabled := data.get("enabled"), str):
-        words = {"yes": True, "on": True, "no": False, "off": False}
-        data["enabled"] = words.get(enabled.lower(), enabled)
+    documents.report_unknown_keys(data, Profile, path, closed=("risk", "workspace."))
+    for fields, key in ((data, "enabled"), (data.get("workspace"), "unrestricted_filesystem")):
+        if isinstance(fields, dict) and isinstance(word := fields.get(key), str):
+            fields[key] = _TRUTH.get(word.lower(), word)
     profile = documents.convert(data, Profile, path)
     if profile.name != path.parent.name:
         raise ConfigError(

@@ -15,6 +15,7 @@ from router.cli.options import (
     open_layout,
     open_store,
 )
+from router.errors import InputError
 
 if TYPE_CHECKING:
     from router.agents.registry import Registry
@@ -58,29 +59,39 @@ def new(
 
 @app.command()
 def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Show an agent's profile, and whom it can reach."""
+    """Show an agent's profile, and what it can read, write and reach, and why."""
     from msgspec.structs import asdict
 
-    registry = open_store(project).current()
-    facts = asdict(registry.profile(name)) | {
-        "topologies": [topology.name for topology in registry.topologies_of(name)],
-        "sends_to": [peer.name for peer in registry.reachable(name)],
-        "receives_from": [other for other in registry.profiles if registry.permit(other, name)],
-        "workspace": str(open_layout(project).workspace(name)),
-    }
+    from router.cli.rights import rights
+    from router.project import Project
+
+    opened = Project(open_layout(project))
+    registry = opened.registry()
+    profile, granted = registry.profile(name), rights(opened, name)
     if as_json:
-        output.say_json(facts)
+        sends_to = [peer.name for peer in registry.reachable(name)]
+        output.say_json(asdict(profile) | {"sends_to": sends_to} | granted)
         return
-    for key, value in facts.items():
-        shown = ", ".join(value) if isinstance(value, list | tuple) else value
-        output.say(f"{key.replace('_', ' ') + ':':15}{'-' if shown in (None, '') else shown}")
+    model = opened.settings.choose_model(profile.model).name
+    output.say(
+        f"{name}{'' if profile.enabled else ' (disabled)'}, on {model}\n{profile.role}".strip()
+    )
+    rows = [(kind, item["what"], item["why"]) for kind, items in granted.items() for item in items]
+    output.say("\n" + output.table(("IT", "WHAT", "WHY"), rows))
 
 
 @app.command("rm")
 def remove(name: str, yes: YesOption = False, project: ProjectOption = None) -> None:
     """Remove an agent from the project and every topology, and archive its data."""
+    from router.config import load_settings
+
     store = open_store(project)
     before = store.current()
+    groups = load_settings(open_layout(project)).peer_groups
+    if named := [
+        f"peer_groups.{key}.agents" for key, group in groups.items() if name in group.agents
+    ]:
+        raise InputError(f"first take {name} out of {', '.join(named)} in the settings")
     preview(before, before.without(name))
     confirm(f"Remove {name}?", yes)
     output.say(f"Removed agent {name}. Its data is in {store.remove_agent(name)}")

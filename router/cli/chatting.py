@@ -5,11 +5,10 @@ import re
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
-from router.cli import output
-from router.dispatch.chain import EventSink
+from router.cli import costs, output
 from router.dispatch.conversation import Conversation
 from router.errors import InputError, suggestion
-from router.messages import TextSink, TurnResult
+from router.messages import TurnResult
 from router.project import Project
 
 COMMANDS = {
@@ -17,6 +16,7 @@ COMMANDS = {
     "/agents": "List the agents, and which of them this one can ask",
     "/attach": "Talk to another agent: /attach NAME",
     "/memory": "Show what this agent remembers",
+    "/cost": "Show what today's model calls have cost",
     "/new": "Start a new conversation; memory stays",
     "/quit": "Leave",
 }
@@ -37,10 +37,8 @@ class Chat:
         self.finished = False
         self._sender = sender
 
-    async def send(
-        self, text: str, on_event: EventSink, on_text: TextSink | None = None
-    ) -> TurnResult:
-        return await self._sender(self.conversation, text, on_text=on_text, on_event=on_event)
+    async def send(self, text: str, **callbacks: object) -> TurnResult:
+        return await self._sender(self.conversation, text, **callbacks)
 
     def command(self, line: str) -> str | None:
         """Carry out a slash command and return what to show; None if `line` is a message."""
@@ -61,6 +59,9 @@ class Chat:
                 return f"Now talking to {argument}."
             case "/memory":
                 return self.project.memory(agent).merged(MEMORY_TOKENS_SHOWN).content.rstrip()
+            case "/cost":
+                today, keys = datetime.now(UTC).date().isoformat(), ("agent", "model")
+                return costs.table(costs.totals(self.project.origin, keys, today), keys)
             case "/new":
                 fresh = f"{datetime.now(UTC):%Y%m%d-%H%M}-{os.urandom(2).hex()}"
                 self.conversation = self.project.session(agent, fresh)

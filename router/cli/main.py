@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from router.cli import agent, cassette, chat, evals, events, memory, output, prompts, topology
+from router.cli import (
+    agent,
+    cassette,
+    chat,
+    evals,
+    events,
+    memory,
+    operating,
+    output,
+    prompts,
+    topology,
+)
 from router.cli.options import ModelOption, ProjectOption, group
 from router.errors import MismatchError, RouterError
 
@@ -57,6 +68,9 @@ app.add_typer(cassette.app, name="cassette")
 app.command("eval")(evals.evaluate)
 app.command()(evals.tune)
 app.command()(evals.cases)
+app.command()(operating.daemon)
+app.command()(operating.cost)
+app.command()(operating.doctor)
 
 
 def main() -> None:

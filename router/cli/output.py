@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -45,20 +46,22 @@ def excerpt(text: str, length: int = 70) -> str:
 
 
 class _Notices(logging.Handler):
-    """Says each thing once, though a long chat may meet it at every turn."""
+    """With `once`, says nothing twice, though a long chat may meet it at every turn."""
 
-    def __init__(self) -> None:
+    def __init__(self, once: bool) -> None:
         super().__init__()
+        self._once = once
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        text = ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        text = ("Warning: " if record.levelno >= logging.WARNING else "") + self.format(record)
         if text not in self._said:
-            self._said.add(text)
-            note(text)
+            self._said.update([text] if self._once else [])
+            with suppress(OSError):  # A full disk under the log must not fail a turn.
+                note(text)
 
 
-def show_notices() -> None:
+def show_notices(*, once: bool = True) -> None:
     logger = logging.getLogger("router")
-    logger.handlers = [_Notices()]
+    logger.handlers = [_Notices(once)]
     logger.setLevel(logging.INFO)

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 import msgspec
 
 from router.cli import narration, output
+from router.cli.approval import Approver
 from router.cli.chatting import Chat
 from router.errors import InputError, RouterError
 from router.messages import Event, Json, TurnResult, Usage
@@ -24,7 +25,9 @@ async def answer(chat: Chat, text: str, *, as_json: bool) -> bool:
             output.note(f"· {line}")
 
     try:
-        result = await chat.send(text, narrate)
+        result = await chat.send(
+            text, on_event=narrate, approve=Approver() if sys.stdin.isatty() else None
+        )
     except RouterError as error:
         chain_id = events[0].data["chain_id"] if events else ""
         usage = sum(map(Usage.of, events), Usage())

@@ -6,8 +6,8 @@ import signal
 import sys
 import termios
 import tty
-from collections.abc import Coroutine, Iterable
-from contextlib import suppress
+from collections.abc import Coroutine, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from prompt_toolkit import PromptSession
@@ -21,6 +21,7 @@ from rich.text import Text
 
 from router import files
 from router.cli import narration
+from router.cli.approval import Approver
 from router.cli.chatting import COMMANDS, Chat
 from router.cli.output import printable
 from router.cli.rendering import TurnInProgress, markdown
@@ -83,8 +84,26 @@ class Terminal:
             elif line := narration.progress_line(event):
                 self._line(f"· {line}", "dim")
 
-        with Live(view, console=self._console, transient=True, refresh_per_second=12):
-            result = await self._chat.send(text, on_event, view.add)
+        def drawing() -> ExitStack:
+            stack = ExitStack()
+            stack.enter_context(_without_echo())
+            stack.enter_context(
+                Live(view, console=self._console, transient=True, refresh_per_second=12)
+            )
+            return stack
+
+        @contextmanager
+        def paused() -> Iterator[None]:
+            screen.close()
+            try:
+                yield
+            finally:
+                screen.enter_context(drawing())
+
+        with drawing() as screen:
+            result = await self._chat.send(
+                text, on_event=on_event, on_text=view.add, approve=Approver(paused)
+            )
         if result.reply:
             self._console.print(markdown(result.reply))
         for failure in result.failures:
@@ -94,15 +113,11 @@ class Terminal:
     async def _cancellable(self, turn: Coroutine[Any, Any, None]) -> None:
         task, loop = asyncio.create_task(turn), asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGINT, task.cancel)
-        # Echoed keys would shift the lines that are being redrawn.
-        modes = termios.tcgetattr(sys.stdin)
-        tty.setcbreak(sys.stdin, termios.TCSANOW)
         try:
             await task
         except asyncio.CancelledError:
             self._line("Cancelled.\n", "yellow")
         finally:
-            termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
             loop.remove_signal_handler(signal.SIGINT)
 
     def _warm_up(self) -> None:
@@ -116,6 +131,17 @@ class Terminal:
 
     def _line(self, text: str, style: str = "") -> None:
         self._console.print(Text(printable(text), style=style), soft_wrap=True)
+
+
+@contextmanager
+def _without_echo() -> Iterator[None]:
+    """Echoed keys would shift the lines that are being redrawn."""
+    modes = termios.tcgetattr(sys.stdin)
+    tty.setcbreak(sys.stdin, termios.TCSANOW)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
 
 
 class _InputHistory(FileHistory):

@@ -8,19 +8,24 @@ from weakref import WeakValueDictionary
 
 from router.agents.profile import Profile
 from router.agents.registry import Registry
-from router.agents.store import RegistryStore
 from router.config import ModelSpec
 from router.errors import LimitError, RouterError
 from router.journal import events, now
+from router.journal.history import GivenHistory, History
 from router.messages import (
+    ACCESS_ORDER,
     AgentMessage,
+    Approve,
+    ChainAccess,
     Completion,
     Delegation,
     Event,
+    PastMessage,
     Peer,
     Request,
     TextSink,
     Usage,
+    Visitor,
     attribution,
     clip,
 )
@@ -36,9 +41,8 @@ SHARE_OF_TIME_PER_HOP = 0.9
 
 
 class Dispatcher:
-    def __init__(self, resources: Resources, store: RegistryStore, gateway: Gateway) -> None:
+    def __init__(self, resources: Resources, gateway: Gateway) -> None:
         self.resources = resources
-        self.store = store
         self.gateway = gateway
         # Only a user's message waits its turn. Delegates never do, so crossing chains cannot stick.
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
@@ -54,9 +58,16 @@ class Chain:
         self,
         dispatcher: Dispatcher,
         conversation: str,
+        visitor: Visitor | None,
+        *,
+        history: Sequence[PastMessage] | None = None,
         on_text: TextSink | None = None,
         on_event: EventSink | None = None,
+        approve: Approve | None = None,
     ) -> None:
+        self.visitor = visitor
+        self.history = history
+        self.approve = approve
         self.id = os.urandom(16).hex()
         self.dispatcher = dispatcher
         self.conversation = conversation
@@ -87,7 +98,18 @@ class Hop:
     ) -> None:
         self.profile = profile = registry.enabled_profile(agent)
         self.chain_id = chain.id
-        self.conversation = chain.conversation
+        self.boundary = chain.dispatcher.resources.boundary(agent, registry)
+        self.approve = chain.approve
+        own = chain.visitor.access_to(agent) if chain.visitor else "write"
+        self.access: ChainAccess = min(
+            own, parent.access if parent else own, key=ACCESS_ORDER.index
+        )
+        layout = chain.dispatcher.resources.layout
+        self.history: History | GivenHistory = (
+            History(layout.history(agent, chain.conversation))
+            if chain.history is None
+            else GivenHistory(() if parent else chain.history)
+        )
         self.sender: str | None = parent.profile.name if parent else None
         self.path: tuple[str, ...] = (*(parent.path if parent else ()), profile.name)
         self.depth = len(self.path) - 1
@@ -148,7 +170,7 @@ class Hop:
         """Ask all at once, and wait for all. The answers keep the order of `messages`."""
         if not messages:
             return ()
-        self._registry = self._dispatcher.store.current()
+        self._registry = self._dispatcher.resources.registry()
         if len(messages) == 1:
             return (await self._deliver(messages[0], streams=hand_over and bool(self.on_text)),)
         try:
@@ -202,6 +224,8 @@ class Hop:
             return (
                 f"{to} is disabled" if profile and not profile.enabled else "no topology permits it"
             )
+        if (visitor := self._chain.visitor) and not visitor.shares_circle(self.profile.name, to):
+            return "no peer group of this sender has both agents"
         if self.depth >= self._chain.limits.max_hop_depth:
             return f"a chain goes at most {self.depth} hops deep (multi_agent.max_hop_depth)"
         return None

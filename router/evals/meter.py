@@ -71,7 +71,7 @@ class Meter:
         completion = await (await live()).complete(request)
         self.answered = True
         current.usages.append(_usage(completion))
-        cost = prices.cost(spec, _usage(completion))
+        cost = prices.cost(prices.price(spec), _usage(completion))
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         self._answers[key] = completion
         if self._cache:

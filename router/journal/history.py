@@ -10,7 +10,7 @@ import msgspec
 
 from router import files
 from router.journal import now
-from router.messages import Json
+from router.messages import Json, PastMessage
 
 log = logging.getLogger("router")
 
@@ -59,3 +59,16 @@ class History:
                     yield _DECODER.decode(raw.removeprefix(b"\xef\xbb\xbf"))
                 except (msgspec.DecodeError, UnicodeDecodeError):
                     log.warning("%s: passing over a damaged line", self.path)
+
+
+class GivenHistory:
+    """A conversation that its client keeps. Nothing is added to it here."""
+
+    def __init__(self, messages: Sequence[PastMessage]) -> None:
+        self._lines = [Line(m.role, m.text, seq=seq) for seq, m in enumerate(messages, 1)]
+
+    def newest_first(self) -> Generator[Line]:
+        yield from reversed(self._lines)
+
+    def append(self, lines: Sequence[Line]) -> None:
+        """The event log is the only record."""

@@ -16,7 +16,7 @@ class Stores:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self.layer = cache(self._layer)
-        self.memory = cache(lambda agent: Memory(agent, self.layer))
+        self.memory = cache(lambda agent, others=(): Memory(agent, self.layer, others))
         self._shelves = cache(self._shelf)
 
     def shelves(self, folders: Sequence[str]) -> list[Shelf]:

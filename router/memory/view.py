@@ -1,7 +1,7 @@
 """What one agent remembers: the shared layer and its own."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain, zip_longest
+from itertools import chain, repeat, zip_longest
 
 from msgspec.structs import replace
 
@@ -11,7 +11,6 @@ from router.memory.layer import Layer
 from router.messages import (
     Fact,
     Hit,
-    LayerName,
     ListedEntry,
     MemoryIndex,
     Op,
@@ -21,15 +20,18 @@ from router.messages import (
 )
 from router.search import best_of
 
-Placed = tuple[LayerName, Entry]
+Placed = tuple[str, Entry]
 
 MAX_MATCHES = 40
 
 
 class Memory:
-    def __init__(self, agent: str, layer_at: Callable[[str], Layer]) -> None:
+    """The layers are `shared`, `agent`, and `agent: NAME` for each of `others`."""
+
+    def __init__(self, agent: str, layer_at: Callable[[str], Layer], others: Iterable[str]) -> None:
         self.agent = agent
-        self.folders: dict[LayerName, str] = {"shared": SHARED_MEMORY, "agent": agent_memory(agent)}
+        self.folders = {"shared": SHARED_MEMORY, "agent": agent_memory(agent)}
+        self.folders |= {f"agent: {other}": agent_memory(other) for other in others}
         self.layers = {name: layer_at(folder) for name, folder in self.folders.items()}
         self._read: list[list[Entry]] = []
         self._standing: list[Placed] = []
@@ -86,15 +88,17 @@ class Memory:
             ListedEntry(self._path(key[0], entry), entry.name, entry.description, ranks.get(key))
             for key, entry in chosen.entries.items()
         )
-        content = "\n\n".join(map(self._section, self.layers, self._read, [chosen] * 2)) + "\n"
+        content = "\n\n".join(map(self._section, self.layers, self._read, repeat(chosen))) + "\n"
         return MemoryIndex("ok" if total else "not_found", content, total - len(listed), listed)
 
-    def _section(self, layer: LayerName, entries: list[Entry], chosen: "_Selection") -> str:
+    def _section(self, layer: str, entries: list[Entry], chosen: "_Selection") -> str:
         shown = (entry for (name, _), entry in chosen.entries.items() if name == layer)
         lines = [entry.index_line() for entry in sorted(shown, key=lambda e: f"{e.slug}.md")]
         if left_out := len(entries) - len(lines):
             lines.append(f"({left_out} more not shown)")
-        title = "shared" if layer == "shared" else f"agent: {self.agent}"
+        title = {"shared": "shared", "agent": f"agent: {self.agent}"}.get(
+            layer, f"{layer}, read-only"
+        )
         return f"# Memory Index ({title})\n\n" + "\n".join(lines or ["(empty)"])
 
     def _read_layers(self) -> None:
@@ -117,7 +121,7 @@ class Memory:
         )
         return best_of(query, rankings, lambda pair: pair[1].searchable())[:limit]
 
-    def _path(self, layer: LayerName, entry: Entry) -> str:
+    def _path(self, layer: str, entry: Entry) -> str:
         return f"{self.folders[layer]}/{entry.slug}.md"
 
 
@@ -125,7 +129,7 @@ class _Selection:
     """Entries whose index lines fit a budget. A very long description is cut, not left out."""
 
     def __init__(self, budget: int) -> None:
-        self.entries: dict[tuple[LayerName, str], Entry] = {}
+        self.entries: dict[tuple[str, str], Entry] = {}
         self._longest = budget // 4
         self._spent = 0
 

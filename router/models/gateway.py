@@ -34,8 +34,15 @@ StandIn = Callable[[ModelSpec, LiveModel], Model]
 
 class Gateway:
     def __init__(
-        self, root: Path, secrets: Secrets, max_retries: int, stand_in: StandIn | None = None
+        self,
+        root: Path,
+        secrets: Secrets,
+        max_retries: int,
+        count: Callable[[ModelSpec, Model], Model],
+        stand_in: StandIn | None = None,
     ) -> None:
+        """`count` wraps each adapter, to record and cap what it spends."""
+        self._count = count
         self._root = root
         self._secrets = secrets
         self._max_retries = max_retries
@@ -77,7 +84,7 @@ class Gateway:
         if spec not in self._adapters:
             async with self._opening[spec]:
                 if spec not in self._adapters:
-                    self._adapters[spec] = await self._new_adapter(spec)
+                    self._adapters[spec] = self._count(spec, await self._new_adapter(spec))
         return self._adapters[spec]
 
     async def aclose(self) -> None:
@@ -95,9 +102,7 @@ class Gateway:
             from router.models.embedded import EmbeddedModel
 
             return EmbeddedModel(folder)
-        if spec.api_base or (
-            spec.name.startswith("openai/") and not _NEEDS_ANOTHER_API.search(spec.name)
-        ):
+        if is_direct(spec):
             from router.models.direct import DirectModel
 
             direct = DirectModel(spec, self._secrets)
@@ -146,6 +151,12 @@ class Gateway:
             else:
                 self._schema_refusals[spec] += refusals
                 return completion
+
+
+def is_direct(spec: ModelSpec) -> bool:
+    """Whether a model that is not embedded needs no litellm."""
+    at_openai = spec.name.startswith("openai/") and not _NEEDS_ANOTHER_API.search(spec.name)
+    return bool(spec.api_base) or at_openai
 
 
 def _may_reject_schema(error: ModelError) -> bool:

@@ -26,13 +26,19 @@ def _table() -> dict[str, _Listed]:
     return msgspec.json.decode(path.read_bytes(), type=dict[str, _Listed])
 
 
-@cache
+def own_price(spec: ModelSpec) -> Price | None:
+    return spec.price or (Price(0, 0) if spec.embedded else None)
+
+
 def price(spec: ModelSpec) -> Price | None:
     """None if it is unknown, which is not the same as free."""
-    if spec.price or spec.embedded:
-        return spec.price or Price(0, 0)
-    provider, _, bare = spec.name.partition("/")
-    listed = _table().get(spec.name)
+    return own_price(spec) or listed_price(spec.name)
+
+
+@cache
+def listed_price(name: str) -> Price | None:
+    provider, _, bare = name.partition("/")
+    listed = _table().get(name)
     if listed is None and (other := _table().get(bare)) and other.litellm_provider == provider:
         listed = other
     match listed:
@@ -41,8 +47,8 @@ def price(spec: ModelSpec) -> Price | None:
     return None
 
 
-def cost(spec: ModelSpec, usage: Usage) -> float | None:
+def cost(known: Price | None, usage: Usage) -> float | None:
     """In US dollars. None if the price is unknown, or the provider counted no tokens."""
-    if (known := price(spec)) is None or (known.input and not usage.input_tokens):
+    if known is None or (known.input and not usage.input_tokens):
         return None
     return (usage.input_tokens * known.input + usage.output_tokens * known.output) / _MILLION

@@ -64,9 +64,8 @@ class Question:
         messages, topics = self._prompts.compose(
             phase, artifact, self._steps, self._budget.results, rejection
         )
-        if topics:
-            schema = topic_schema(topics, peers, phase.allowed_ops, may_act=self._may_act)
-        else:
+        schema = topic_schema(topics, peers, phase.allowed_ops, may_act=self._may_act)
+        if not schema["anyOf"]:
             schema = decision_schema(peers, phase.allowed_ops, may_act=self._may_act)
         return Request(
             agent=artifact.chat_id,

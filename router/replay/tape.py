@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from router.dispatch.chain import EventSink
 from router.dispatch.conversation import Conversation
 from router.errors import MismatchError, ModelError, RouterError
-from router.messages import Completion, Event, Request, TextSink, TurnResult
+from router.messages import Approve, Completion, Event, Request, TextSink, TurnResult
 from router.models import wire
 from router.models.gateway import LiveModel
 from router.project import Project
@@ -83,8 +83,12 @@ class Tape:
         *,
         on_text: TextSink | None = None,
         on_event: EventSink | None = None,
+        approve: Approve | None = None,
     ) -> TurnResult:
-        """Run one turn, and note its message, calls, reply and files."""
+        """Run one turn, and note its message, calls, reply and files.
+
+        `approve` is not asked, since a replay has nobody to answer it.
+        """
         events: list[Event] = []
 
         def observe(event: Event) -> None:

@@ -54,7 +54,7 @@ class Throwaway:
     """`origin` is the project that it was copied from, which supplies keys and local weights."""
 
     def __init__(self, parent: str | None = None) -> None:
-        self.layout = Layout(Path(tempfile.mkdtemp(prefix="reyn-", dir=parent)))
+        self.layout = Layout(Path(tempfile.mkdtemp(prefix="reyn-", dir=parent)), confined=True)
         self.origin: Layout | None = None
         self.given: dict[str, bytes] = {}
 
@@ -150,6 +150,13 @@ def without_endpoints(text: str, source: object) -> str:
 
     parsed = documents.convert(documents.parse_yaml(text, source), Settings, source)
     data = stripped(msgspec.to_builtins(parsed))
+    # Who may write, and with which token, shapes no request and is nobody else's business.
+    data.pop("peer_groups", None)
+    if "channels" in data:
+        data["channels"] = {
+            name: {"token_env": f"T{n}", "tokens": {"a": "T"}}
+            for n, name in enumerate(data["channels"])
+        }
     for name, model in data.get("models", {}).items():
         data["models"][name] = stripped(model) if isinstance(model, dict) else model
     return documents.dump_yaml(data)
@@ -209,7 +216,7 @@ def _walk(layout: Layout, folder: str) -> Iterator[str]:
         ".git",
         ".versions",
         ".cache",
-        *(("events", "archive", "cache") if folder == STATE else ()),
+        *(("events", "archive", "cache", "spend", "daemon") if folder == STATE else ()),
     }
     for parent, folders, names in os.walk(top):
         folders[:] = [n for n in folders if n not in skipped or "/workspace" in parent]

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from router.agents.profile import Profile
 from router.errors import ConfigError, ContextOverflowError, DecisionError, ModelError
-from router.journal.history import History, Line
+from router.journal.history import GivenHistory, History, Line
 from router.messages import Json, Request
 from router.phase.ask import Caller
 from router.phase.summary import summarise, summary_request
@@ -20,7 +20,9 @@ MAX_PARTS = 16
 
 
 class Recollection:
-    def __init__(self, resources: Resources, profile: Profile, history: History) -> None:
+    def __init__(
+        self, resources: Resources, profile: Profile, history: History | GivenHistory
+    ) -> None:
         self._resources = resources
         self._profile = profile
         self._history = history
@@ -39,7 +41,8 @@ class Recollection:
     async def compact(self, caller: Caller, chain_id: str) -> bool:
         """Summarise the older part if it no longer fits. False if that was tried and failed."""
         shown = self.window()
-        if self._max_messages is not None or not shown.overflows or shown.summary_failed_lately:
+        summarises = self._max_messages is None and isinstance(self._history, History)
+        if not summarises or not shown.overflows or shown.summary_failed_lately:
             return True
         try:
             text, meta = await self._summarise(caller)

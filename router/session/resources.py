@@ -6,10 +6,14 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
+from router.agents.boundaries import boundary_of, check_references
 from router.agents.profile import Profile
+from router.agents.registry import Registry
+from router.agents.store import RegistryStore
 from router.config import ModelSpec, Settings
 from router.layout import Layout, agent_docs, agent_routing
 from router.memory.stores import Stores
+from router.messages import Boundary
 from router.phase.declaration import PHASES, Phase, load_phase
 from router.phase.prompts import Prompts
 from router.routing.tuning import Tuning
@@ -25,6 +29,7 @@ class Resources:
         layout: Layout,
         settings: Settings,
         secrets: Secrets,
+        store: RegistryStore,
         forced_model: str | None,
         today: Callable[[], date],
         cache_folder: Path,
@@ -41,7 +46,27 @@ class Resources:
         self._choose_model = cache(settings.choose_model)
         self.stores = Stores(layout)
         self.tuning = cache(lambda agent: Tuning(layout.root / agent_routing(agent), cache_folder))
-        self.grants = cache(lambda agent, phase: Grants(layout, agent, phase.permissions))
+        self.grants = cache(
+            lambda boundary, phase, access: Grants(layout, boundary, phase.permissions, access)
+        )
+        self._store = store
+        self._checked: Registry | None = None
+        self._boundaries: dict[str, Boundary] = {}
+
+    def registry(self) -> Registry:
+        """As it is on disk now, and only if it agrees with the settings."""
+        if (registry := self._store.current()) is not self._checked:
+            check_references(registry, self.settings)
+            self._checked, self._boundaries = registry, {}
+        return registry
+
+    def boundary(self, agent: str, registry: Registry) -> Boundary:
+        known = self._boundaries if registry is self._checked else {}
+        if agent not in known:
+            known[agent] = boundary_of(
+                registry.profile(agent), registry, self.settings, self.layout
+            )
+        return known[agent]
 
     def doc_folders(self, profile: Profile) -> list[str]:
         """The project's, then the agent's own."""

@@ -6,20 +6,25 @@ from contextlib import suppress
 from typing import Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from router import documents
 from router.agents.profile import Profile
 from router.config import Budget, ModelSpec
 from router.errors import LimitError, RouterError
-from router.journal.history import History
+from router.journal.history import GivenHistory, History
 from router.memory.library import search_shelves
 from router.messages import (
     RECALL_OPS,
     AgentMessage,
     Answer,
+    Approve,
+    Boundary,
+    ChainAccess,
     Decision,
     Delegation,
     Hit,
+    MemoryIndex,
     OpResult,
     Peer,
     RoutingArtifact,
@@ -35,6 +40,8 @@ from router.session.recollection import Recollection
 from router.session.resources import Resources
 from router.workspace.ops import Executor
 
+READING_OPS = ("read", "glob", *RECALL_OPS)
+NO_MEMORY = MemoryIndex("not_found", "", 0, ())
 DEFAULT_MAX_ACT_TURNS = 5
 MAX_LOGGED_REPLY_TOKENS = 200
 
@@ -43,7 +50,10 @@ class Link(Caller, Protocol):
     """A turn's place in its chain. Requests go up through it, and answers come back."""
 
     chain_id: str
-    conversation: str
+    boundary: Boundary
+    access: ChainAccess
+    approve: Approve | None
+    history: History | GivenHistory
     sender: str | None
     depth: int
     usage: Usage
@@ -61,8 +71,8 @@ class Session:
         self._profile = profile
         self._link = link
         self._text = text
-        self._memory = resources.stores.memory(profile.name)
-        self._history = History(resources.layout.history(profile.name, link.conversation))
+        self._memory = resources.stores.memory(profile.name, link.boundary.reads_memory_of)
+        self._history = link.history
         self.recollection = Recollection(resources, profile, self._history)
         self._tuning = resources.tuning(profile.name).refreshed()
         self._steps: list[Step] = []
@@ -91,7 +101,13 @@ class Session:
 
     def question(self, phase: Phase, *, may_act: bool = True) -> Question:
         spec = self._resources.model(self._profile, phase)
-        prompts = self._resources.prompts
+        prompts, link = self._resources.prompts, self._link
+        # The grants would refuse the rest, so the model is not offered them.
+        if link.access != "write" or link.boundary.level == "readonly":
+            possible = READING_OPS if link.access != "none" else ()
+            phase = replace(
+                phase, allowed_ops=tuple(op for op in phase.allowed_ops if op in possible)
+            )
         return Question(prompts, phase, spec, self._snapshot, self._steps, may_act=may_act)
 
     async def decide(self, phase: Phase, *, may_act: bool = True) -> Decision:
@@ -130,7 +146,7 @@ class Session:
             decision = await self.decide(phase, may_act=may_act)
             if decision.intent == "act" and not may_act:
                 raise LimitError(f"no answer after {turn} act turns (max_act_turns)")
-            results = self._execute(phase, decision)
+            results = await self._execute(phase, decision)
             final = decision.intent != "act" and all(result.ok for result in results)
             delegations = await self._link.send(self._messages(decision), hand_over=final)
             self._steps.append(Step(decision, results, delegations))
@@ -143,7 +159,8 @@ class Session:
     def _snapshot(self, spec: ModelSpec, budget: Budget) -> RoutingArtifact:
         resources, profile = self._resources, self._profile
         past = self.recollection.window(budget.history)
-        peers, examples = self._link.available_agents(), self._tuning.examples(private=True)
+        trusted = self._link.access != "none"
+        peers, examples = self._link.available_agents(), self._tuning.examples(private=trusted)
         routes = {profile.name, *(peer.name for peer in peers)}
         return RoutingArtifact(
             user_message=self._text,
@@ -151,32 +168,40 @@ class Session:
             history=window.messages(past.lines),
             history_trimmed=past.overflows or past.has_gap,
             summary=past.summary,
-            has_docs=bool(resources.doc_folders(profile)),
+            has_docs=trusted and bool(resources.doc_folders(profile)),
             available_agents=peers,
             routing_notes=self._tuning.notes,
             examples=examples.nearest(self._text, routes) if examples and not self._steps else (),
-            memory_index=self._memory.merged(budget.memory, self._text),
+            memory_index=self._memory.merged(budget.memory, self._text) if trusted else NO_MEMORY,
             memory_folders=self._memory.folders,
+            shared_workspaces={s.agent: s.access for s in self._link.boundary.siblings if trusted},
             role=profile.role.strip(),
             identity=documents.read_optional(resources.layout.identity(profile.name)),
-            project_context=documents.read_optional(resources.layout.context),
+            project_context=documents.read_optional(resources.layout.context) if trusted else "",
             from_agent=self._link.sender or "",
             today=resources.today().isoformat(),
             small_model=spec.small,
         )
 
-    def _execute(self, phase: Phase, decision: Decision) -> tuple[OpResult, ...]:
+    async def _execute(self, phase: Phase, decision: Decision) -> tuple[OpResult, ...]:
         if not (decision.remember or decision.ops):
             return ()
         resources = self._resources
         executor = Executor(
-            resources.grants(self._profile.name, phase),
+            resources.grants(self._link.boundary, phase, self._link.access),
             phase.allowed_ops,
             list(self._memory.layers.values()),
             self._recall,
             resources.secrets,
             resources.model(self._profile, resources.act).budget.results,
         )
+        for approval in executor.approvals_needed(decision.ops, self._profile.name):
+            granted = bool(self._link.approve and await self._link.approve(approval))
+            self._link.emit(
+                "approval_answered", op=approval.op, path=approval.path, granted=granted
+            )
+            if granted:
+                executor.approved.add((approval.op, approval.path, approval.text))
         results = [r for f in decision.remember for r in self._memory.remember(f, executor.run)]
         results += executor.run_all(decision.ops)
         for result in results:
@@ -192,6 +217,8 @@ class Session:
         return tuple(results)
 
     def _recall(self, source: str, query: str, limit: int) -> list[Hit]:
+        if self._link.access == "none":
+            return []
         if source == "memory":
             return self._memory.hits(query, limit)
         shelves = self._resources.stores.shelves(self._resources.doc_folders(self._profile))

@@ -1,25 +1,21 @@
 """Which paths one agent may read and write in one phase."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, field
 
 from router.layout import MEMORY_INDEX, SETTINGS_FILES, SHARED_MEMORY, STATE, Layout, agent_memory
+from router.messages import Boundary, ChainAccess
 
 Access = Literal["read", "write"]
 
 _PROTECTED_IN_ROOT = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases")
 _PROTECTED_IN_STATE = (
-    "topologies",
-    "events",
-    "archive",
-    "cache",
-    "cases",
-    "input_history",
-    ".gitignore",
+    *("topologies", "events", "archive", "cache", "cases", "spend", "daemon"),
+    *("input_history", ".gitignore", ".registry.lock"),
 )
 _PROTECTED_ANYWHERE = {".env", ".git", "reyn.yaml", "reyn.local.yaml"}
 _FORBIDDEN = (
@@ -41,89 +37,138 @@ class Permissions(Struct, frozen=True):
 
 def _folded(paths: Iterable[str | Path]) -> tuple[str, ...]:
     """Denials ignore case, since some file systems do. The slash ends a whole component."""
-    return tuple(f"{os.path.realpath(path)}/".casefold() for path in paths)
+    return tuple(_slashed(path).casefold() for path in paths)
+
+
+def _slashed(path: str | Path) -> str:
+    return os.path.join(os.path.realpath(path), "")
 
 
 class Grants:
     """Every comparison is between resolved paths, so neither `..` nor a link gets round it."""
 
-    def __init__(self, layout: Layout, agent: str, permissions: Permissions) -> None:
+    def __init__(
+        self, layout: Layout, boundary: Boundary, permissions: Permissions, chain: ChainAccess
+    ) -> None:
         self._layout = layout
-        self._agent = agent
-        self._workspace = os.path.realpath(layout.workspace(agent))
-        layers = (SHARED_MEMORY, agent_memory(agent))
-        self._layers = tuple(f"{self.resolve(layer)}/" for layer in layers)
-        self._own = (f"{self._workspace}/", *self._layers)
+        self._boundary = boundary
+        self._chain = chain
+        self._root = _slashed(layout.root)
+        self._workspace = _slashed(boundary.workspace)
+        # Prompts name every workspace by its usual place, wherever it lies.
+        places = {boundary.agent: boundary.workspace} | {
+            s.agent: s.workspace for s in boundary.siblings
+        }
+        self._moved = {f"{layout.workspace(agent)}/": _slashed(at) for agent, at in places.items()}
+        own_layers = (SHARED_MEMORY, agent_memory(boundary.agent))
+        self._layers = tuple(_slashed(layout.root / layer) for layer in own_layers)
+        self._borrowed = tuple(
+            _slashed(layout.root / agent_memory(a)) for a in boundary.reads_memory_of
+        )
+        self._own = (_slashed(layout.workspace(boundary.agent)), *self._layers)
         (self._agents,) = _folded([layout.agents])
         self._protected = _folded(
             [layout.root / name for name in _PROTECTED_IN_ROOT]
             + [layout.state / name for name in _PROTECTED_IN_STATE]
         )
-        self._forbidden = _folded(os.path.expanduser(path) for path in _FORBIDDEN)
-        self._prefixes = {
-            "read": [self._bind(prefix) for prefix in permissions.read],
-            "write": [self._bind(prefix) for prefix in permissions.write],
+        self._listed_forbidden = _folded(boundary.forbidden)
+        self._built_in_forbidden = _folded(os.path.expanduser(path) for path in _FORBIDDEN)
+        self.prefixes: dict[Access, list[tuple[str, bool]]] = {
+            "read": [bound for prefix in permissions.read for bound in self._bind(prefix, "read")],
+            "write": [
+                bound for prefix in permissions.write for bound in self._bind(prefix, "write")
+            ],
         }
 
     def resolve(self, path: str) -> Path:
         """`.reyn/…` starts at the project's root, and any other relative path at the workspace."""
         path = os.path.expanduser(path) if path.startswith("~/") else path
         in_state = path.removeprefix("./").partition("/")[0] == STATE
-        base = self._layout.root if in_state else self._workspace
-        return Path(os.path.realpath(os.path.join(base, path)))
+        joined = os.path.join(self._root if in_state else self._workspace, path.removeprefix("./"))
+        for usual, real in self._moved.items():
+            if f"{joined}/".startswith(usual):
+                joined = real + joined[len(usual) :]
+                break
+        return Path(os.path.realpath(joined))
 
     def closure(self, access: Access, resolved: Path) -> str | None:
-        """Why no phase or setting can grant this access, or None if one can."""
-        path = f"{resolved}/"
-        own = next((folder for folder in self._own if path.startswith(folder)), None)
-        if reason := self._protection(access, path, own):
+        """Why no phase can grant this access, or None if one can."""
+        path = os.path.join(resolved, "")
+        if reason := self._protection(access, path):
             return reason
-        if not own and self._is_forbidden(path.casefold()):
-            return "it is a system or credentials folder"
+        if self._is_forbidden(path):
+            return "it is a forbidden path"
+        if self._chain not in (access, "write"):
+            return f"this sender's messages may not {access}"
+        if access == "write" and self._boundary.level == "readonly":
+            return f"{self._boundary.agent} is readonly"
         return None
 
     def refusal(self, access: Access, resolved: Path) -> str | None:
-        """Why this access is denied, or None if it is allowed."""
-        path = f"{resolved}/"
+        """Why this access is denied. If it is not, a write may still need approval."""
+        path = os.path.join(resolved, "")
         if reason := self.closure(access, resolved):
             return reason
+        if self._layout.confined and not path.startswith(self._root):
+            return "it is outside this throwaway project"
         if not any(
             path == prefix or (recursive and path.startswith(prefix))
-            for prefix, recursive in self._prefixes[access]
+            for prefix, recursive in self.prefixes[access]
         ):
-            return f"it is outside what {self._agent} may {access}"
-        if access == "write" and not path.startswith(self._own):
-            return "a write outside memory and the agent's workspace needs approval"
+            return f"it is outside what {self._boundary.agent} may {access}"
         return None
 
-    def _is_forbidden(self, folded: str) -> bool:
-        """A project that lies in a system folder, as in /usr/src/app, is not itself one."""
-        root = f"{self._layout.root}/".casefold()
-        return any(
-            folded.startswith(folder) and not (folded.startswith(root) and root.startswith(folder))
-            for folder in self._forbidden
+    def needs_approval(self, written: Path) -> bool:
+        supervised = self._boundary.level == "supervised"
+        return supervised and not os.path.join(written, "").startswith(self._own)
+
+    def _is_forbidden(self, path: str) -> bool:
+        """A project or workspace that lies in a system folder, as in /usr/src/app, is not one."""
+        folded = path.casefold()
+        homes = [
+            h.casefold() for h in (self._root, self._workspace, *self._own) if path.startswith(h)
+        ]
+        return folded.startswith(self._listed_forbidden) or any(
+            folded.startswith(folder)
+            and not any(h.startswith(folder) and h != folder for h in homes)
+            for folder in self._built_in_forbidden
         )
 
-    def _protection(self, access: Access, path: str, own: str | None) -> str | None:
+    def _protection(self, access: Access, path: str) -> str | None:
+        known = (*self._own, *(self._borrowed if access == "read" else ()))
+        inside = next((folder for folder in known if path.startswith(folder)), None)
         folded = path.casefold()
-        parts = path.removeprefix(own or f"{self._layout.root}/").casefold().split("/")
-        if folded.startswith(self._protected) or any(
-            part in _PROTECTED_ANYWHERE or part.startswith(".env.") for part in parts
+        parts = path.removeprefix(inside or self._root).casefold().split("/")
+        # Another project's state is closed as well as this one's.
+        if (
+            folded.startswith(self._protected)
+            or STATE in parts[0 if inside or not path.startswith(self._root) else 1 :]
+            or any(part in _PROTECTED_ANYWHERE or part.startswith(".env.") for part in parts)
         ):
             return "settings, secrets and the router's own records are closed to agents"
-        if own in self._layers:
+        if inside in (*self._layers, *self._borrowed):
             if parts[0].startswith("."):
                 return "the router's own records are closed to agents"
             if access == "write" and parts[0] == MEMORY_INDEX.casefold():
                 return "the index is rebuilt from the entries; write an entry instead"
         agent, folder, *_ = (*folded.removeprefix(self._agents).split("/"), "")
-        is_open = own or folder == "workspace" or (agent, folder) == (self._agent, "docs")
+        is_open = (
+            inside or folder == "workspace" or (agent, folder) == (self._boundary.agent, "docs")
+        )
         if folded.startswith(self._agents) and not is_open:
             return "profiles, histories and other agents' memory are closed to agents"
         return None
 
-    def _bind(self, prefix: Prefix) -> tuple[str, bool]:
-        path = prefix.path.replace("{agent}", self._agent)
-        path = path.replace("{workspace}", self._workspace)
-        path = path.replace("{project}", str(self._layout.root))
-        return f"{self.resolve(path)}/".replace("//", "/"), prefix.scope == "recursive"
+    def _bind(self, prefix: Prefix, access: Access) -> Iterator[tuple[str, bool]]:
+        """`{workspace}` alone also stands for all that the agent's boundary adds to it."""
+        boundary, recursive = self._boundary, prefix.scope == "recursive"
+        path = prefix.path.replace("{agent}", boundary.agent)
+        path = path.replace("{workspace}", self._workspace[:-1]).replace(
+            "{project}", self._root[:-1]
+        )
+        yield os.path.join(self.resolve(path), ""), recursive
+        if prefix.path.rstrip("/") == "{workspace}":
+            added = [_slashed(s.workspace) for s in boundary.siblings if access in s.access]
+            added += self._borrowed if access == "read" else ()
+            added += () if boundary.jailed else ("/",)
+            yield from ((folder, recursive) for folder in added)

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from router import documents, files
 from router.errors import RouterError
 from router.messages import (
     RECALL_OPS,
+    Approval,
     Hit,
     MemoryChange,
     Op,
@@ -25,9 +26,10 @@ from router.messages import (
 )
 from router.secrets import Secrets
 from router.workspace import listing
-from router.workspace.grants import Access, Grants
+from router.workspace.grants import Grants
 
 MAX_FILE_BYTES = 10_000_000
+NOT_APPROVED = "a write outside memory and the agent's own workspace needs approval, and got none"
 MAX_HITS = 8
 MAX_GLOB_CANDIDATES = 20_000
 DEFAULT_ENTRY_TEMPLATE = "- [{slug}]({slug}.md)"
@@ -69,13 +71,50 @@ class Executor:
         self._secrets = secrets
         self._tokens_left = result_tokens
         self._a_write_fails = False
+        self.approved: set[tuple[str, str, str]] = set()
+
+    def approvals_needed(self, ops: Sequence[Op], agent: str) -> list[Approval]:
+        return [
+            Approval(agent, *_consent(op, path))
+            for op, path in self._writes(ops)
+            if not self._grants.refusal("write", path) and self._grants.needs_approval(path)
+        ]
 
     def run_all(self, ops: Sequence[Op]) -> list[OpResult]:
         if any(op.op == "delete" for op in ops):
-            writes = (op.path for op in ops if op.op in ("write", "edit") and "\0" not in op.path)
-            grants = self._grants
-            self._a_write_fails |= any(grants.refusal("write", grants.resolve(p)) for p in writes)
+            writes = ((op, path) for op, path in self._writes(ops) if op.op != "delete")
+            self._a_write_fails |= any(self._write_refusal(op, path) for op, path in writes)
         return [self.run(op) for op in ops]
+
+    def _writes(self, ops: Sequence[Op]) -> Iterator[tuple[Op, Path]]:
+        for op in ops:
+            target = op.output_path if op.op == "regenerate_index" else op.path
+            writes = (
+                op.op in ("write", "edit", "delete", "regenerate_index")
+                and op.op in self._allowed_ops
+            )
+            if (
+                writes
+                and target
+                and "\0" not in op.path + target
+                and not (op.op == "regenerate_index" and self._indexed(op))
+            ):
+                yield op, self._link_itself(op) or self._grants.resolve(target)
+
+    def _link_itself(self, op: Op) -> Path | None:
+        """Deleting a link removes the link, not what it leads to."""
+        folder, name = os.path.split(op.path)
+        is_link = op.op == "delete" and (link := self._grants.resolve(folder) / name).is_symlink()
+        return link if is_link else None
+
+    def _write_refusal(self, op: Op, path: Path) -> str | None:
+        unapproved = self._grants.needs_approval(path) and _consent(op, path) not in self.approved
+        return self._grants.refusal("write", path) or (NOT_APPROVED if unapproved else None)
+
+    def _writable(self, op: Op, path: Path) -> Path:
+        if reason := self._write_refusal(op, path):
+            raise _OpFailed("denied", reason)
+        return path
 
     def run(self, op: Op) -> OpResult:
         if op.op in RECALL_OPS:
@@ -105,7 +144,7 @@ class Executor:
         return OpResult(op.op, op.path, status, reason)
 
     def _read(self, op: Op) -> OpResult:
-        path = self._permitted("read", op.path)
+        path = self._readable(op.path)
         if path.is_dir():
             return self._list(op, path, "*")
         lines = self._secrets.redact(_text_of(path)).removeprefix("\ufeff").splitlines(True)
@@ -114,11 +153,11 @@ class Executor:
         return self._within_budget(op, wanted, start, more=start + len(wanted) < len(lines))
 
     def _write(self, op: Op) -> OpResult:
-        return self._store(op, self._permitted("write", op.path), op.content or "")
+        return self._store(op, self._writable(op, self._grants.resolve(op.path)), op.content or "")
 
     def _edit(self, op: Op) -> OpResult:
-        path = self._permitted("write", op.path)
-        self._permitted("read", op.path)
+        path = self._writable(op, self._grants.resolve(op.path))
+        self._readable(op.path)
         layer = self._layer_of(path)
         with layer.locked() if layer else nullcontext():
             text, old, new = _text_of(path), op.old_string or "", op.new_string or ""
@@ -129,13 +168,10 @@ class Executor:
             return self._store(op, path, text.replace(old, new))
 
     def _delete(self, op: Op) -> OpResult:
-        path = self._permitted("write", op.path)
+        path = self._writable(op, self._link_itself(op) or self._grants.resolve(op.path))
         if self._a_write_fails:
             # A move is a write and a delete: without the first, the second loses the only copy.
             raise _OpFailed("error", "not deleted, because a write beside it failed")
-        folder, name = os.path.split(op.path)
-        if (link := self._grants.resolve(folder) / name).is_symlink():
-            path = self._check("write", link)
         if layer := self._layer_of(path):
             return OpResult(op.op, op.path, "ok", memory=layer.delete(path.name))
         path.unlink()
@@ -147,20 +183,20 @@ class Executor:
         if ".." in parts[fixed:]:
             raise _OpFailed("denied", "a pattern may not climb out of its folder")
         base = "/".join(parts[:fixed]) or ("/" if op.path.startswith("/") else "")
-        path = self._permitted("read", base)
+        path = self._readable(base)
         if fixed == len(parts) and path.is_file():
             return OpResult(op.op, op.path, "ok", f"{op.path}\n")
         return self._list(op, path, "/".join(parts[fixed:]) or "*", base)
 
     def _regenerate_index(self, op: Op) -> OpResult:
         if layer := self._indexed(op):
-            self._check("write", layer.folder)
+            self._writable(op, layer.folder)
             layer.reindex()
             return OpResult(op.op, op.path, "ok")
-        folder = self._permitted("read", op.path)
+        folder = self._readable(op.path)
         if not op.output_path:
             raise _OpFailed("error", "output_path is missing")
-        output = self._permitted("write", op.output_path)
+        output = self._writable(op, self._grants.resolve(op.output_path))
         lines = []
         for name in sorted(filter(listing.is_listed, os.listdir(folder))):
             path = (folder / name).resolve()
@@ -190,11 +226,8 @@ class Executor:
             found.append(text)
         return OpResult(op.op, op.path, "ok", "\n\n".join(found))
 
-    def _permitted(self, access: Access, path: str) -> Path:
-        return self._check(access, self._grants.resolve(path))
-
-    def _check(self, access: Access, resolved: Path) -> Path:
-        if reason := self._grants.refusal(access, resolved):
+    def _readable(self, path: str) -> Path:
+        if reason := self._grants.refusal("read", resolved := self._grants.resolve(path)):
             raise _OpFailed("denied", reason)
         return resolved
 
@@ -245,6 +278,16 @@ class Executor:
         self._tokens_left = max(self._tokens_left - estimate_tokens(text), 0)
         next_offset = start + shown if more or shown < len(lines) else None
         return OpResult(op.op, op.path, "ok", text, next_offset, cut)
+
+
+def _consent(op: Op, path: Path) -> tuple[str, str, str]:
+    """What a person is shown, and so all that their approval covers."""
+    text = (
+        f"- {op.old_string}\n+ {op.new_string}"
+        if op.op == "edit"
+        else op.content or op.entry_template
+    )
+    return op.op, str(path), text or ""
 
 
 def _text_of(path: Path) -> str:

@@ -4,7 +4,7 @@ import threading
 import pexpect
 import pytest
 
-from router.testing import remember, reply
+from router.testing import op, remember, reply
 
 
 @pytest.fixture
@@ -42,3 +42,18 @@ def test_ctrl_c_cancels_the_turn_and_not_the_chat(terminal, server):
     terminal.send("again\r")
     terminal.expect_exact("still here")
     finished.set()
+
+
+def test_a_write_outside_the_workspace_asks_first(terminal, served, server):
+    served.agents("default", workspace={"path": "code"})
+    server.answer(
+        *(reply("Done", ops=[op("write", name, content="x")]) for name in "ab"), reply("No")
+    )
+    for answer, shown in (("y", "default wrote a"), ("", "needs approval")):
+        terminal.send("write\r")
+        terminal.expect_exact(f"default wants to write {served.root}/code/")
+        terminal.expect_exact("Allow it?")
+        terminal.send(f"{answer}\r")
+        terminal.expect_exact(shown)
+        terminal.expect_exact("default>")
+    assert [path.name for path in (served.root / "code").iterdir()] == ["a"]

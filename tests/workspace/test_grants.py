@@ -6,10 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from router import Project
-from router.layout import Layout
-from router.phase.declaration import load_phase
 from router.testing import ScriptedModel, act, op, remember, reply
-from router.workspace.grants import Grants
 
 EVERYTHING = {"file.read": [{"path": "/"}], "file.write": [{"path": "/"}]}
 NOTES = {"file.read": [{"path": "notes"}], "file.write": [{"path": "notes"}]}
@@ -132,7 +129,7 @@ def test_no_generated_path_leaves_its_grants(site, start, parts, access):
         (home / "workspace").mkdir()
         (home / "workspace/out").symlink_to(site.root.parent)
         (home / "workspace/up").symlink_to("..")
-    grants = Grants(Layout(site.root), "default", load_phase(site.root, "classify").permissions)
+    grants = Project.open(site.root).grants("default")["classify"]
     resolved = grants.resolve(start + "/".join(parts))
     real = Path(os.path.realpath(resolved))
     layers = [site.root / ".reyn/memory", home / "memory"]
@@ -140,5 +137,5 @@ def test_no_generated_path_leaves_its_grants(site, start, parts, access):
     if grants.refusal(access, resolved) is None:
         assert inside
         assert access == "read" or real not in [layer / "MEMORY.md" for layer in layers]
-    else:
-        assert not real.is_relative_to(home / "workspace")
+    elif real.is_relative_to(home / "workspace"):
+        assert ".reyn" in real.relative_to(home).parts

@@ -1,0 +1,47 @@
+"""Asks the person at the terminal whether a write may go ahead."""
+
+import asyncio
+import sys
+import termios
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
+from router.cli import output
+from router.messages import Approval
+
+MAX_SHOWN_CHARACTERS = 600
+
+
+class Approver:
+    """`pause` takes whatever is being drawn off the screen meanwhile."""
+
+    def __init__(self, pause: Callable[[], AbstractContextManager[object]] = nullcontext) -> None:
+        self._pause = pause
+        self._one_at_a_time = asyncio.Lock()
+
+    async def __call__(self, approval: Approval) -> bool:
+        loop, typed = asyncio.get_running_loop(), asyncio.Event()
+        async with self._one_at_a_time:
+            with self._pause():
+                path = approval.path.replace("\n", "\\n")
+                output.note(f"{approval.agent} wants to {approval.op} {path}")
+                if text := approval.text:
+                    more = (
+                        f"… ({len(text):,} characters in all)"
+                        if text[MAX_SHOWN_CHARACTERS:]
+                        else ""
+                    )
+                    output.note(
+                        "\n".join(
+                            f"  │ {x}" for x in (text[:MAX_SHOWN_CHARACTERS] + more).split("\n")
+                        )
+                    )
+                # What was typed ahead is no answer to a question not yet seen.
+                termios.tcflush(sys.stdin, termios.TCIFLUSH)
+                print("Allow it? [y/N] ", end="", file=sys.stderr, flush=True)
+                loop.add_reader(sys.stdin, typed.set)
+                try:
+                    await typed.wait()
+                finally:
+                    loop.remove_reader(sys.stdin)
+                return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,0 +1,1 @@
+"""One process that serves every enabled agent on its channels."""

@@ -1,0 +1,206 @@
+"""Starts the channels, restarts those that fail, reloads on SIGHUP and drains on SIGTERM."""
+
+import asyncio
+import fcntl
+import logging
+import os
+import resource
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import NamedTuple, Protocol
+
+from router import files
+from router.daemon import admission
+from router.daemon.desk import Desk
+from router.daemon.http import HttpChannel
+from router.errors import ConfigError, RouterError
+from router.project import Project
+
+log = logging.getLogger("router")
+
+FIRST_BACKOFF_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 60
+MIN_TOKEN_CHARACTERS = 8
+OPEN_FILES_WANTED = 16384
+
+
+class Channel(Protocol):
+    async def run(self, stopping: asyncio.Event) -> None:
+        """Serve until `stopping` is set, then finish what was accepted."""
+
+
+class _Running(NamedTuple):
+    """A channel is restarted at a reload only if its `connection` differs."""
+
+    connection: object
+    stopping: asyncio.Event
+    task: asyncio.Task[None]
+
+
+def channel_faults(project: Project) -> Iterator[str]:
+    """What would keep a channel from serving safely, each with its remedy."""
+    for name, channel in project.settings.channels.items():
+        variables = {f"tokens.{sender}": v for sender, v in channel.tokens.items()}
+        variables |= {"token_env": channel.token_env} if channel.token_env else {}
+        values = [project.secrets.get(variable) for variable in variables.values()]
+        for (key, variable), value in zip(variables.items(), values, strict=True):
+            if len(value) < MIN_TOKEN_CHARACTERS:
+                yield (
+                    f"channels.{name}.{key}: set {variable}, in the environment or .env,"
+                    f" to {MIN_TOKEN_CHARACTERS} characters or more"
+                )
+            elif values.count(value) > 1:
+                yield f"channels.{name}.{key}: give each sender a token of their own"
+        if name.startswith("telegram") and not find_spec("telegram"):
+            yield f"channels.{name} needs the extra `telegram`: install again with `[telegram]`"
+
+
+def unreachable(project: Project) -> Iterator[str]:
+    """Settings that are valid, but let nobody in."""
+    for name in project.settings.channels:
+        listening = admission.listeners(project.registry(), name)
+        groups = [group for group in project.settings.peer_groups.values() if group.channel == name]
+        if not any(group.external_peers and set(group.agents) & set(listening) for group in groups):
+            yield (
+                f"nobody can reach an agent on {name}: list it under an agent's `channels`,"
+                " and add a peer group with that agent and some `external_peers`"
+            )
+
+
+class Supervisor:
+    def __init__(self, open_project: Callable[[], Project]) -> None:
+        self._open_project = open_project
+        self._desk = Desk(self._checked_project())
+        self._running: dict[str, _Running] = {}
+        self._leaving: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        self._be_the_only_daemon()
+        _allow_many_connections()
+        signals: asyncio.Queue[int] = asyncio.Queue()
+        for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+        self._start_channels()
+        while await signals.get() == signal.SIGHUP:
+            self._reload()
+        await self._drain(asyncio.create_task(signals.get()))
+
+    def _checked_project(self) -> Project:
+        project = self._open_project()
+        if not project.settings.channels:
+            raise ConfigError(
+                "there is nothing to serve: add `channels` and `peer_groups` to reyn.yaml"
+            )
+        if faults := list(channel_faults(project)):
+            raise ConfigError("\n".join(faults))
+        for warning in unreachable(project):
+            log.warning("%s", warning)
+        return project
+
+    def _be_the_only_daemon(self) -> None:
+        """Two would answer the same stored messages. The lock ends with the process."""
+        descriptor = files.open_creating(self._desk.project.layout.daemon / "lock", os.O_RDWR)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ConfigError("another daemon is already serving this project") from None
+
+    def _reload(self) -> None:
+        try:
+            project = self._checked_project()
+        except (RouterError, OSError) as error:
+            log.warning("keeping the old settings: %s", error)
+            return
+        old, self._desk.project = self._desk.project, project
+        self._keep(asyncio.create_task(_close_after(old, set(self._desk.tasks))))
+        self._start_channels()
+        log.info("reloaded")
+
+    def _start_channels(self) -> None:
+        project, before, self._running = self._desk.project, self._running, {}
+        for name, settings in project.settings.channels.items():
+            token = project.secrets.get(settings.token_env or "")
+            connection = (settings.host, settings.port, settings.api_base, token)
+            if name in before and before[name].connection == connection:
+                self._running[name] = before.pop(name)
+            else:
+                stopping = asyncio.Event()
+                # Its predecessor holds the port or the inbox until it has finished.
+                earlier = [
+                    running.task for running in before.values() if running.connection == connection
+                ]
+                earlier += [before[name].task] if name in before else []
+                task = asyncio.create_task(self._supervise(name, stopping, earlier))
+                self._running[name] = _Running(connection, stopping, task)
+        for running in before.values():
+            running.stopping.set()
+            self._keep(running.task)
+
+    async def _supervise(
+        self, name: str, stopping: asyncio.Event, earlier: list[asyncio.Task[None]]
+    ) -> None:
+        await asyncio.gather(*earlier)
+        channel, wait = None, FIRST_BACKOFF_SECONDS
+        while not stopping.is_set():
+            started = time.monotonic()
+            try:
+                channel = channel or self._new_channel(name)
+                await channel.run(stopping)
+            except Exception as error:  # Whatever it was, the other channels go on.
+                wait = (
+                    FIRST_BACKOFF_SECONDS
+                    if time.monotonic() - started > MAX_BACKOFF_SECONDS
+                    else wait
+                )
+                reason = self._desk.project.secrets.redact(str(error) or type(error).__name__)
+                log.warning("%s failed, and restarts in %g s: %s", name, wait, reason)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stopping.wait(), wait)
+                wait = min(2 * wait, MAX_BACKOFF_SECONDS)
+
+    def _new_channel(self, name: str) -> Channel:
+        if name.startswith("http"):
+            return HttpChannel(name, self._desk)
+        from router.daemon.telegram import TelegramChannel
+
+        return TelegramChannel(name, self._desk)
+
+    async def _drain(self, second_signal: asyncio.Task[int]) -> None:
+        desk = self._desk
+        desk.closing = True
+        log.info("finishing %d accepted messages", len(desk.tasks))
+        for running in self._running.values():
+            running.stopping.set()
+        work = [*desk.tasks, *self._leaving, *(running.task for running in self._running.values())]
+        finished = asyncio.create_task(asyncio.wait(work))
+        seconds = desk.project.settings.daemon.drain_seconds
+        await asyncio.wait(
+            [finished, second_signal], timeout=seconds, return_when=asyncio.FIRST_COMPLETED
+        )
+        for task in work:
+            task.cancel()
+        await finished
+        await desk.project.aclose()
+
+    def _keep(self, task: asyncio.Task[None]) -> None:
+        self._leaving.add(task)
+        task.add_done_callback(self._leaving.discard)
+
+
+async def _close_after(project: Project, turns: set[asyncio.Task[object]]) -> None:
+    if turns:
+        await asyncio.wait(turns)
+    await project.aclose()
+
+
+def _allow_many_connections() -> None:
+    """Each conversation in flight holds two sockets, and the usual limit is 1,024 files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = (
+            OPEN_FILES_WANTED if hard == resource.RLIM_INFINITY else min(OPEN_FILES_WANTED, hard)
+        )
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,86 @@
+import json
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from router.daemon.telegram import split
+from router.testing import hand_over, op, reply
+from tests.daemon.bot_api import TOKEN, BotApi
+from tests.daemon.conftest import eventually
+
+
+@pytest.fixture
+def bot(served, monkeypatch):
+    monkeypatch.setenv("BOT", TOKEN)
+    with BotApi() as api:
+        owner = {"channel": "telegram.home", "agents": ["default", "chef"], "external_peers": [7]}
+        served.agents("chef")
+        served.settings(
+            channels={"telegram.home": {"token_env": "BOT", "api_base": api.url}},
+            peer_groups={"owner": owner | {"access": "write"}},
+        )
+        yield api
+        api.shutdown()
+
+
+def test_senders_match_by_id_and_a_group_chat_gets_no_access(served, server, bot, start):
+    served.entry("user_a", "A", "locker 4711")
+    bot.receive("from an impostor", sender=8)
+    bot.receive("in private")
+    bot.receive("in a group", chat=-100)
+    daemon = start()
+    eventually(lambda: len(bot.sent) == 2 and not bot.unconfirmed)
+    prompts = {r["messages"][-1]["content"].split("\n")[-1]: json.dumps(r) for r in server.requests}
+    assert {text: "4711" in prompt for text, prompt in prompts.items()} == {
+        "in private": 1,
+        "in a group": 0,
+    }
+    assert bot.texts() == bot.texts(-100) == ["hello"]
+    daemon.process.terminate()
+    assert daemon.process.wait(30) == 0
+    assert "impostor" not in served.stored_text()
+
+
+def test_a_long_reply_arrives_in_ordered_parts_despite_faults(server, bot, start):
+    text = ("日本語の文😀😀*[" * 700)[:5000]
+    server.answer(reply(text))
+    bot.faults = [(429, "Too Many Requests"), (502, "Bad Gateway")]
+    bot.receive("tell me")
+    start()
+    eventually(lambda: "".join(bot.texts()) == text)
+    assert (len(bot.sent), "parse_mode" in bot.sent[0]) == (2, False)
+
+
+@given(
+    st.lists(st.sampled_from(["a" * 999, "😀" * 777, "\n", " ", "。"]), max_size=30).map("".join)
+)
+def test_parts_fit_and_join_to_the_original(text):
+    parts = list(split(text))
+    assert "".join(parts) == text
+    assert all(0 < len(part.encode("utf-16-le")) <= 2 * 4096 for part in parts)
+
+
+def test_killed_in_a_delegation_the_chat_gets_a_notice_and_nothing_runs_twice(
+    served, server, bot, start
+):
+    killed = threading.Event()
+    first = hand_over("chef") | {"ops": [op("write", "a.txt", content="x")]}
+    server.answer(first, lambda handler: killed.wait(30), reply("second answer"))
+    bot.receive("first")
+    bot.receive("second")
+    daemon = start()
+    eventually(lambda: len(server.requests) == 2 and not bot.unconfirmed)
+    daemon.process.kill()
+    daemon.process.wait()
+    killed.set()
+    start()
+    eventually(lambda: len(bot.sent) == 2 and not list(served.root.glob(".reyn/daemon/*/*.json")))
+    assert ("restarted" in bot.texts()[0], bot.texts()[1]) == (True, "second answer")
+    assert len(served.events("tool_executed")) == 1
+
+
+def test_a_refused_token_is_not_logged(bot, start, monkeypatch):
+    monkeypatch.setenv("BOT", "4242:wrong-0123456789")
+    assert "wrong-0123" not in start().wait_for("telegram.home failed")
