@@ -13,17 +13,11 @@ from pathlib import Path
 
 import aiohttp
 import psutil
-from processes import HERE, install_project, interpreter_for, model_server
+from processes import HERE, PEERS, install_project, interpreter_for, model_server
 
 AGENTS = [f"agent{number}" for number in range(50)]
 CONVERSATIONS = 1000
 TOKEN = "a-token-for-the-benchmark"
-PEERS = {
-    "openai_agents": "default",
-    "agno": "cached",
-    "langgraph": "exit",
-    "pydantic_ai": "default",
-}
 
 
 def write_project(root: Path, url: str) -> None:

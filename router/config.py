@@ -14,7 +14,7 @@ DEFAULT_MODEL = f"{EMBEDDED_PREFIX}HuggingFaceTB/SmolLM2-1.7B-Instruct"
 STRONGER_MODEL = "`reyn chat --model openai/gpt-4o`, or `model:` in reyn.yaml"
 
 # A slip in one of these would leave an agent with more than it was meant to have.
-_CLOSED = ("risk_profile", "channels.", "peer_group")
+_CLOSED = ("risk_profile", "channels.", "cost.", "peer_group")
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]

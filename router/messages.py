@@ -139,6 +139,7 @@ class Visitor(Struct, frozen=True):
     channel: str
     sender: str
     circles: tuple[Circle, ...]
+    alone: bool = True
 
     def shares_circle(self, *agents: str) -> bool:
         return any(circle.agents.issuperset(agents) for circle in self.circles)

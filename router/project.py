@@ -97,6 +97,10 @@ class Project:
         profile = self.registry().enabled_profile(agent)
         return Conversation(self._dispatcher, profile.name, conversation, visitor)
 
+    def keep_last_valid_agents(self) -> None:
+        """From now on, a faulty edit of a profile or topology is logged and passed over."""
+        self._resources.keeps_last_valid = True
+
     def memory(self, agent: str) -> Memory:
         return self._resources.stores.memory(agent, self.boundary(agent).reads_memory_of)
 

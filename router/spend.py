@@ -1,5 +1,6 @@
 """What live model calls have cost, and the caps on it. Days and months are UTC's."""
 
+import asyncio
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from router.config import Caps, ModelSpec, Price
 from router.errors import BudgetError
 from router.messages import Completion, Model, Request, TextSink, Usage, estimate_tokens
 from router.models import prices
+
+RESERVED_TOKENS = 300
 
 
 class Charge(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -54,6 +57,10 @@ class Total(msgspec.Struct):
 _DECODE = msgspec.json.Decoder(Charge).decode
 
 
+def today() -> str:
+    return datetime.now(UTC).date().isoformat()
+
+
 def _parse(data: bytes) -> Iterator[Charge]:
     for line in data.splitlines():
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
@@ -86,30 +93,46 @@ class Ledger:
     async def call(
         self, spec: ModelSpec, model: Model, request: Request, on_text: TextSink | None
     ) -> Completion:
-        day, price = datetime.now(UTC).date().isoformat(), prices.own_price(spec)
+        day, price = today(), prices.own_price(spec)
         reserved = None
         if self._limits:
             # Calls under way count too, or a burst of them would all pass.
             reserved = Charge(
-                day, request.agent, spec.name, estimate_tokens(request.prompt), 0, price
+                day,
+                request.agent,
+                spec.name,
+                estimate_tokens(request.prompt),
+                request.max_tokens or RESERVED_TOKENS,
+                price,
             )
-            self._check(reserved)
+            self.check(reserved)
             self._in_flight.add(reserved)
         try:
             answer = await model.complete(request, on_text)
+        except asyncio.CancelledError:
+            # The provider may well bill a call that was given up.
+            with suppress(OSError):
+                self._record(
+                    Charge(day, request.agent, spec.name, estimate_tokens(request.prompt), 0, price)
+                )
+            raise
         finally:
             if reserved:
                 self._in_flight.add(reserved, -1)
         # Some servers count nothing, and a cap must hold all the same.
         read = answer.input_tokens or estimate_tokens(request.prompt)
         written = answer.output_tokens or estimate_tokens(answer.text)
-        line = msgspec.json.encode(Charge(day, request.agent, spec.name, read, written, price))
-        with files.locked(f"{self._folder}/{day[:7]}.jsonl") as descriptor:
-            files.append_lines(descriptor, line + b"\n")
+        self._record(Charge(day, request.agent, spec.name, read, written, price))
         return answer
 
-    def _check(self, coming: Charge) -> None:
-        self._follow(coming.day[:7])
+    def _record(self, charge: Charge) -> None:
+        with files.locked(f"{self._folder}/{charge.day[:7]}.jsonl") as descriptor:
+            files.append_lines(descriptor, msgspec.json.encode(charge) + b"\n")
+
+    def check(self, coming: Charge) -> None:
+        """Raise if a cap stands in the way of this call."""
+        if self._limits:
+            self._follow(coming.day[:7])
         for key, limit in self._limits.items():
             parts = (self._totals[coming.day if key.startswith("daily") else ""], self._in_flight)
             if key.endswith("tokens"):

@@ -1,7 +1,6 @@
 """What the settings and profiles together grant an agent, and whether they make sense."""
 
 import os
-from collections import Counter
 from collections.abc import Collection, Iterator
 
 from router.agents.profile import Profile
@@ -61,7 +60,6 @@ def _agent_faults(registry: Registry, settings: Settings) -> Iterator[str]:
 
 
 def _channel_faults(registry: Registry, settings: Settings) -> Iterator[str]:
-    bots = Counter(channel.token_env for channel in settings.channels.values())
     for name, channel in settings.channels.items():
         key, kind = f"channels.{name}", name.partition(".")[0]
         owners = [p.name for p in registry.profiles.values() if p.enabled and name in p.channels]
@@ -69,8 +67,8 @@ def _channel_faults(registry: Registry, settings: Settings) -> Iterator[str]:
             yield f"{key}.tokens: name an environment variable for each sender"
         elif kind == "telegram" and not channel.token_env:
             yield f"{key}.token_env: name the environment variable of the bot's token"
-        elif kind == "telegram" and (len(owners) > 1 or bots[channel.token_env] > 1):
-            yield f"{key}: one bot has one channel and one agent, but it is listed more than once"
+        elif kind == "telegram" and len(owners) > 1:
+            yield f"{key}: one bot has one agent, but {' and '.join(owners)} list it"
         elif kind not in ("http", "telegram"):
             yield f"{key}: a channel's name starts with `http.` or `telegram.`"
 

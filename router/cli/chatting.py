@@ -10,6 +10,7 @@ from router.dispatch.conversation import Conversation
 from router.errors import InputError, suggestion
 from router.messages import TurnResult
 from router.project import Project
+from router.spend import today
 
 COMMANDS = {
     "/help": "Show this list",
@@ -60,8 +61,8 @@ class Chat:
             case "/memory":
                 return self.project.memory(agent).merged(MEMORY_TOKENS_SHOWN).content.rstrip()
             case "/cost":
-                today, keys = datetime.now(UTC).date().isoformat(), ("agent", "model")
-                return costs.table(costs.totals(self.project.origin, keys, today), keys)
+                keys = ("agent", "model")
+                return costs.table(costs.totals(self.project.origin, keys, today()), keys)
             case "/new":
                 fresh = f"{datetime.now(UTC):%Y%m%d-%H%M}-{os.urandom(2).hex()}"
                 self.conversation = self.project.session(agent, fresh)

@@ -14,6 +14,7 @@ from router.layout import Layout
 from router.models import prices
 from router.models.gateway import is_direct
 from router.project import Project
+from router.spend import Charge, Ledger, today
 
 log = logging.getLogger("router")
 
@@ -73,12 +74,11 @@ def _topologies(layout: Layout) -> Iterator[str]:
 
 
 def _models(project: Project) -> Iterator[str]:
-    caps = project.settings.cost
+    ledger = Ledger(project.layout.spend, project.settings.cost)
     for spec in project.models():
         if spec.embedded and not find_spec("mistralrs"):
             yield f"{spec.name} needs the extra `local`: install with `[local]`, or set `model`"
-        if (caps.daily_cost_usd or caps.monthly_cost_usd) and prices.price(spec) is None:
-            yield f"a cost cap is set, but the price of {spec.name} is unknown: give it a `price`"
+        ledger.check(Charge(today(), "", spec.name, 1, 0, prices.own_price(spec)))
 
 
 def _keys(project: Project) -> Iterator[str]:

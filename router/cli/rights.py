@@ -46,6 +46,11 @@ def rights(project: Project, name: str) -> dict[str, list[Json]]:
         )
         for peer in registry.reachable(name)
     }
+    found["ignores"] = {
+        group.channel: f"it is in peer group {key}, but its profile does not list the channel"
+        for key, group in project.settings.peer_groups.items()
+        if name in group.agents and name not in listeners(registry, group.channel)
+    }
     found["answers"] = {
         f"{', '.join(group.external_peers) or 'nobody'} on {group.channel}": (
             f"peer group {key}, access {group.access}"

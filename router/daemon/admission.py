@@ -27,6 +27,7 @@ def visitor(settings: Settings, channel: str, sender: str, *, alone: bool = True
             and {sender, "*"} & set(group.external_peers)
             and not {sender, "*"} & set(group.ignore)
         ),
+        alone,
     )
 
 

@@ -16,7 +16,10 @@ from router.project import Project
 T = TypeVar("T")
 log = logging.getLogger("router")
 
-_FOR_GUESTS = "something went wrong; the owner's log says what"
+_FOR_GUESTS: dict[object, str] = {
+    BudgetError: "a spending cap stands in the way",
+    ContextOverflowError: "it is too long",
+}
 
 
 class BusyError(RouterError):
@@ -109,11 +112,20 @@ class Desk:
 
     async def answer(self, letter: Letter, on_text: TextSink | None = None) -> Outcome:
         """Never raises. The details of a failure are for senders who may write."""
-        project, is_owner = self.project, letter.visitor.access_to(letter.agent) == "write"
+        # The settings may have been reloaded while the letter waited.
+        project, old = self.project, letter.visitor
+        visitor = self.visitor(old.channel, old.sender, alone=old.alone)
+        is_owner, refused = visitor.access_to(letter.agent) == "write", False
         try:
-            session = project.session(letter.agent, letter.conversation, letter.visitor)
+            if letter.agent not in self.agents_for(visitor):
+                raise InputError("this agent is no longer open to you")
+            session = project.session(letter.agent, letter.conversation, visitor)
             result = await session.send(letter.text, history=letter.history, on_text=on_text)
             outcome = Outcome(result.reply, result.failures, result.usage)
+            refused = any(
+                part.status in ("denied", "refused")
+                for part in (*result.op_results, *result.delegations)
+            )
         except (RouterError, OSError) as error:
             outcome = Outcome("", (project.secrets.redact(str(error)),), Usage(), type(error))
         except Exception as error:  # One turn's bug must not take the channel down.
@@ -122,11 +134,8 @@ class Desk:
         for failure in outcome.failures:
             log.warning("%s, for %s: %s", letter.agent, letter.visitor.sender, failure)
         if outcome.failures and not is_owner and outcome.fault is not InputError:
-            said = {
-                BudgetError: "the spending cap is reached",
-                ContextOverflowError: "it is too long",
-            }
-            return outcome._replace(failures=(said.get(outcome.fault or Exception, _FOR_GUESTS),))
+            said = _FOR_GUESTS.get(outcome.fault, "something went wrong; the owner's log says what")
+            return outcome._replace(failures=("that is not open to you" if refused else said,))
         return outcome
 
     def _within_rate(self, letter: Letter, sender: object) -> bool:

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from router.daemon.desk import BusyError, Desk, Letter, Outcome
 from router.errors import BudgetError, ContextOverflowError, InputError, ModelError, RouterError
-from router.messages import Json, PastMessage, Visitor
+from router.messages import Json, PastMessage, Usage, Visitor
 
 log = logging.getLogger("router")
 
@@ -26,6 +26,7 @@ _STATUS_OF: dict[object, tuple[int, str]] = {
     ContextOverflowError: (400, "context_length_exceeded"),
     BudgetError: (429, "insufficient_quota"),
     ModelError: (502, "model_error"),
+    BusyError: (503, "shutting_down"),
     None: (502, "turn_failed"),
 }
 
@@ -94,7 +95,9 @@ class HttpChannel:
         app.router.add_get("/health", self._health)
         app.router.add_get("/v1/models", self._models)
         app.router.add_post("/v1/chat/completions", self._complete)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=settings.daemon.drain_seconds)
+        runner = web.AppRunner(
+            app, access_log=None, shutdown_timeout=settings.daemon.drain_seconds + 1
+        )
         await runner.setup()
         try:
             port = DEFAULT_PORT if channel.port is None else channel.port
@@ -103,6 +106,9 @@ class HttpChannel:
             await stopping.wait()
         finally:
             await runner.cleanup()
+
+    async def abandon(self) -> None:
+        """Nothing outlives its request."""
 
     @web.middleware
     async def _errors(
@@ -161,7 +167,9 @@ class HttpChannel:
             return await self._stream(
                 request, letter, head, bool((body.stream_options or {}).get("include_usage"))
             )
-        outcome = await asyncio.shield(self._desk.accept(letter, self._desk.answer(letter)))
+        turn = self._desk.accept(letter, self._desk.answer(letter))
+        await asyncio.wait([turn])
+        outcome = _outcome(turn)
         if not outcome.reply:
             raise _Refusal.of(outcome)
         message = {"role": "assistant", "content": outcome.text}
@@ -176,7 +184,7 @@ class HttpChannel:
         turn = self._desk.accept(letter, self._desk.answer(letter, pieces.put_nowait))
         turn.add_done_callback(lambda _: pieces.put_nowait(None))
         if (piece := await pieces.get()) is None:
-            raise _Refusal.of(turn.result())
+            raise _Refusal.of(_outcome(turn))
         response = web.StreamResponse(
             headers={"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
         )
@@ -196,8 +204,8 @@ class HttpChannel:
             while piece is not None:
                 await send_delta(content=piece)
                 shown, piece = shown + piece, await pieces.get()
-            outcome = turn.result()
-            if shown != outcome.reply:
+            outcome = _outcome(turn)
+            if outcome.fault or shown != outcome.reply:
                 await send(_Refusal.of(outcome).body)
                 return response
             if outcome.failures:
@@ -207,6 +215,12 @@ class HttpChannel:
                 await send({**head, "choices": [], **_usage(outcome)})
             await response.write(b"data: [DONE]\n\n")
         return response
+
+
+def _outcome(turn: asyncio.Task[Outcome]) -> Outcome:
+    if turn.cancelled():
+        return Outcome("", ("the daemon stopped partway through this message",), Usage(), BusyError)
+    return turn.result()
 
 
 def _digest(token: str) -> bytes:

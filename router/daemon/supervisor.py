@@ -31,6 +31,9 @@ class Channel(Protocol):
     async def run(self, stopping: asyncio.Event) -> None:
         """Serve until `stopping` is set, then finish what was accepted."""
 
+    async def abandon(self) -> None:
+        """Leave whatever is still unfinished to a successor."""
+
 
 class _Running(NamedTuple):
     """A channel is restarted at a reload only if its `connection` differs."""
@@ -42,7 +45,13 @@ class _Running(NamedTuple):
 
 def channel_faults(project: Project) -> Iterator[str]:
     """What would keep a channel from serving safely, each with its remedy."""
-    for name, channel in project.settings.channels.items():
+    channels = project.settings.channels
+    bots = [
+        project.secrets.get(c.token_env).partition(":")[0] for c in channels.values() if c.token_env
+    ]
+    if len(named := list(filter(None, bots))) > len(set(named)):
+        yield "channels: two of them have the same Telegram bot; one bot has one channel"
+    for name, channel in channels.items():
         variables = {f"tokens.{sender}": v for sender, v in channel.tokens.items()}
         variables |= {"token_env": channel.token_env} if channel.token_env else {}
         values = [project.secrets.get(variable) for variable in variables.values()]
@@ -60,14 +69,12 @@ def channel_faults(project: Project) -> Iterator[str]:
 
 def unreachable(project: Project) -> Iterator[str]:
     """Settings that are valid, but let nobody in."""
-    for name in project.settings.channels:
-        listening = admission.listeners(project.registry(), name)
-        groups = [group for group in project.settings.peer_groups.values() if group.channel == name]
-        if not any(group.external_peers and set(group.agents) & set(listening) for group in groups):
-            yield (
-                f"nobody can reach an agent on {name}: list it under an agent's `channels`,"
-                " and add a peer group with that agent and some `external_peers`"
-            )
+    groups = project.settings.peer_groups
+    for name in project.settings.channels.keys() - {group.channel for group in groups.values()}:
+        yield f"nobody can reach an agent on {name}: add a peer group for it"
+    for name, group in groups.items():
+        if not set(group.agents) & set(admission.listeners(project.registry(), group.channel)):
+            yield f"peer_groups.{name} reaches no agent: add {group.channel} to `channels` in the profile of one"
 
 
 class Supervisor:
@@ -98,6 +105,7 @@ class Supervisor:
             raise ConfigError("\n".join(faults))
         for warning in unreachable(project):
             log.warning("%s", warning)
+        project.keep_last_valid_agents()
         return project
 
     def _be_the_only_daemon(self) -> None:
@@ -160,6 +168,8 @@ class Supervisor:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stopping.wait(), wait)
                 wait = min(2 * wait, MAX_BACKOFF_SECONDS)
+        if channel:
+            await channel.abandon()
 
     def _new_channel(self, name: str) -> Channel:
         if name.startswith("http"):
@@ -171,7 +181,7 @@ class Supervisor:
     async def _drain(self, second_signal: asyncio.Task[int]) -> None:
         desk = self._desk
         desk.closing = True
-        log.info("finishing %d accepted messages", len(desk.tasks))
+        log.info("stopping; accepted messages to finish: %d", len(desk.tasks))
         for running in self._running.values():
             running.stopping.set()
         work = [*desk.tasks, *self._leaving, *(running.task for running in self._running.values())]
@@ -180,6 +190,11 @@ class Supervisor:
         await asyncio.wait(
             [finished, second_signal], timeout=seconds, return_when=asyncio.FIRST_COMPLETED
         )
+        if late := list(desk.tasks):
+            log.warning("accepted messages given up: %d", len(late))
+            for task in late:
+                task.cancel()
+            await asyncio.wait([finished], timeout=1)  # Time to tell their senders.
         for task in work:
             task.cancel()
         await finished

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -39,6 +40,7 @@ class TelegramChannel:
         bot_id = "".join(filter(str.isdecimal, token.partition(":")[0]))
         self._inbox = Inbox(project.layout.daemon / f"telegram-{bot_id}")
         self._in_hand: dict[int, asyncio.Task[None]] = {}
+        self._backlog: dict[str, deque[Item]] = {}
         self._told_to_wait: set[str] = set()
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -52,15 +54,25 @@ class TelegramChannel:
         finally:
             polling.cancel()
             stopped.cancel()
+            self._backlog.clear()
         if self._in_hand:
-            await asyncio.wait(self._in_hand.values())
+            await asyncio.wait(
+                self._in_hand.values(), timeout=self._desk.project.settings.daemon.drain_seconds
+            )
+
+    async def abandon(self) -> None:
+        """Their files stay in the inbox."""
+        self._backlog.clear()
+        for task in (tasks := list(self._in_hand.values())):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
         await self._bot.shutdown()
 
     async def _poll(self) -> None:
         if (last := self._inbox.last_seen()) is not None:
             self._inbox.mark_seen(last)
         for item in self._inbox.waiting():
-            await self._take(item)
+            self._take(item)
         while True:
             # Asking with an offset is what confirms the updates before it.
             offset = None if last is None else last + 1
@@ -74,7 +86,7 @@ class TelegramChannel:
             if last is not None:
                 self._inbox.mark_seen(last)
             for item in items:
-                await self._take(item)
+                self._take(item)
 
     def _admitted(self, update: Update) -> Item | None:
         """Strangers get no answer at all, and nothing of theirs is stored."""
@@ -87,31 +99,62 @@ class TelegramChannel:
             update.update_id, message.chat.id, str(message.from_user.id), alone, topic, text
         )
         if not self._desk.agents_for(self._desk.visitor(self._name, item.sender)):
-            log.info("%s: ignoring %s, whom no peer group admits", self._name, item.sender)
+            log.info(
+                "%s: ignoring %s, for whom no peer group has an agent here", self._name, item.sender
+            )
             return None
         if not text:
             item.parts = [ONLY_TEXT]
         return item if text or (alone and message.effective_attachment) else None
 
-    async def _take(self, item: Item) -> None:
+    def _take(self, item: Item) -> None:
+        """A sender's messages go to the desk one at a time; the rest wait in the inbox."""
+        if item.number in self._in_hand:
+            return
+        waiting = self._backlog.setdefault(item.sender, deque())
+        if len(waiting) >= self._desk.project.settings.daemon.max_pending_per_sender:
+            self._track(
+                item, asyncio.create_task(self._turn_away(item, "too many messages are waiting"))
+            )
+            return
+        waiting.append(item)
+        if len(waiting) == 1:
+            self._begin(item)
+
+    def _begin(self, item: Item) -> None:
         visitor = self._desk.visitor(self._name, item.sender, alone=item.alone)
-        if item.number in self._in_hand or self._desk.closing:
-            return
-        if not (agents := self._desk.agents_for(visitor)):
-            self._inbox.remove(item)
-            return
-        letter = Letter(visitor, agents[0], f"{item.chat}/{item.topic or ''}", item.text)
+        agent = next(iter(self._desk.agents_for(visitor)), "")
+        letter = Letter(visitor, agent, f"{item.chat}/{item.topic or ''}", item.text)
         try:
             task = self._desk.accept(letter, self._answer(item, letter))
-        except BusyError as error:
-            # Once for each flood, or the notices would be one too.
-            item.parts = [] if item.sender in self._told_to_wait else [f"Error: {error}"]
-            self._told_to_wait.add(item.sender)
-            task = asyncio.create_task(self._deliver(item))
-        else:
             self._told_to_wait.discard(item.sender)
+        except BusyError as error:
+            if self._desk.closing:
+                return
+            task = asyncio.create_task(self._turn_away(item, str(error)))
+        self._track(item, task)
+
+    def _track(self, item: Item, task: asyncio.Task[None]) -> None:
+        def go_on(_: object) -> None:
+            del self._in_hand[item.number]
+            if (waiting := self._backlog.get(item.sender)) and waiting[0] is item:
+                waiting.popleft()
+                if waiting:
+                    self._begin(waiting[0])
+                else:
+                    del self._backlog[item.sender]
+
         self._in_hand[item.number] = task
-        task.add_done_callback(lambda _: self._in_hand.pop(item.number))
+        task.add_done_callback(go_on)
+
+    async def _turn_away(self, item: Item, reason: str) -> None:
+        """With one notice for each flood, or the notices would be one too."""
+        if item.parts is None and item.started:
+            item.parts = [INTERRUPTED]
+        elif item.parts is None:
+            item.parts = [] if item.sender in self._told_to_wait else [f"Error: {reason}"]
+            self._told_to_wait.add(item.sender)
+        await self._deliver(item)
 
     async def _answer(self, item: Item, letter: Letter) -> None:
         """A turn that may have started is never run again: its ops could repeat."""

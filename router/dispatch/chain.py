@@ -105,8 +105,10 @@ class Hop:
             own, parent.access if parent else own, key=ACCESS_ORDER.index
         )
         layout = chain.dispatcher.resources.layout
+        # What was said under a wider access must not reach a prompt under a narrower one.
+        stored_as = f"{chain.conversation} {self.access}" if chain.visitor else chain.conversation
         self.history: History | GivenHistory = (
-            History(layout.history(agent, chain.conversation))
+            History(layout.history(agent, stored_as))
             if chain.history is None
             else GivenHistory(() if parent else chain.history)
         )

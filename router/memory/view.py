@@ -6,7 +6,7 @@ from itertools import chain, repeat, zip_longest
 from msgspec.structs import replace
 
 from router.layout import SHARED_MEMORY, agent_memory
-from router.memory.entry import Entry
+from router.memory.entry import Entry, slug_for
 from router.memory.layer import Layer
 from router.messages import (
     Fact,
@@ -37,9 +37,16 @@ class Memory:
         self._standing: list[Placed] = []
         self._others: list[Placed] = []
 
-    def remember(self, fact: Fact, run: Callable[[Op], OpResult]) -> list[OpResult]:
-        """Lower `fact` to a write and a regenerate_index, and `run` them like any other op."""
+    def remember(
+        self, fact: Fact, run: Callable[[Op], OpResult], *, refused: bool
+    ) -> list[OpResult]:
+        """Lower `fact` to a write and a regenerate_index, and `run` them like any other op.
+
+        If the write is bound to be refused, the layer is not searched: its path would tell of it.
+        """
         layer, folder = self.layers[fact.layer], self.folders[fact.layer]
+        if refused:
+            return [run(Op("write", f"{folder}/{slug_for(fact.type, fact.name)}.md", content=""))]
         results: list[OpResult] = []
         try:
             with layer.locked():

@@ -35,9 +35,9 @@ class Tuning:
     def notes(self) -> str:
         return str(self._watched.items.get(NOTES, ""))
 
-    @property
-    def gate(self) -> Gate | None:
-        gate: Gate | None = self._watched.items.get(PRIVATE_GATE) or self._watched.items.get(GATE)
+    def gate(self, *, private: bool) -> Gate | None:
+        items = self._watched.items
+        gate: Gate | None = (items.get(PRIVATE_GATE) if private else None) or items.get(GATE)
         return gate
 
     def examples(self, *, private: bool) -> Examples | None:

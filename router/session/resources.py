@@ -1,5 +1,6 @@
 """What all the sessions of one project share."""
 
+import logging
 import os
 from collections.abc import Callable
 from datetime import date
@@ -11,6 +12,7 @@ from router.agents.profile import Profile
 from router.agents.registry import Registry
 from router.agents.store import RegistryStore
 from router.config import ModelSpec, Settings
+from router.errors import ConfigError
 from router.layout import Layout, agent_docs, agent_routing
 from router.memory.stores import Stores
 from router.messages import Boundary
@@ -19,6 +21,8 @@ from router.phase.prompts import Prompts
 from router.routing.tuning import Tuning
 from router.secrets import Secrets
 from router.workspace.grants import Grants
+
+log = logging.getLogger("router")
 
 
 class Resources:
@@ -49,15 +53,24 @@ class Resources:
         self.grants = cache(
             lambda boundary, phase, access: Grants(layout, boundary, phase.permissions, access)
         )
+        self.keeps_last_valid = False
+        self._fault = ""
         self._store = store
         self._checked: Registry | None = None
         self._boundaries: dict[str, Boundary] = {}
 
     def registry(self) -> Registry:
         """As it is on disk now, and only if it agrees with the settings."""
-        if (registry := self._store.current()) is not self._checked:
-            check_references(registry, self.settings)
-            self._checked, self._boundaries = registry, {}
+        try:
+            if (registry := self._store.current()) is not self._checked:
+                check_references(registry, self.settings)
+                self._checked, self._boundaries, self._fault = registry, {}, ""
+        except ConfigError as error:
+            if not (self.keeps_last_valid and self._checked):
+                raise
+            if str(error) != self._fault:
+                log.warning("keeping the old agents and topologies: %s", error)
+            registry, self._fault = self._checked, str(error)
         return registry
 
     def boundary(self, agent: str, registry: Registry) -> Boundary:

@@ -113,7 +113,7 @@ class Session:
     async def decide(self, phase: Phase, *, may_act: bool = True) -> Decision:
         """The gate's decision, if it is sure at the start of a turn; or else the model's."""
         link = self._link
-        if (gate := self._tuning.gate) and not self._steps:
+        if (gate := self._tuning.gate(private=link.access != "none")) and not self._steps:
             past = window.messages(self.recollection.window().lines)
             route, confidence = gate.route(self._text, past) or ("", 0.0)
             if any(peer.name == route for peer in link.available_agents()):
@@ -128,7 +128,7 @@ class Session:
         name, link, stopped = self._profile.name, self._link, []
         try:
             answers = await self._run_phases()
-        except RouterError as error:
+        except (RouterError, OSError) as error:
             if not self._steps:
                 raise
             answers = _answers([d for step in self._steps for d in step.delegations])
@@ -148,8 +148,10 @@ class Session:
                 raise LimitError(f"no answer after {turn} act turns (max_act_turns)")
             results = await self._execute(phase, decision)
             final = decision.intent != "act" and all(result.ok for result in results)
+            # Noted before the send, so that its failure cannot hide what the ops did.
+            self._steps.append(Step(decision, results))
             delegations = await self._link.send(self._messages(decision), hand_over=final)
-            self._steps.append(Step(decision, results, delegations))
+            self._steps[-1] = Step(decision, results, delegations)
             if final and decision.intent == "reply":
                 return (Answer(name, decision.reply_text),)
             if final:
@@ -202,7 +204,8 @@ class Session:
             )
             if granted:
                 executor.approved.add((approval.op, approval.path, approval.text))
-        results = [r for f in decision.remember for r in self._memory.remember(f, executor.run)]
+        remember, refused = self._memory.remember, self._link.access != "write"
+        results = [r for f in decision.remember for r in remember(f, executor.run, refused=refused)]
         results += executor.run_all(decision.ops)
         for result in results:
             self._link.emit(

@@ -170,5 +170,5 @@ class Grants:
         if prefix.path.rstrip("/") == "{workspace}":
             added = [_slashed(s.workspace) for s in boundary.siblings if access in s.access]
             added += self._borrowed if access == "read" else ()
-            added += () if boundary.jailed else ("/",)
+            added += () if boundary.jailed or self._chain != "write" else ("/",)
             yield from ((folder, recursive) for folder in added)

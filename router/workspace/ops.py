@@ -29,7 +29,9 @@ from router.workspace import listing
 from router.workspace.grants import Grants
 
 MAX_FILE_BYTES = 10_000_000
-NOT_APPROVED = "a write outside memory and the agent's own workspace needs approval, and got none"
+NOT_APPROVED = (
+    "a write outside memory and the agent's own workspace needs approval, which was not given"
+)
 MAX_HITS = 8
 MAX_GLOB_CANDIDATES = 20_000
 DEFAULT_ENTRY_TEMPLATE = "- [{slug}]({slug}.md)"

@@ -136,6 +136,7 @@ def test_a_guest_learns_nothing_of_the_owner_at_any_hop(served, server, start):
         served.write(path, "locker 4711")
     private = {"examples": {"default": ["locker 4711"], "helper": ["locker 4711"]}}
     served.write(".reyn/agents/default/routing/examples.private.json", json.dumps(private))
+    served.entry("user_4711", "Code", "the code")
     api = Api(start())
     server.answer(remember("Locker", "locker 4711"), hand_over("helper"), reply("locker 4711"))
     api.say("my locker code is 4711", conversation="c")
@@ -147,12 +148,12 @@ def test_a_guest_learns_nothing_of_the_owner_at_any_hop(served, server, start):
         recall("locker"),
         recall("locker", "docs"),
     )
-    server.answer(snoop, consult("helper", "hr"), snoop, remember("Evil", "x"), reply("No idea"))
+    server.answer(snoop, consult("helper", "hr"), snoop, remember("Code", "x"), reply("No idea"))
     assert api.say("the locker code?", "ana", conversation="c").startswith("No idea")
     assert len(server.requests) == 6
     assert not any(word in json.dumps(server.requests) for word in ("4711", "The hr role"))
     assert [event["data"]["to_agent"] for event in served.events("agent_message_refused")] == ["hr"]
-    assert not (served.root / ".reyn/memory/user_evil.md").exists()
+    assert not (served.root / ".reyn/memory/user_code.md").exists()
 
 
 def test_access_never_widens_along_a_chain_and_bindings_replace_the_fallback(served, server, start):
@@ -221,7 +222,9 @@ def test_sighup_reloads_or_keeps_the_old_settings_and_sigterm_drains(served, ser
     served.write("reyn.yaml", good.replace("- helper", "- nobody"))
     daemon.process.send_signal(signal.SIGHUP)
     daemon.wait_for("keeping the old settings: peer_groups")
+    broken = served.write(".reyn/agents/hr/profile.yaml", "name: hr\nchannels: [http.nosuch]")
     assert api.say("hi", "ana") == "hello"
+    broken.write_text("name: hr")
     release = held(server)
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(api.say, "slow")
@@ -232,7 +235,7 @@ def test_sighup_reloads_or_keeps_the_old_settings_and_sigterm_drains(served, ser
         with pytest.raises(openai.PermissionDeniedError):
             api.say("quick", "ana")
         daemon.process.terminate()
-        daemon.wait_for("finishing 1 accepted")
+        daemon.wait_for("to finish: 1")
         release.set()
     assert (slow.result(), daemon.process.wait(30)) == ("slow", 0)
 
@@ -245,3 +248,16 @@ def test_a_failed_channel_restarts_while_the_others_go_on(served, start):
         assert Api(daemon).say("hi") == "hello"
         eventually(lambda: "http.other failed, and restarts" in "".join(daemon.log))
     daemon.wait_for("http.other: listening")
+
+
+def test_a_drain_that_runs_out_tells_the_client_not_to_retry(served, server, start):
+    served.settings(daemon={"drain_seconds": 0.1})
+    api, release = Api(start()), held(server)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(api.say, "slow")
+        eventually(lambda: server.requests)
+        api.daemon.process.terminate()
+        response = slow.exception().response
+    release.set()
+    assert (response.status_code, response.headers["X-Should-Retry"]) == (503, "false")
+    api.daemon.wait_for("given up: 1")

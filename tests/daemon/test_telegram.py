@@ -84,3 +84,24 @@ def test_killed_in_a_delegation_the_chat_gets_a_notice_and_nothing_runs_twice(
 def test_a_refused_token_is_not_logged(bot, start, monkeypatch):
     monkeypatch.setenv("BOT", "4242:wrong-0123456789")
     assert "wrong-0123" not in start().wait_for("telegram.home failed")
+
+
+def test_a_backlog_is_answered_in_order_and_a_guests_flood_gets_one_notice(
+    served, server, bot, start
+):
+    groups = {"channel": "telegram.home", "agents": ["default"]}
+    owner, guests = {"external_peers": [7], "access": "write"}, {"external_peers": ["*"]}
+    served.settings(
+        peer_groups={"owner": groups | owner, "guests": groups | guests},
+        daemon={"guest_messages_per_minute": 2},
+    )
+    server.answer(lambda h: h.complete(json.dumps(reply(h.body["messages"][-1]["content"]))))
+    for number in range(30):
+        bot.receive(str(number))
+        bot.receive(str(number), sender=9)
+    start()
+    eventually(
+        lambda: len(bot.texts()) == 30 and not list(served.root.glob(".reyn/daemon/*/*.json"))
+    )
+    assert bot.texts() == [str(number) for number in range(30)]
+    assert [text[:5] for text in bot.texts(9)] == ["0", "1", "Error"]
