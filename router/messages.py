@@ -30,7 +30,8 @@ def estimate_tokens(text: str) -> int:
 
 def clip(text: str, tokens: int) -> str:
     """The longest start of `text` that is estimated to fit in `tokens`."""
-    return text.encode()[: tokens * BYTES_PER_TOKEN].decode(errors="ignore")
+    size = tokens * BYTES_PER_TOKEN
+    return text[:size] if text.isascii() else text.encode()[:size].decode(errors="ignore")
 
 
 def compact_json(value: object) -> str:

@@ -16,6 +16,7 @@ SCAN_EVERY_SECONDS = 0.5
 # File times move in ticks, so a file this fresh can change again and keep its signature.
 # Until then, its content stands for it.
 SETTLED_AFTER_NS = 20_000_000
+_STAMP_BYTES = 65536
 
 
 class Watched(Generic[T]):
@@ -73,8 +74,9 @@ class Watched(Generic[T]):
         """Make the next refresh scan, however large the folder."""
         self._folder_signature = None
 
-    def put(self, name: str, item: T) -> None:
-        self.items[name], self.stamps[name] = item, None
+    def put(self, name: str, item: T, content: bytes) -> None:
+        """Note a file that this process just wrote, which then needs no parsing."""
+        self.items[name], self.stamps[name] = item, content[:_STAMP_BYTES]
         self.touched.add(name)
 
     def discard(self, name: str) -> None:
@@ -99,7 +101,7 @@ def _start(path: str) -> bytes | None:
     with suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            return os.read(descriptor, 65536)
+            return os.read(descriptor, _STAMP_BYTES)
         finally:
             os.close(descriptor)
     return None

@@ -12,6 +12,7 @@ from router import Project
 from router.memory.entry import Entry
 from router.phase.parser import parse_decision
 from router.testing import reply
+from tests import command_reference
 from tests.support import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
@@ -48,3 +49,7 @@ async def test_examples_run_and_links_lead_somewhere(page, served, caplog):
             served.write("phases/act.md" if language == "markdown" else "prompts/classify.j2", code)
             assert (await served.send("hi", reply())).ok
     assert not caplog.records
+
+
+def test_the_command_reference_is_current():
+    assert command_reference.PAGE.read_text() == command_reference.reference()

@@ -83,7 +83,7 @@ def tune(
     limit: Limit = None,
     match: Annotated[
         Literal["embeddings", "words"] | None,
-        typer.Option(help="How examples are matched. Default: whichever measures better."),
+        typer.Option(help="embeddings or words. Default: whichever measures better."),
     ] = None,
     reflection_model: Annotated[
         str | None, typer.Option(help="Let this model rewrite the notes and roles too.")

@@ -41,12 +41,12 @@ def events(
 ) -> None:
     """Show the audit log, oldest first. Times are UTC."""
     from router.journal.chains import chain_tree
-    from router.journal.events import read_events
+    from router.journal.events import last_chain, read_events
 
     start = moment(since) if since else None
     source = path or open_layout(project).events
-    if chain == "last" and (asked := read_events(source, types=["user_message_received"])):
-        chain = asked[-1].data.get("chain_id")
+    if chain == "last":
+        chain = last_chain(source) or chain
     found = read_events(source, chain=chain, agent=agent, types=types or (), since=start)
     ids = sorted({event.data["chain_id"] for event in found}) if chain else []
     if len(ids) > 1:

@@ -1,5 +1,6 @@
 """The entry point, and the commands that belong to no group."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -43,7 +44,7 @@ def _before_any_command(
     output.show_notices()
 
 
-@app.command()
+@app.command("init")
 def init(
     model: ModelOption = None,
     api_base: Annotated[
@@ -58,22 +59,33 @@ def init(
     output.say(f"Created a project in {layout.root}. Next: reyn chat")
 
 
-app.command()(chat.chat)
+app.command("chat")(chat.chat)
 app.add_typer(agent.app, name="agent")
 app.add_typer(topology.app, name="topology")
 app.add_typer(memory.app, name="memory")
-app.command()(events.events)
+app.command("events")(events.events)
 app.add_typer(prompts.app, name="prompts")
 app.add_typer(cassette.app, name="cassette")
 app.command("eval")(evals.evaluate)
-app.command()(evals.tune)
-app.command()(evals.cases)
-app.command()(operating.daemon)
-app.command()(operating.cost)
-app.command()(operating.doctor)
+app.command("tune")(evals.tune)
+app.command("cases")(evals.cases)
+app.command("daemon")(operating.daemon)
+app.command("cost")(operating.cost)
+app.command("doctor")(operating.doctor)
+
+
+def _keep_only(name: str) -> None:
+    """typer builds a validator for each option of each command, which takes a tenth of a start."""
+    commands = [c for c in app.registered_commands if c.name == name]
+    groups = [g for g in app.registered_groups if g.name == name]
+    if commands or groups:
+        app.registered_commands, app.registered_groups = commands, groups
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so collecting less often starts sooner.
+    gc.set_threshold(50_000)
+    _keep_only(sys.argv[1] if sys.argv[1:] else "")
     try:
         app(prog_name="reyn")
     except BrokenPipeError:

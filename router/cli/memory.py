@@ -121,7 +121,9 @@ def restore(
 @app.command()
 def search(
     regex: str,
-    ignore_case: Annotated[bool, typer.Option("--ignore-case", "-i")] = False,
+    ignore_case: Annotated[
+        bool, typer.Option("--ignore-case", "-i", help="Match any letter case.")
+    ] = False,
     agent: AgentOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
@@ -149,7 +151,7 @@ def search(
 @app.command()
 def recall(
     query: str,
-    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 10,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most to list.")] = 10,
     agent: Annotated[
         str | None, typer.Option(metavar="NAME", help="Search this agent's layer as well.")
     ] = None,

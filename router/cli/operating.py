@@ -23,7 +23,7 @@ def daemon(model: ModelOption = None, project: ProjectOption = None) -> None:
 def cost(
     by: Annotated[
         list[Literal["day", "agent", "model"]] | None,
-        typer.Option(help="What to add up by; repeatable. Default: all three."),
+        typer.Option(help="day, agent or model; repeatable. Default: all three."),
     ] = None,
     since: SinceOption = None,
     as_json: JsonOption = False,

@@ -13,10 +13,14 @@ app = group("See, pin and compare the wording that models get.")
 
 @app.command()
 def show(
-    phase: Annotated[Literal["classify", "act", "compact"], typer.Argument()] = "classify",
+    phase: Annotated[
+        Literal["classify", "act", "compact"], typer.Argument(help="classify, act or compact.")
+    ] = "classify",
     agent: Annotated[str | None, typer.Option(help="Default: `default`.")] = None,
     message: Annotated[str, typer.Option("--message", "-m", help="The incoming text.")] = "Hello",
-    conversation: Annotated[str, typer.Option(metavar="ID")] = "main",
+    conversation: Annotated[
+        str, typer.Option(metavar="ID", help="Whose history to show.")
+    ] = "main",
     model: ModelOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,

@@ -54,7 +54,10 @@ def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) 
 @app.command()
 def new(
     name: str,
-    kind: Annotated[Literal["network", "team", "pipeline"], typer.Option(case_sensitive=False)],
+    kind: Annotated[
+        Literal["network", "team", "pipeline"],
+        typer.Option(case_sensitive=False, help="network, team or pipeline."),
+    ],
     members: Annotated[str, typer.Option(metavar="A,B", help="Agents, in order for a pipeline.")],
     leader: Annotated[str | None, typer.Option(help="A team's leader, one of its members.")] = None,
     project: ProjectOption = None,

@@ -74,7 +74,7 @@ def unreachable(project: Project) -> Iterator[str]:
         yield f"nobody can reach an agent on {name}: add a peer group for it"
     for name, group in groups.items():
         if not set(group.agents) & set(admission.listeners(project.registry(), group.channel)):
-            yield f"peer_groups.{name} reaches no agent: add {group.channel} to `channels` in the profile of one"
+            yield f"peer_groups.{name} reaches no agent: list {group.channel} in one's `channels`"
 
 
 class Supervisor:

@@ -36,11 +36,13 @@ def read_events(
 ) -> list[Event]:
     """The matching events in a file or under a folder, oldest first. `chain` may be a prefix."""
     found = []
-    for file in [path] if path.is_file() else sorted(path.rglob("*.jsonl")):
+    # Only lines that hold this are worth decoding.
+    needle = chain or (min(types) if len(types) == 1 else "")
+    for file in _files(path):
         owner = _owner(file)
-        if agent and owner not in (agent, None):
+        if (agent and owner not in (agent, None)) or (since and _last_written(file) < since):
             continue
-        for when, event in _read_file(file, needle=(chain or "").encode()):
+        for when, event in _read_file(file, needle.encode()):
             if owner:
                 event.data.setdefault("agent", owner)
             if (
@@ -53,8 +55,29 @@ def read_events(
     return [event for _, event in sorted(found, key=lambda pair: pair[0])]
 
 
+def last_chain(path: Path) -> str | None:
+    """The id of the newest user message's chain."""
+    newest: tuple[datetime, str] | None = None
+    for file in sorted(_files(path), key=_last_written, reverse=True):
+        if newest and _last_written(file) < newest[0]:
+            break
+        for when, event in _read_file(file, b"user_message_received"):
+            if event.type == "user_message_received" and (not newest or when > newest[0]):
+                newest = when, str(event.data.get("chain_id"))
+    return newest[1] if newest else None
+
+
+def _files(path: Path) -> list[Path]:
+    return [path.resolve()] if path.is_file() else sorted(path.resolve().rglob("*.jsonl"))
+
+
+def _last_written(file: Path) -> datetime:
+    """Never before its newest event, allowing for a coarse file clock."""
+    return datetime.fromtimestamp(file.stat().st_mtime + 2, UTC)
+
+
 def _owner(file: Path) -> str | None:
-    match file.resolve().parts:
+    match file.parts:
         case [*_, "agents", agent, "chat", _, _]:
             return agent
     return None

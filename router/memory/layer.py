@@ -109,7 +109,7 @@ class Layer:
                     return MemoryChange("unchanged", entry.slug, entry.name, entry.description)
                 self.versions.keep(entry.slug, stored)
             files.replace(path, data, alone=True)
-            self._watched.put(name, entry)
+            self._watched.put(name, entry, data)
             self._in_order = None
         replaced = old.gist() if old else None
         if old and old.body in ("", entry.body):

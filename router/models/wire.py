@@ -84,7 +84,7 @@ def failure(
     status: int | None, detail: str, *, retry_after: str | None = None, key_advice: str = ""
 ) -> ModelError:
     """The error for a failed call. `key_advice` is given when the key was refused."""
-    if status in (400, 413, 422) and _OVERFLOW.search(detail):
+    if status in (None, 400, 413, 422) and _OVERFLOW.search(detail):
         return ContextOverflowError(detail, status=status)
     if status in (401, 403) and key_advice:
         detail = f"{key_advice}. The provider said: {detail}"

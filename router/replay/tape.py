@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from router.dispatch.chain import EventSink
 from router.dispatch.conversation import Conversation
-from router.errors import MismatchError, ModelError, RouterError
+from router.errors import ContextOverflowError, MismatchError, ModelError, RouterError
 from router.messages import Approve, Completion, Event, Request, TextSink, TurnResult
 from router.models import wire
 from router.models.gateway import LiveModel
@@ -174,7 +174,11 @@ class Tape:
             completion = await (await live()).complete(request, on_text)
         except ModelError as error:
             # Replay needs the words only to tell a refused schema or a full context.
-            said = re.sub(r"https?://\S+", "…", str(error)) if error.status else "no answer"
+            said = (
+                re.sub(r"https?://\S+", "…", str(error))
+                if error.status or isinstance(error, ContextOverflowError)
+                else "no answer"
+            )
             turn.calls.append(replace(asked, error=self._secrets.redact(said), status=error.status))
             raise
         turn.calls.append(asked.answered(completion, self._secrets.redact(completion.text)))
