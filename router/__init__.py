@@ -5,10 +5,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from router.errors import RouterError
-    from router.messages import Completion, Event, Model, Request, TurnResult
+    from router.messages import Completion, Event, Model, PastMessage, Request, TurnResult
     from router.project import Project
 
-__all__ = ["Completion", "Event", "Model", "Project", "Request", "RouterError", "TurnResult"]
+__all__ = [
+    "Completion",
+    "Event",
+    "Model",
+    "PastMessage",
+    "Project",
+    "Request",
+    "RouterError",
+    "TurnResult",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -2,6 +2,12 @@
 
 from collections.abc import Iterable
 
+_EXTRAS = {
+    "local": ("mistralrs", "platformdirs", "psutil"),
+    "telegram": ("telegram",),
+    "tune": ("gepa", "sklearn"),
+}
+
 
 class RouterError(Exception):
     """The message is complete and fit to show to a user."""
@@ -47,6 +53,18 @@ class MismatchError(AssertionError):
 
     It is no RouterError, so that nothing reports it as a model's failure and carries on.
     """
+
+
+def missing_extra(what: str, extra: str) -> str | None:
+    """What to tell a user who lacks an extra; None if it is installed."""
+    from importlib.util import find_spec
+
+    if all(map(find_spec, _EXTRAS[extra])):
+        return None
+    return (
+        f"{what} needs the extra `{extra}`: install again with `[{extra}]` after the folder, wheel"
+        f" or name, or in a clone use `uv run --extra {extra}`"
+    )
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

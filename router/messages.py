@@ -67,6 +67,12 @@ class Completion(Struct, frozen=True):
     output_tokens: int = 0
 
 
+def counted(request: Request, completion: Completion) -> "Usage":
+    """Some servers count no tokens, and a cap must hold all the same."""
+    read = completion.input_tokens or estimate_tokens(request.prompt)
+    return Usage(1, read, completion.output_tokens or estimate_tokens(completion.text))
+
+
 class Model(Protocol):
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         """Answer `request`, or raise ModelError. Pieces may go to `on_text` as they arrive."""
@@ -222,7 +228,7 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
 class Op(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     op: Literal[FileOp, RecallOp]
     path: str = ""
-    kind: Literal["file", "recall"] | None = None
+    kind: Literal["file", "recall"] | None = None  # Accepted, but `op` implies it.
     query: str | None = None
     offset: int | None = None
     limit: int | None = None

@@ -11,7 +11,7 @@ from router import documents
 _SECRET_IN_ENV_FILE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_\d+)?$", re.IGNORECASE)
 _SECRET_IN_ENVIRONMENT = re.compile(r"(_API_KEY|_ACCESS_KEY|_TOKEN|_SECRET)$")
 # Shorter values are stand-ins such as "ollama", and ordinary words must survive.
-_MIN_LENGTH = 8
+MIN_SECRET_LENGTH = 8
 
 
 class Secrets:
@@ -29,7 +29,7 @@ class Secrets:
                 (os.environ, _SECRET_IN_ENVIRONMENT),
             )
             for name, value in source.items()
-            if (name in named or pattern.search(name)) and len(value.strip()) >= _MIN_LENGTH
+            if (name in named or pattern.search(name)) and len(value.strip()) >= MIN_SECRET_LENGTH
         ]
         self._longest_first = sorted(found, key=lambda pair: (-len(pair[0]), pair[1]))
 

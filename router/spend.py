@@ -14,7 +14,7 @@ import msgspec
 from router import files
 from router.config import Caps, ModelSpec, Price
 from router.errors import BudgetError
-from router.messages import Completion, Model, Request, TextSink, Usage, estimate_tokens
+from router.messages import Completion, Model, Request, TextSink, Usage, counted, estimate_tokens
 from router.models import prices
 
 RESERVED_TOKENS = 300
@@ -119,10 +119,10 @@ class Ledger:
         finally:
             if reserved:
                 self._in_flight.add(reserved, -1)
-        # Some servers count nothing, and a cap must hold all the same.
-        read = answer.input_tokens or estimate_tokens(request.prompt)
-        written = answer.output_tokens or estimate_tokens(answer.text)
-        self._record(Charge(day, request.agent, spec.name, read, written, price))
+        used = counted(request, answer)
+        self._record(
+            Charge(day, request.agent, spec.name, used.input_tokens, used.output_tokens, price)
+        )
         return answer
 
     def _record(self, charge: Charge) -> None:

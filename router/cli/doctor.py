@@ -3,16 +3,16 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 from router.agents.store import RegistryStore
 from router.config import ModelSpec
 from router.daemon.supervisor import channel_faults, unreachable
-from router.errors import RouterError
+from router.errors import RouterError, missing_extra
 from router.layout import Layout
 from router.models import prices
 from router.models.gateway import is_direct
+from router.phase.declaration import PHASES
 from router.project import Project
 from router.spend import Charge, Ledger, today
 
@@ -76,8 +76,8 @@ def _topologies(layout: Layout) -> Iterator[str]:
 def _models(project: Project) -> Iterator[str]:
     ledger = Ledger(project.layout.spend, project.settings.cost)
     for spec in project.models():
-        if spec.embedded and not find_spec("mistralrs"):
-            yield f"{spec.name} needs the extra `local`: install with `[local]`, or set `model`"
+        if spec.embedded and (advice := missing_extra(spec.name, "local")):
+            yield advice
         ledger.check(Charge(today(), "", spec.name, 1, 0, prices.own_price(spec)))
 
 
@@ -128,7 +128,7 @@ def _memory(project: Project) -> Iterable[str]:
 def _prompts(project: Project) -> Iterable[str]:
     for name, profile in project.registry().profiles.items():
         if profile.enabled:
-            for phase in ("classify", "act", "compact"):
+            for phase in PHASES:
                 project.session(name, "doctor").preview("Hello", phase)
     return ()
 

@@ -7,13 +7,16 @@ from typing import Annotated, Literal
 import typer
 
 from router.cli import output
-from router.cli.events import SinceOption, moment
+from router.cli.events import SinceOption, parse_since
 from router.cli.options import JsonOption, ModelOption, ProjectOption, open_layout, open_store
-from router.errors import InputError
+from router.errors import ConfigError, InputError, missing_extra
 
 CasesFile = Annotated[Path, typer.Argument(help="CSV, JSONL or YAML, with `message` and `route`.")]
 Agent = Annotated[str | None, typer.Option(help="The agent that routes. Default: `default`.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="Score this many cases, balanced by route.")]
+Limit = Annotated[
+    int | None,
+    typer.Option(min=1, help="Score this many cases, balanced by route; for tune, in each split."),
+]
 Concurrency = Annotated[int, typer.Option(min=1, max=1000, help="Cases in flight at once.")]
 MaxCalls = Annotated[int | None, typer.Option(min=0, help="Stop after this many live calls.")]
 MaxCost = Annotated[float | None, typer.Option(min=0, help="Stop after this many US dollars.")]
@@ -92,9 +95,16 @@ def tune(
         bool, typer.Option("--gate", help="Train the gate instead; no model calls.")
     ] = False,
     off_topic_share: Annotated[
-        float, typer.Option(min=0, max=0.99, help="For the gate: the share of messages to keep.")
+        float,
+        typer.Option(
+            min=0,
+            max=0.99,
+            help="With --gate: the expected share of messages that are for no other agent.",
+        ),
     ] = 0.3,
-    precision: Annotated[float, typer.Option(min=0.5, max=1, help="The gate's aim.")] = 0.97,
+    precision: Annotated[
+        float, typer.Option(min=0.5, max=1, help="With --gate: the precision to aim at.")
+    ] = 0.97,
     concurrency: Concurrency = 8,
     max_calls: MaxCalls = None,
     max_cost: MaxCost = None,
@@ -109,7 +119,8 @@ def tune(
 
     if gate and (reflection_model or match or limit or model):
         raise typer.BadParameter("the gate asks no model, and uses every case", param_hint="--gate")
-    evaluating.require_tune_extra(*["sklearn"] * gate, *["gepa"] * bool(reflection_model))
+    if (gate or reflection_model) and (advice := missing_extra("this", "tune")):
+        raise ConfigError(advice)
     layout, caps = open_layout(project), evaluating.Caps(concurrency, max_calls, max_cost, no_cache)
     with evaluating.evaluator(layout, agent, caps) as evaluator:
         loaded = evaluator.load(cases)
@@ -154,7 +165,7 @@ def cases(agent: Agent = None, since: SinceOption = None, project: ProjectOption
     from router.scaffold import keep_state_out_of_git
 
     layout, name = open_layout(project), open_store(project).current().enabled_profile(agent).name
-    if not (rows := harvest(layout, name, moment(since) if since else None)):
+    if not (rows := harvest(layout, name, parse_since(since) if since else None)):
         raise InputError(
             f"the event log has no turns of {name}" + (f" since {since}" if since else "")
         )

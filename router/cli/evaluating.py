@@ -5,16 +5,15 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from router import documents
 from router.cli import output
-from router.errors import ConfigError, InputError, LimitError, ModelError, suggestion
+from router.errors import InputError, LimitError, ModelError, suggestion
 from router.evals import scores
 from router.evals.cases import Case
-from router.evals.meter import Meter
+from router.evals.meter import CapReached, Meter
 from router.evals.runner import Evaluator, Variant
 from router.evals.scores import percent
 from router.layout import Layout, agent_routing, bundled
@@ -32,13 +31,6 @@ class Caps(NamedTuple):
     max_calls: int | None
     max_cost: float | None
     no_cache: bool
-
-
-def require_tune_extra(*modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise ConfigError(
-            "this needs the extra `tune`: install again with `[tune]`, or use `uv run --extra tune`"
-        )
 
 
 def variant(model: str | None, prompts: Path | None) -> Variant:
@@ -175,7 +167,7 @@ def judge(result: Json, fail_under: float | None) -> None:
     """A run that is not whole is a failure, whatever its accuracy."""
     for side in filter(None, (result, result.get("against"))):
         if side["not_run"]:
-            raise LimitError("the cap was reached; run it again to go on")
+            raise LimitError(CapReached.ADVICE)
         if side["errors"]:
             raise ModelError(
                 f"the provider failed {side['errors']} times; run it again to retry those"

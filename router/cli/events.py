@@ -43,7 +43,7 @@ def events(
     from router.journal.chains import chain_tree
     from router.journal.events import last_chain, read_events
 
-    start = moment(since) if since else None
+    start = parse_since(since) if since else None
     source = path or open_layout(project).events
     if chain == "last":
         chain = last_chain(source) or chain
@@ -65,7 +65,7 @@ def events(
         output.note("No events match.")
 
 
-def moment(text: str) -> datetime:
+def parse_since(text: str) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+)\s*([smhdw])", text.lower()):
             return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})

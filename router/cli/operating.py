@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from router.cli import output
-from router.cli.events import SinceOption, moment
+from router.cli.events import parse_since
 from router.cli.options import JsonOption, ModelOption, ProjectOption, open_layout
 
 
@@ -25,14 +25,16 @@ def cost(
         list[Literal["day", "agent", "model"]] | None,
         typer.Option(help="day, agent or model; repeatable. Default: all three."),
     ] = None,
-    since: SinceOption = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="D", help="From this day: a date, or an age such as 7d.")
+    ] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Show what model calls have cost. Days are UTC's."""
     from router.cli import costs
 
-    first_day = moment(since).date().isoformat() if since else ""
+    first_day = parse_since(since).date().isoformat() if since else ""
     keys = list(dict.fromkeys(by or costs.KEYS))
     rows = costs.totals(open_layout(project), keys, first_day)
     if as_json:
@@ -42,7 +44,7 @@ def cost(
 
 
 def doctor(as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Check the settings, keys, models, permissions, memory and topologies. No model is called."""
+    """Check settings, keys, models, permissions, memory, topologies, prompts and channels."""
     from router.cli.doctor import examine
 
     findings = examine(open_layout(project))

@@ -26,6 +26,10 @@ class BusyError(RouterError):
     """Too much is waiting already. Nothing was done, and the message may be sent again."""
 
 
+class ClosingError(BusyError):
+    """The daemon is stopping."""
+
+
 class Letter(NamedTuple):
     """With `history`, the sender keeps the conversation and nothing of it is stored here."""
 
@@ -90,7 +94,10 @@ class Desk:
             bounds[key := (letter.agent, letter.conversation)] = limits.max_pending_per_conversation
             queue = self._queues.setdefault(key, queue)
         full = any(self._pending[key] >= bound for key, bound in bounds.items())
-        if self.closing or full or not self._within_rate(letter, sender):
+        if self.closing:
+            work.close()
+            raise ClosingError("the daemon is stopping; send it again later")
+        if full or not self._within_rate(letter, sender):
             work.close()
             raise BusyError("too many messages; wait a moment, and send it again")
         self._pending.update(bounds.keys())
@@ -122,10 +129,10 @@ class Desk:
             session = project.session(letter.agent, letter.conversation, visitor)
             result = await session.send(letter.text, history=letter.history, on_text=on_text)
             outcome = Outcome(result.reply, result.failures, result.usage)
-            refused = any(
-                part.status in ("denied", "refused")
-                for part in (*result.op_results, *result.delegations)
-            )
+            statuses = [r.status for r in result.op_results] + [
+                d.status for d in result.delegations
+            ]
+            refused = "denied" in statuses or "refused" in statuses
         except (RouterError, OSError) as error:
             outcome = Outcome("", (project.secrets.redact(str(error)),), Usage(), type(error))
         except Exception as error:  # One turn's bug must not take the channel down.

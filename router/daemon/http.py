@@ -11,7 +11,7 @@ from hashlib import sha256
 import msgspec
 from aiohttp import web
 
-from router.daemon.desk import BusyError, Desk, Letter, Outcome
+from router.daemon.desk import BusyError, ClosingError, Desk, Letter, Outcome
 from router.errors import BudgetError, ContextOverflowError, InputError, ModelError, RouterError
 from router.messages import Json, PastMessage, Usage, Visitor
 
@@ -26,7 +26,7 @@ _STATUS_OF: dict[object, tuple[int, str]] = {
     ContextOverflowError: (400, "context_length_exceeded"),
     BudgetError: (429, "insufficient_quota"),
     ModelError: (502, "model_error"),
-    BusyError: (503, "shutting_down"),
+    ClosingError: (503, "shutting_down"),
     None: (502, "turn_failed"),
 }
 
@@ -118,6 +118,8 @@ class HttpChannel:
             return await handler(request)
         except _Refusal as refusal:
             return refusal.response()
+        except ClosingError as error:
+            return _Refusal(503, "shutting_down", str(error)).response()
         except BusyError as error:
             return _Refusal(429, "rate_limit_exceeded", str(error)).response()
         except web.HTTPException as error:
@@ -219,7 +221,9 @@ class HttpChannel:
 
 def _outcome(turn: asyncio.Task[Outcome]) -> Outcome:
     if turn.cancelled():
-        return Outcome("", ("the daemon stopped partway through this message",), Usage(), BusyError)
+        return Outcome(
+            "", ("the daemon stopped partway through this message",), Usage(), ClosingError
+        )
     return turn.result()
 
 

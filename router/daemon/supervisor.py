@@ -9,21 +9,20 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import NamedTuple, Protocol
 
 from router import files
 from router.daemon import admission
 from router.daemon.desk import Desk
 from router.daemon.http import HttpChannel
-from router.errors import ConfigError, RouterError
+from router.errors import ConfigError, RouterError, missing_extra
 from router.project import Project
+from router.secrets import MIN_SECRET_LENGTH
 
 log = logging.getLogger("router")
 
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 60
-MIN_TOKEN_CHARACTERS = 8
 OPEN_FILES_WANTED = 16384
 
 
@@ -56,15 +55,15 @@ def channel_faults(project: Project) -> Iterator[str]:
         variables |= {"token_env": channel.token_env} if channel.token_env else {}
         values = [project.secrets.get(variable) for variable in variables.values()]
         for (key, variable), value in zip(variables.items(), values, strict=True):
-            if len(value) < MIN_TOKEN_CHARACTERS:
+            if len(value) < MIN_SECRET_LENGTH:
                 yield (
                     f"channels.{name}.{key}: set {variable}, in the environment or .env,"
-                    f" to {MIN_TOKEN_CHARACTERS} characters or more"
+                    f" to {MIN_SECRET_LENGTH} characters or more"
                 )
             elif values.count(value) > 1:
                 yield f"channels.{name}.{key}: give each sender a token of their own"
-        if name.startswith("telegram") and not find_spec("telegram"):
-            yield f"channels.{name} needs the extra `telegram`: install again with `[telegram]`"
+        if name.startswith("telegram") and (advice := missing_extra(name, "telegram")):
+            yield advice
 
 
 def unreachable(project: Project) -> Iterator[str]:

@@ -11,7 +11,7 @@ from datetime import timedelta
 from telegram import Bot, LinkPreviewOptions, Update
 from telegram.error import BadRequest, ChatMigrated, Forbidden, NetworkError, RetryAfter
 
-from router.daemon.desk import BusyError, Desk, Letter
+from router.daemon.desk import BusyError, ClosingError, Desk, Letter
 from router.daemon.inbox import Inbox, Item
 
 log = logging.getLogger("router")
@@ -128,9 +128,9 @@ class TelegramChannel:
         try:
             task = self._desk.accept(letter, self._answer(item, letter))
             self._told_to_wait.discard(item.sender)
+        except ClosingError:
+            return
         except BusyError as error:
-            if self._desk.closing:
-                return
             task = asyncio.create_task(self._turn_away(item, str(error)))
         self._track(item, task)
 

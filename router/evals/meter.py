@@ -11,7 +11,7 @@ import msgspec
 from router import files
 from router.config import ModelSpec
 from router.errors import ConfigError
-from router.messages import Completion, Model, Request, TextSink, Usage
+from router.messages import Completion, Model, Request, TextSink, Usage, counted
 from router.models import prices
 from router.models.gateway import LiveModel
 
@@ -29,6 +29,8 @@ attempt: ContextVar[Attempt] = ContextVar("attempt")
 
 class CapReached(Exception):
     """Not a RouterError, so that it is not taken for a delegate's failure."""
+
+    ADVICE = "the cap on calls or cost was reached; run it again to go on"
 
 
 class Meter:
@@ -64,14 +66,14 @@ class Meter:
         key = sha256(msgspec.json.encode(identity)).hexdigest()
         if key in self._answers:
             self.cached_calls += 1
-            current.usages.append(_usage(self._answers[key]))
+            current.usages.append(counted(request, self._answers[key]))
             return self._answers[key]
         self._check_caps(spec)
         self.live_calls += 1
         completion = await (await live()).complete(request)
         self.answered = True
-        current.usages.append(_usage(completion))
-        cost = prices.cost(prices.price(spec), _usage(completion))
+        current.usages.append(counted(request, completion))
+        cost = prices.cost(prices.price(spec), counted(request, completion))
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         self._answers[key] = completion
         if self._cache:
@@ -80,7 +82,7 @@ class Meter:
         return completion
 
     def _check_caps(self, spec: ModelSpec) -> None:
-        if self._max_cost is not None and (self.cost is None or prices.price(spec) is None):
+        if self._max_cost is not None and prices.price(spec) is None:
             raise ConfigError(
                 f"--max-cost needs the cost of {spec.name}: set its `price` in `models`"
             )
@@ -88,10 +90,6 @@ class Meter:
             self._max_cost is not None and (self.cost or 0) >= self._max_cost
         ):
             raise CapReached
-
-
-def _usage(completion: Completion) -> Usage:
-    return Usage(1, completion.input_tokens, completion.output_tokens)
 
 
 class _Metered(NamedTuple):

@@ -116,7 +116,7 @@ class _Adapter:
         try:
             return {name: self._propose(candidate, name, records[name]) for name in components}
         except Exception as error:  # gepa would log it and carry on as if nothing had helped.
-            capped = LimitError("the cap on calls or cost was reached; run it again to go on")
+            capped = LimitError(CapReached.ADVICE)
             self.failure = capped if isinstance(error, CapReached) else error
             raise
 

@@ -1,7 +1,6 @@
 """Runs cases through the real session, in a throwaway copy of the project."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -44,7 +43,6 @@ class Trial(Struct, frozen=True):
     error: str = ""
     gated: bool = False
     usage: Usage = field(default_factory=Usage)
-    seconds: float = 0
     prompt: tuple[Message, ...] = ()
 
     @property
@@ -89,7 +87,7 @@ class Evaluator:
         """For choices, which could go wrong on a part of the cases. A second run resumes."""
         for (trial,) in (run := self.run(variant, cases)):
             if trial.status == "not_run":
-                raise LimitError("the cap on calls or cost was reached; run it again to go on")
+                raise LimitError(CapReached.ADVICE)
             if trial.status == "error":
                 advice = "Run it again to go on, or remove that case"
                 raise ModelError(f"{trial.case.where}: {trial.error}. {advice}")
@@ -149,7 +147,7 @@ class Evaluator:
     async def _trial(
         self, variant: Variant, shared: Project, case: Case, conversation: str
     ) -> Trial:
-        started, reply = time.monotonic(), ""
+        reply = ""
         try:
             if case.reply_contains:
                 # A whole turn has effects, which no other case may see.
@@ -181,9 +179,16 @@ class Evaluator:
             p.startswith(".reyn/") and "/memory/" in p for p in writes
         )
         prompt = self._prompt()
-        route, seconds = "+".join(targets) or self.agent, time.monotonic() - started
+        route = "+".join(targets) or self.agent
         return Trial(
-            case, "scored", route, saved, reply, "", not prompt, self._usage(), seconds, prompt
+            case,
+            "scored",
+            route,
+            saved,
+            reply,
+            gated=not prompt,
+            usage=self._usage(),
+            prompt=prompt,
         )
 
     async def _whole_turn(

@@ -1,14 +1,16 @@
 """One remembered fact, and its file."""
 
 import re
+from typing import get_args
 
 from msgspec import Struct
 
 from router import documents
 from router.layout import MEMORY_INDEX
+from router.messages import EntryType
 from router.workspace.listing import is_listed, one_line
 
-TYPES = ("user", "feedback", "project", "reference")
+TYPES = get_args(EntryType)
 _INDEX_FILE = MEMORY_INDEX.casefold()
 MAX_TOPIC_CHARACTERS = 50
 MAX_DERIVED_DESCRIPTION = 200

@@ -60,7 +60,7 @@ class Memory:
         return results
 
     def recall(self, query: str, limit: int) -> list[Placed]:
-        """The entries of both layers that best match `query`."""
+        """The entries of all its layers that best match `query`."""
         self._read_layers()
         return self._matches(query, limit)
 
@@ -77,7 +77,7 @@ class Memory:
         ]
 
     def merged(self, budget: int, message: str = "") -> MemoryIndex:
-        """Both indexes, in `budget` tokens.
+        """The layers' indexes, in `budget` tokens.
 
         If they do not fit, up to half goes to who the user is and their feedback. Then come the
         best matches for `message`, then whatever else fits.

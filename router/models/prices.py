@@ -48,7 +48,7 @@ def listed_price(name: str) -> Price | None:
 
 
 def cost(known: Price | None, usage: Usage) -> float | None:
-    """In US dollars. None if the price is unknown, or the provider counted no tokens."""
-    if known is None or (known.input and not usage.input_tokens):
+    """In US dollars. None if the price is unknown."""
+    if known is None:
         return None
     return (usage.input_tokens * known.input + usage.output_tokens * known.output) / _MILLION

@@ -11,12 +11,11 @@ import re
 import shutil
 import sys
 from hashlib import sha256
-from importlib.util import find_spec
 from pathlib import Path
 
 from router import files
 from router.config import STRONGER_MODEL
-from router.errors import ConfigError
+from router.errors import ConfigError, missing_extra
 
 log = logging.getLogger("router")
 
@@ -29,12 +28,8 @@ _WANTED = ["*.json", "*.safetensors", "*.jinja"]
 
 async def quantised_folder(source: str, root: Path) -> Path:
     """The copy of `source`, a hub id or a folder taken from `root`; made on first need."""
-    if not all(find_spec(name) for name in ("mistralrs", "platformdirs", "psutil")):
-        raise ConfigError(
-            "the embedded model needs the extra `local`: install again with `[local]` after the"
-            " folder, wheel or name, or in a clone run `uv run --extra local reyn chat`."
-            " Or name another model with --model"
-        )
+    if advice := missing_extra("the embedded model", "local"):
+        raise ConfigError(f"{advice}. Or name another model in reyn.yaml")
     from platformdirs import user_cache_path
 
     identity = source

@@ -1,6 +1,6 @@
 """A linear classifier that hands over the messages it is sure of, with no model call.
 
-It is trained with scikit-learn, but stored as JSON and applied here, so chatting needs neither.
+It is stored as JSON and applied here, so only its training needs scikit-learn.
 """
 
 import math

@@ -79,6 +79,6 @@ async def test_too_little_ram_says_what_to_do(local):
 
 
 async def test_a_missing_extra_says_what_to_do(site, monkeypatch):
-    monkeypatch.setattr("router.models.weights.find_spec", lambda name: None)
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(ConfigError, match="--extra local"):
         await site.send("hi")
