@@ -199,12 +199,12 @@ async def test_retries_and_a_rejected_schema_replay_as_they_happened(served, ser
 def test_chat_records_from_empty_state_and_says_so_and_replays(served, server):
     served.entry("user_pin", "Pin", "private fact")
     served.reyn("chat", "-m", "private talk")
-    before = served.stored_text()
     server.answer(remember("Pet", "a cat"), reply("two"))
     done = served.reyn("chat", "--record", "c.yaml", stdin="one\n/new\nsecond\n")
     assert "from empty memory" in done.stderr
     assert "private" not in served.read("c.yaml")
-    assert served.stored_text() == before
+    assert [line["text"] for line in served.history()] == ["private talk", "hello"]
+    assert not (served.root / ".reyn/memory/user_pet.md").exists()
     assert served.reyn("chat", "--replay", "c.yaml").stdout == done.stdout == "Saved.\ntwo\n"
     assert "default> second" in served.reyn("cassette", "show", "c.yaml").stdout
     missed = served.reyn("chat", "--replay", "c.yaml", "-m", "other")
