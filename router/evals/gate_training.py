@@ -2,10 +2,8 @@
 
 import math
 import random
-import statistics
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -23,17 +21,56 @@ from router.routing.tuning import GATE, PRIVATE_GATE
 FOLDS = 4
 MIN_OFF_TOPIC_CASES = 10
 _INVERSE_REGULARISATION = 30
-_Z_ONE_SIDED_95 = 1.645
 _WORST_TOLERATED = 5
 _NEVER = 2.0
 
 
-class _Guess(NamedTuple):
-    """`weight` makes off-topic cases count for the share that they will have in use."""
+Routed = Sequence[tuple[Case, tuple[str, float] | None]]
+"""Each case with the gate's route and confidence, if it gave one."""
 
-    confidence: float
-    right: bool
-    weight: float
+
+class _Tally:
+    """Hand-overs counted on topic and off it, and weighed as they will be mixed in use."""
+
+    def __init__(self, routed: Routed, agent: str, off_topic_share: float) -> None:
+        self._agent = agent
+        self._shares = {True: off_topic_share, False: 1 - off_topic_share}
+        self._cases = Counter(case.route == agent for case, _ in routed)
+        self._handed: Counter[bool] = Counter()
+        self._wrong: Counter[bool] = Counter()
+        self.hand_overs = sorted(
+            (
+                (guess[1], guess[0], case.route)
+                for case, guess in routed
+                if guess and guess[0] != agent
+            ),
+            reverse=True,
+        )
+
+    def add(self, chosen: str, label: str) -> None:
+        self._handed[label == self._agent] += 1
+        self._wrong[label == self._agent] += chosen != label
+
+    @property
+    def coverage(self) -> float:
+        return sum(self._shares[kind] * self._handed[kind] / n for kind, n in self._cases.items())
+
+    def precision(self) -> tuple[float | None, float, float]:
+        """With its 95% interval, which joins those of the wrong hand-overs of each kind."""
+        if not (coverage := self.coverage):
+            return None, 0, 1
+        measured, below, above = 1.0, [], []
+        for kind, share in self._shares.items():
+            rate = self._wrong[kind] / (self._cases[kind] or 1)
+            least, most = interval(rate, self._cases[kind])
+            measured -= share * rate / coverage
+            below.append(share * (most - rate) / coverage)
+            above.append(share * (rate - least) / coverage)
+        return (
+            measured,
+            max(measured - math.hypot(*below), 0),
+            min(measured + math.hypot(*above), 1),
+        )
 
 
 def train_gate(
@@ -48,20 +85,27 @@ def train_gate(
             f"the gate needs cases for other agents, and {MIN_OFF_TOPIC_CASES} or more that {agent}"
             f" should keep, to learn what not to hand over; there are {off_topic} of those"
         )
+    # Off-topic cases are few in most files, so each stands for those that use will bring.
+    odds = off_topic_share / (1 - off_topic_share)
+    weights = {agent: max(odds * (len(cases) - off_topic) / off_topic, 1)}
     splits = split(cases)
     known = [*splits.fit, *splits.choose]
     # Each case is guessed by a gate that was fitted without it, so all can choose the threshold.
     shuffled = random.Random(0).sample(known, len(known))
     unseen: list[tuple[Case, tuple[str, float] | None]] = []
     for fold in range(FOLDS):
-        gate = _fit([case for number, case in enumerate(shuffled) if number % FOLDS != fold])
+        gate = _fit(
+            [case for number, case in enumerate(shuffled) if number % FOLDS != fold], weights
+        )
         unseen += [(case, gate.route(case.message, ())) for case in shuffled[fold::FOLDS]]
-    threshold = _threshold(_weighted(unseen, agent, off_topic_share), precision)
-    gate = replace(_fit(known), threshold=threshold)
+    threshold = _threshold(_Tally(unseen, agent, off_topic_share), precision)
+    gate = replace(_fit(known, weights), threshold=threshold)
 
     routed = [(case, gate.route(case.message, ())) for case in splits.held_out]
-    coverage = sum(guess.weight for guess in _weighted(routed, agent, off_topic_share))
-    measured, low, high = _precision(routed, agent, off_topic_share)
+    tally = _Tally(routed, agent, off_topic_share)
+    for _, chosen, label in tally.hand_overs:
+        tally.add(chosen, label)
+    coverage, (measured, low, high) = tally.coverage, tally.precision()
     findings = [
         f"Split: {len(known)} to fit and, by cross-validation, to choose the threshold;"
         f" {len(routed)} held out, of which {sum(c.route == agent for c, _ in routed)} off-topic.",
@@ -82,7 +126,7 @@ def train_gate(
     return Proposal(files, is_real, findings, figures)
 
 
-def _fit(cases: Sequence[Case]) -> Gate:
+def _fit(cases: Sequence[Case], weights_of: dict[str, float]) -> Gate:
     from sklearn.feature_extraction import DictVectorizer
     from sklearn.linear_model import LogisticRegression
 
@@ -97,7 +141,9 @@ def _fit(cases: Sequence[Case]) -> Gate:
     columns = DictVectorizer()
     matrix = columns.fit_transform({t: v for t, v in row.items() if t in rarity} for row in vectors)
     model = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=500)
-    model.fit(matrix, [case.route for case in cases])
+    model.fit(
+        matrix, [case.route for case in cases], [weights_of.get(case.route, 1) for case in cases]
+    )
     weights, intercepts = (
         (model.coef_ / WEIGHT_UNIT).round().astype(int).T.tolist(),
         model.intercept_.tolist(),
@@ -111,57 +157,14 @@ def _fit(cases: Sequence[Case]) -> Gate:
     )
 
 
-def _weighted(
-    routed: Sequence[tuple[Case, tuple[str, float] | None]], agent: str, off_topic_share: float
-) -> list[_Guess]:
-    """The hand-overs among `routed`, whose own weights add up to 1."""
-    counts = Counter(case.route == agent for case, _ in routed)
-    shares = {True: off_topic_share, False: 1 - off_topic_share}
-    return [
-        _Guess(
-            guess[1],
-            guess[0] == case.route,
-            shares[case.route == agent] / counts[case.route == agent],
-        )
-        for case, guess in routed
-        if guess and guess[0] != agent
-    ]
-
-
-def _threshold(guesses: Sequence[_Guess], precision: float) -> float:
-    """The lowest at which the precision meets the aim with 95% confidence."""
-    threshold, total, wrong = _NEVER, 0.0, 0.0
-    # As if one more had gone wrong, so that a few cases without a fault prove nothing.
-    wrong_squared = min((guess.weight for guess in guesses), default=0) ** 2
-    for guess in sorted(guesses, reverse=True):
-        total += guess.weight
-        if not guess.right:
-            wrong, wrong_squared = wrong + guess.weight, wrong_squared + guess.weight**2
-        if total and (wrong + _Z_ONE_SIDED_95 * math.sqrt(wrong_squared)) / total <= 1 - precision:
-            threshold = guess.confidence
+def _threshold(tally: _Tally, precision: float) -> float:
+    """The lowest at which even the low end of the precision's interval meets the aim."""
+    threshold = _NEVER
+    for confidence, chosen, label in tally.hand_overs:
+        tally.add(chosen, label)
+        if tally.precision()[1] >= precision:
+            threshold = confidence
     return max(threshold, 0.5)
-
-
-def _precision(
-    routed: Sequence[tuple[Case, tuple[str, float] | None]], agent: str, off_topic_share: float
-) -> tuple[float | None, float, float]:
-    """With its 95% interval, which joins those of the wrong hand-overs on topic and off it."""
-    guesses = _weighted(routed, agent, off_topic_share)
-    if not (coverage := sum(guess.weight for guess in guesses)):
-        return None, 0, 1
-    below, above = [], []
-    for is_off_topic, share in ((True, off_topic_share), (False, 1 - off_topic_share)):
-        wrong = [
-            guess is not None and guess[0] not in (agent, case.route)
-            for case, guess in routed
-            if (case.route == agent) == is_off_topic
-        ]
-        rate = statistics.fmean(wrong or [0])
-        least, most = interval(rate, len(wrong))
-        below.append(share * (most - rate) / coverage)
-        above.append(share * (rate - least) / coverage)
-    measured = sum(guess.weight for guess in guesses if guess.right) / coverage
-    return measured, max(measured - math.hypot(*below), 0), min(measured + math.hypot(*above), 1)
 
 
 def _as_text(gate: Gate) -> str:
