@@ -113,7 +113,7 @@ def kills(reyn: Path, root: Path) -> None:
 
     async def life(tag: str):
         daemon, url = start_daemon(reyn, root)
-        asyncio.get_running_loop().call_later(chance.uniform(0.1, 0.6), daemon.kill)
+        asyncio.get_running_loop().call_later(chance.uniform(0.3, 0.9), daemon.kill)
         try:
             return await converse(url, tag, 1000, len(everything))
         finally:

@@ -11,7 +11,6 @@ from router.files import Signature, signature
 
 T = TypeVar("T")
 
-ALWAYS_SCAN_UP_TO = 64
 SCAN_EVERY_SECONDS = 0.5
 # File times move in ticks, so a file this fresh can change again and keep its signature.
 # Until then, its content stands for it.
@@ -26,7 +25,12 @@ class Watched(Generic[T]):
     """
 
     def __init__(
-        self, folder: Path, list_files: Callable[[Path], Iterable[str]], parse: Callable[[Path], T]
+        self,
+        folder: Path,
+        list_files: Callable[[Path], Iterable[str]],
+        parse: Callable[[Path], T],
+        *,
+        large_from: int = 64,
     ) -> None:
         self.folder = folder
         self.items: dict[str, T] = {}
@@ -34,6 +38,7 @@ class Watched(Generic[T]):
         self.touched: set[str] = set()
         self._list_files = list_files
         self._parse = parse
+        self._large_from = large_from
         self._folder_signature: Signature | None = None
         self._scanned_at = 0.0
 
@@ -44,7 +49,7 @@ class Watched(Generic[T]):
         """
         folder_signature, now = signature(self.folder), time.monotonic()
         if (
-            len(self.items) > ALWAYS_SCAN_UP_TO
+            len(self.items) > self._large_from
             and folder_signature == self._folder_signature
             and now - self._scanned_at < SCAN_EVERY_SECONDS
         ):

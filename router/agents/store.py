@@ -20,12 +20,17 @@ from router.watching import Watched
 
 log = logging.getLogger("router")
 
+# The registry is consulted several times a turn, so scanning it each time soon dominates.
+_LARGE = 8
+
 
 class RegistryStore:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._profiles = Watched(layout.agents, _profile_files, load_profile)
-        self._topologies = Watched(layout.topologies, _topology_files, _topology_or_fault)
+        self._profiles = Watched(layout.agents, _profile_files, load_profile, large_from=_LARGE)
+        self._topologies = Watched(
+            layout.topologies, _topology_files, _topology_or_fault, large_from=_LARGE
+        )
         self._inspected: tuple[Registry, dict[str, str]] | None = None
 
     def current(self) -> Registry:
