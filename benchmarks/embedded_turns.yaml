@@ -1,4 +1,4 @@
-# Model-written and model-labelled; not used to tune the prompts. The messages run in order in one
+# Model-written and model-labelled; the prompts quote none of them. They run in order in one
 # project, each in a new conversation unless it names one.
 - {message: "Hey there"}
 - {message: "Good evening, how's it going?"}
