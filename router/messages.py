@@ -322,6 +322,10 @@ def attribution(agent: str, text: str) -> str:
     return f"[{agent}]" + ("\n" if text[:1] in "#`~>|*+-" or text[:1].isdigit() else " ")
 
 
+def with_failures(reply: str, failures: tuple[str, ...]) -> str:
+    return "\n\n".join(filter(None, [reply, *(f"Error: {failure}" for failure in failures)]))
+
+
 class TurnResult(Struct, frozen=True):
     """`answers` are the models' words; `failures` are the runtime's."""
 
@@ -346,7 +350,7 @@ class TurnResult(Struct, frozen=True):
     @property
     def text(self) -> str:
         """All that a user should read: the reply, then whatever failed."""
-        return "\n\n".join(filter(None, [self.reply, *(f"Error: {f}" for f in self.failures)]))
+        return with_failures(self.reply, self.failures)
 
     @property
     def decisions(self) -> list[Decision]:

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from router.daemon import admission
 from router.errors import BudgetError, ContextOverflowError, InputError, RouterError
-from router.messages import PastMessage, TextSink, Usage, Visitor, compact_json
+from router.messages import PastMessage, TextSink, Usage, Visitor, compact_json, with_failures
 from router.project import Project
 
 T = TypeVar("T")
@@ -55,11 +55,11 @@ class Outcome(NamedTuple):
 
     @property
     def notice(self) -> str:
-        return "\n\n".join(f"Error: {failure}" for failure in self.failures)
+        return with_failures("", self.failures)
 
     @property
     def text(self) -> str:
-        return "\n\n".join(filter(None, (self.reply, self.notice)))
+        return with_failures(self.reply, self.failures)
 
 
 class Desk:
