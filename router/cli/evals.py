@@ -86,7 +86,7 @@ def tune(
     limit: Limit = None,
     match: Annotated[
         Literal["embeddings", "words"] | None,
-        typer.Option(help="embeddings or words. Default: whichever measures better."),
+        typer.Option(help="embeddings or words. Default: the better one; for the gate, both."),
     ] = None,
     reflection_model: Annotated[
         str | None, typer.Option(help="Let this model rewrite the notes and roles too.")
@@ -95,16 +95,17 @@ def tune(
         bool, typer.Option("--gate", help="Train the gate instead; no model calls.")
     ] = False,
     off_topic_share: Annotated[
-        float,
+        float | None,
         typer.Option(
             min=0,
             max=0.99,
-            help="With --gate: the expected share of messages that are for no other agent.",
+            help="With --gate: the share of messages that are for no other agent. Default: 0.3.",
         ),
-    ] = 0.3,
+    ] = None,
     precision: Annotated[
-        float, typer.Option(min=0.5, max=1, help="With --gate: the precision to aim at.")
-    ] = 0.97,
+        float | None,
+        typer.Option(min=0.5, max=1, help="With --gate: the precision to aim at. Default: 0.97."),
+    ] = None,
     concurrency: Concurrency = 8,
     max_calls: MaxCalls = None,
     max_cost: MaxCost = None,
@@ -116,17 +117,24 @@ def tune(
     from router.cli import evaluating
     from router.evals import tune as tuning
     from router.evals.gate_training import train_gate
+    from router.routing.examples import embeddings_installed
 
-    if gate and (reflection_model or match or limit or model):
+    if gate and (reflection_model or limit or model):
         raise typer.BadParameter("the gate asks no model, and uses every case", param_hint="--gate")
+    given = {"off_topic_share": off_topic_share, "precision": precision}
+    aims = {name: value for name, value in given.items() if value is not None}
+    if aims and not gate:
+        raise typer.BadParameter("--off-topic-share and --precision go with --gate")
     if (gate or reflection_model) and (advice := missing_extra("this", "tune")):
         raise ConfigError(advice)
+    if match == "embeddings" and not embeddings_installed():
+        raise ConfigError("--match embeddings needs the extra `tune`")
     layout, caps = open_layout(project), evaluating.Caps(concurrency, max_calls, max_cost, no_cache)
     with evaluating.evaluator(layout, agent, caps) as evaluator:
         loaded = evaluator.load(cases)
         if gate:
             output.note(f"Training on {len(loaded):,} cases…")
-            proposal = train_gate(loaded, evaluator.agent, off_topic_share, precision)
+            proposal = train_gate(loaded, evaluator.agent, match, **aims)
         else:
             proposal = tuning.tune(
                 evaluator,

@@ -12,15 +12,18 @@ from router.errors import InputError
 from router.evals.cases import Case
 from router.evals.proposal import Proposal, removals
 from router.evals.scores import interval, percent
-from router.evals.splits import split
+from router.evals.splits import Splits, split
 from router.layout import agent_routing
 from router.messages import compact_json
+from router.routing.examples import Match, embeddings_installed
 from router.routing.gate import WEIGHT_UNIT, Gate, term_groups, vector
 from router.routing.tuning import GATE, PRIVATE_GATE
 
 FOLDS = 4
+CENTRES_A_ROUTE = 30
 MIN_OFF_TOPIC_CASES = 10
 _INVERSE_REGULARISATION = 30
+_SHARE_TOO_FAR = 0.01
 _WORST_TOLERATED = 5
 _NEVER = 2.0
 
@@ -74,7 +77,11 @@ class _Tally:
 
 
 def train_gate(
-    cases: Sequence[Case], agent: str, off_topic_share: float, precision: float
+    cases: Sequence[Case],
+    agent: str,
+    match: Match | None,
+    off_topic_share: float = 0.3,
+    precision: float = 0.97,
 ) -> Proposal:
     """Off-topic cases are those labelled with `agent` itself."""
     # A hand-over by the gate skips the save, so it must leave such messages to the model.
@@ -100,6 +107,9 @@ def train_gate(
         unseen += [(case, gate.route(case.message, ())) for case in shuffled[fold::FOLDS]]
     threshold = _threshold(_Tally(unseen, agent, off_topic_share), precision)
     gate = replace(_fit(known, weights), threshold=threshold)
+    # The threshold takes no credit for this check, which is the margin for unforeseen topics.
+    if match != "words" and embeddings_installed():
+        gate = _with_centres(gate, splits, agent)
 
     routed = [(case, gate.route(case.message, ())) for case in splits.held_out]
     tally = _Tally(routed, agent, off_topic_share)
@@ -157,6 +167,23 @@ def _fit(cases: Sequence[Case], weights_of: dict[str, float]) -> Gate:
     )
 
 
+def _with_centres(gate: Gate, splits: Splits, agent: str) -> Gate:
+    """Needs no off-topic cases: the bar is one that nearly all unseen cases of a route pass."""
+    import numpy
+    from sklearn.cluster import KMeans
+
+    from router.routing.embeddings import closeness, embed
+
+    centres = {}
+    for route in sorted({case.route for case in splits.fit} - {agent}):
+        vectors = numpy.unique([embed(c.message) for c in splits.fit if c.route == route], axis=0)
+        clusters = KMeans(min(CENTRES_A_ROUTE, len(vectors)), random_state=0).fit(vectors)
+        centres[route] = (clusters.cluster_centers_ * 1000).round().astype(int).tolist()
+    usual = [closeness(c.message, centres[c.route]) for c in splits.choose if c.route in centres]
+    bar = float(numpy.quantile(usual or [0], _SHARE_TOO_FAR))
+    return replace(gate, centres=centres, min_closeness=math.floor(bar * 1000) / 1000)
+
+
 def _threshold(tally: _Tally, precision: float) -> float:
     """The lowest at which even the low end of the precision's interval meets the aim."""
     threshold = _NEVER
@@ -169,11 +196,6 @@ def _threshold(tally: _Tally, precision: float) -> float:
 
 def _as_text(gate: Gate) -> str:
     """One term a line."""
-    head = msgspec.json.format(
-        compact_json({k: v for k, v in msgspec.structs.asdict(gate).items() if k != "terms"}),
-        indent=0,
-    )
-    lines = ",\n".join(
-        f"{compact_json(term)}:{compact_json(row)}" for term, row in gate.terms.items()
-    )
-    return f'{head[:-1]}, "terms": {{\n{lines}\n}}}}\n'
+    head = {key: value for key, value in msgspec.structs.asdict(gate).items() if key != "terms"}
+    lines = (f"{compact_json(term)}:{compact_json(row)}" for term, row in gate.terms.items())
+    return compact_json(head)[:-1] + ',"terms":{\n' + ",\n".join(lines) + "\n}}\n"

@@ -53,6 +53,12 @@ def embed(text: str) -> Any:
     return vector / numpy.linalg.norm(vector)
 
 
+def closeness(text: str, directions: Sequence[Sequence[int]]) -> float:
+    """The cosine between `text` and the nearest of `directions`."""
+    matrix = numpy.array(directions)
+    return float((matrix @ embed(text) / numpy.linalg.norm(matrix, axis=1)).max())
+
+
 class VectorIndex:
     def __init__(self, texts: Sequence[str], cache_folder: Path) -> None:
         path = (

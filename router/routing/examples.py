@@ -8,7 +8,6 @@ from typing import Annotated, Literal, Protocol
 
 from msgspec import Meta, Struct
 
-from router.errors import ConfigError
 from router.messages import Example, clip
 from router.search import TextIndex
 
@@ -26,6 +25,10 @@ class ExamplesFile(Struct, frozen=True, kw_only=True):
     match: Match = "words"
     nearest: Annotated[int, Meta(ge=1, le=50)] = 5
     examples: dict[str, list[str]]
+
+    @property
+    def uses_embeddings(self) -> bool:
+        return self.match == "embeddings"
 
 
 class _Index(Protocol):
@@ -62,13 +65,8 @@ class Examples:
     @cached_property
     def _index(self) -> _Index:
         messages = [example.message for example in self._all]
-        if self._settings.match == "words":
+        if not self._settings.uses_embeddings:
             return TextIndex([(message, "") for message in messages])
-        if not embeddings_installed():
-            raise ConfigError(
-                "an agent's routing/examples.json is matched by embeddings, which need the extra"
-                ' `tune`. Install it, or set "match" to "words" there'
-            )
         from router.routing.embeddings import VectorIndex
 
         return VectorIndex(messages, self._cache_folder)

@@ -16,6 +16,7 @@ from router.messages import PastMessage
 
 MAX_CHARACTERS = 1000
 WEIGHT_UNIT = 0.01
+DIMENSIONS = 384
 
 _LEANS_ON_HISTORY = re.compile(
     r"^\W*(and|but|or|so|then|yes|no|ok(ay)?|(what|how) about)\b"
@@ -59,19 +60,31 @@ def vector(message: str, rarity: Callable[[str], float]) -> dict[str, float]:
 
 
 class Gate(Struct, frozen=True, kw_only=True):
-    """`terms` gives each term's rarity, then its weight for each route, in hundredths."""
+    """`terms` gives each term's rarity, then its weight for each route, in hundredths.
+
+    `centres` stand for the meanings of each route's cases. A message can share a route's words
+    and be about something else, so it must also come within `min_closeness` of one.
+    """
 
     version: Literal[1] = 1
     routes: list[str]
     threshold: float
     intercepts: list[float]
     unknown_rarity: int
+    min_closeness: float = 0
+    centres: dict[str, list[list[int]]] = {}
     terms: dict[str, list[int]]
 
     def __post_init__(self) -> None:
         sizes = {len(self.intercepts), *(len(row) - 1 for row in self.terms.values())}
         if sizes != {len(self.routes)}:
             raise ValueError("each term needs one weight for each route")
+        if any({len(row) for row in rows} != {DIMENSIONS} for rows in self.centres.values()):
+            raise ValueError(f"each centre needs {DIMENSIONS} numbers")
+
+    @property
+    def uses_embeddings(self) -> bool:
+        return bool(self.centres)
 
     def guess(self, message: str) -> tuple[str, float]:
         """The likeliest route, and its probability."""
@@ -90,4 +103,12 @@ class Gate(Struct, frozen=True, kw_only=True):
         if needs_history(message, history):
             return None
         route, confidence = self.guess(message)
-        return (route, confidence) if confidence >= self.threshold else None
+        sure = confidence >= self.threshold and self._is_familiar(message, route)
+        return (route, confidence) if sure else None
+
+    def _is_familiar(self, message: str, route: str) -> bool:
+        if route not in self.centres:
+            return True
+        from router.routing.embeddings import closeness
+
+        return closeness(message, self.centres[route]) >= self.min_closeness

@@ -7,7 +7,7 @@ import msgspec
 
 from router import documents
 from router.errors import ConfigError
-from router.routing.examples import Examples, ExamplesFile
+from router.routing.examples import Examples, ExamplesFile, embeddings_installed
 from router.routing.gate import Gate
 from router.watching import Watched
 
@@ -52,9 +52,14 @@ def _load(path: Path) -> Any:
     text = documents.read(path, MAX_BYTES)
     if path.name == NOTES:
         return text.strip()
+    shape: type[Gate | ExamplesFile] = Gate if path.name.startswith("gate") else ExamplesFile
     try:
-        return msgspec.json.decode(
-            text, type=Gate if path.name.startswith("gate") else ExamplesFile
-        )
+        loaded = msgspec.json.decode(text, type=shape)
     except msgspec.DecodeError as error:
         raise ConfigError(f"{path}: {error}") from None
+    if loaded.uses_embeddings and not embeddings_installed():
+        raise ConfigError(
+            f"{path} uses embeddings, which need the extra `tune`. Install it, or tune again"
+            " with --match words"
+        )
+    return loaded

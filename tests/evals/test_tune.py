@@ -1,9 +1,12 @@
 import json
+import os
 import re
 import subprocess
 
+import numpy
 import pytest
 
+from router.errors import ConfigError
 from router.evals.cases import as_csv, load_cases
 from router.evals.splits import split
 from router.testing import Sandbox, reply
@@ -20,9 +23,20 @@ def following_examples(system, last):
 @pytest.fixture
 def tune(served, run):
     served.write("cases.csv", as_csv(labelled(150)))
-    return lambda *options, file="cases.csv": run(
-        "tune", file, *options, *([] if "--gate" in options else ["--match", "words"])
-    )
+    return lambda *options, file="cases.csv": run("tune", file, "--match", "words", *options)
+
+
+@pytest.fixture
+def word_vectors(monkeypatch):
+    """Embeddings with no download: each word but a number has a direction of its own."""
+
+    def embed(text):
+        words = re.findall("[a-z]+", text)
+        total = sum(numpy.random.default_rng(list(w.encode())).normal(size=384) for w in words)
+        return total / numpy.linalg.norm(total)
+
+    monkeypatch.setattr("router.routing.embeddings.embed", embed)
+    monkeypatch.setattr("router.routing.examples.find_spec", lambda name: True)
 
 
 def held_out(site):
@@ -140,6 +154,39 @@ async def test_the_gate_hands_over_with_no_classify_call_unless_it_must_stand_as
     assert (served.reyn("cassette", "verify", "c.yaml").returncode, len(server.requests)) == (0, 1)
     served.topology("alone", "network", ["billing"])
     assert await callers(message) == ["default"]
+
+
+async def test_a_gate_with_embeddings_leaves_a_message_that_only_shares_words_to_the_model(
+    served, tune, word_vectors, monkeypatch
+):
+    served.write("cases.csv", as_csv(labelled(450)))
+    strange = "invoice refund payment charge receipt"
+
+    async def first_caller(text):
+        await served.send(text, lambda request: "Here", conversation=os.urandom(4).hex())
+        return served.model.requests[0].agent
+
+    assert tune("--gate", "--apply")["applied"]
+    assert await first_caller(strange) == "billing"
+    assert tune("--gate", "--apply", "--match", "embeddings")["applied"]
+    assert await first_caller(strange) == "default"
+    assert await first_caller("help me with my invoice 9000") == "billing"
+    monkeypatch.setattr("router.routing.examples.find_spec", lambda name: None)
+    with pytest.raises(ConfigError, match=r"gate\.json uses embeddings.*--match words"):
+        await first_caller(strange)
+
+
+def test_examples_by_embeddings_end_with_the_nearest(served, server, tune, word_vectors):
+    server.answer(routing_by(following_examples))
+    assert tune("--apply", "--match", "embeddings")["after"] > 0.9
+    assert (
+        json.loads((served.root / ROUTING / "examples.json").read_text())["match"] == "embeddings"
+    )
+
+
+def test_options_of_the_gate_are_refused_without_it(served, tune):
+    done = served.reyn("tune", "cases.csv", "--precision", "0.9")
+    assert (done.returncode, "go with --gate" in done.stderr) == (2, True)
 
 
 def test_the_gate_needs_off_topic_cases(served, tune):
