@@ -1,8 +1,6 @@
 """Writes docs/commands.md from the command's own help: python -m tests.command_reference"""
 
-from typer.main import get_command
-
-from router.cli.main import app
+from router.cli.main import reyn
 from tests.support import CHECKOUT
 
 PAGE = CHECKOUT / "docs/commands.md"
@@ -12,7 +10,8 @@ Generated from the commands' own help by `uv run python -m tests.command_referen
 
 Results go to stdout, and progress and errors to stderr. The exit code is 0, 1 for a failure or
 refusal, or 2 for wrong usage. `--project DIR` names the project's folder; the default is the
-nearest one with a `reyn.yaml`. `--json` prints JSON.
+nearest one with a `reyn.yaml`. `--json` prints JSON. For completion in bash, add
+`eval "$(_REYN_COMPLETE=bash_source reyn)"` to its start-up file; for zsh, use `zsh_source`.
 """
 
 
@@ -30,7 +29,8 @@ def sections(command, name):
         elif flags in ("--json", "--project"):
             usage += ["[--json]"] if flags == "--json" else []
             continue
-        default = "" if parameter.default in (None, False, "") else f"Default: {parameter.default}."
+        value = parameter.to_info_dict()["default"]
+        default = f"Default: {value}." if value else ""
         if said := f"{parameter.help or ''} {default}".strip():
             rows.append(f"| `{flags}` | {said} |")
         elif flags.startswith("-"):
@@ -40,7 +40,7 @@ def sections(command, name):
 
 
 def reference():
-    return "\n".join([HEAD, *sections(get_command(app), "reyn")])
+    return "\n".join([HEAD, *sections(reyn, "reyn")])
 
 
 if __name__ == "__main__":

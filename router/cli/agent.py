@@ -1,20 +1,12 @@
 """`reyn agent`."""
 
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from router.cli import output
-from router.cli.options import (
-    JsonOption,
-    ModelOption,
-    ProjectOption,
-    YesOption,
-    confirm,
-    group,
-    open_layout,
-    open_store,
-)
+from router.cli import options, output
+from router.cli.options import confirm, open_layout, open_store
 from router.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,11 +14,13 @@ if TYPE_CHECKING:
 
 MAX_EDGES_SHOWN = 30
 
-app = group("List, create and remove agents.")
+group = click.Group("agent", help="List, create and remove agents.")
 
 
-@app.command("list")
-def list_agents(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+@group.command("list")
+@options.as_json
+@options.project
+def list_agents(as_json: bool, project: Path | None) -> None:
     """List the agents."""
     from msgspec.structs import asdict
 
@@ -41,13 +35,12 @@ def list_agents(as_json: JsonOption = False, project: ProjectOption = None) -> N
     output.say(output.table(("NAME", "MODEL", "ROLE"), rows))
 
 
-@app.command()
-def new(
-    name: str,
-    role: Annotated[str, typer.Option(help="What it does. Peers route by the first line.")] = "",
-    model: ModelOption = None,
-    project: ProjectOption = None,
-) -> None:
+@group.command()
+@click.argument("name")
+@click.option("--role", default="", help="What it does. Peers route by the first line.")
+@options.model
+@options.project
+def new(name: str, role: str, model: str | None, project: Path | None) -> None:
     """Create an agent."""
     from router.config import load_settings
 
@@ -57,8 +50,11 @@ def new(
     output.say(f"Created agent {name}.")
 
 
-@app.command()
-def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+@group.command()
+@click.argument("name")
+@options.as_json
+@options.project
+def show(name: str, as_json: bool, project: Path | None) -> None:
     """Show an agent's profile, and what it can read, write and reach, and why."""
     from msgspec.structs import asdict
 
@@ -80,8 +76,11 @@ def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) 
     output.say("\n" + output.table(("IT", "WHAT", "WHY"), rows))
 
 
-@app.command("rm")
-def remove(name: str, yes: YesOption = False, project: ProjectOption = None) -> None:
+@group.command("rm")
+@click.argument("name")
+@options.yes
+@options.project
+def remove(name: str, yes: bool, project: Path | None) -> None:
     """Remove an agent from the project and every topology, and archive its data."""
     from router.config import load_settings
 

@@ -1,22 +1,29 @@
 """`reyn cassette`."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from router.cli import output
-from router.cli.options import JsonOption, ModelOption, ProjectOption, group, open_layout
+from router.cli import options, output
+from router.cli.options import open_layout
 from router.errors import InputError, MismatchError, RouterError
 
 if TYPE_CHECKING:
     from router.layout import Layout
     from router.messages import Json
 
-Files = Annotated[list[Path], typer.Argument(help="Cassettes of chats, or folders of them.")]
+_files = click.argument(
+    "files",
+    nargs=-1,
+    required=True,
+    type=options.PATH,
+    help="Cassettes of chats, or folders of them.",
+)
 
-app = group("Show, verify and refresh recorded conversations.")
+group = click.Group("cassette", help="Show, verify and refresh recorded conversations.")
 
 
 def local_project(cassette: Path, folder: Path | None, *, live: bool = False) -> "Layout | None":
@@ -35,8 +42,10 @@ def local_project(cassette: Path, folder: Path | None, *, live: bool = False) ->
     return open_layout(root) if root else None
 
 
-@app.command()
-def show(file: Path, as_json: JsonOption = False) -> None:
+@group.command()
+@click.argument("file", type=options.PATH)
+@options.as_json
+def show(file: Path, as_json: bool) -> None:
     """Print a cassette's messages, decisions, files and replies; with --json, its prompts too."""
     from router.replay import cassette, differences
 
@@ -55,8 +64,11 @@ def show(file: Path, as_json: JsonOption = False) -> None:
         output.say(turn.reply)
 
 
-@app.command()
-def verify(files: Files, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+@group.command()
+@_files
+@options.as_json
+@options.project
+def verify(files: Sequence[Path], as_json: bool, project: Path | None) -> None:
     """Replay offline, and compare every request, reply and written file with the recording."""
     import asyncio
 
@@ -70,13 +82,14 @@ def verify(files: Files, as_json: JsonOption = False, project: ProjectOption = N
     _for_each(files, check, as_json=as_json)
 
 
-@app.command()
+@group.command()
+@_files
+@click.option("--all", "everything", is_flag=True, help="Ask unchanged calls too.")
+@options.model
+@options.as_json
+@options.project
 def refresh(
-    files: Files,
-    everything: Annotated[bool, typer.Option("--all", help="Ask unchanged calls too.")] = False,
-    model: ModelOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
+    files: Sequence[Path], everything: bool, model: str | None, as_json: bool, project: Path | None
 ) -> None:
     """Ask the live model the calls that changed, rewrite the cassettes, and show what differs."""
     import asyncio
@@ -95,7 +108,7 @@ def refresh(
     _for_each(files, ask_again, as_json=as_json)
 
 
-def _for_each(files: list[Path], work: Callable[[Path], "Json"], *, as_json: bool) -> None:
+def _for_each(files: Sequence[Path], work: Callable[[Path], "Json"], *, as_json: bool) -> None:
     """One cassette's failure does not stop the rest."""
     results = []
     for file in (file for path in files for file in _cassettes_at(path)):
@@ -109,7 +122,7 @@ def _for_each(files: list[Path], work: Callable[[Path], "Json"], *, as_json: boo
     if as_json:
         output.say_json(results)
     if not all(result["ok"] for result in results):
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _cassettes_at(path: Path) -> list[Path]:

@@ -1,46 +1,53 @@
 """`reyn chat`: its arguments, and which project the chat runs in."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from router.cli import output
+from router.cli import options, output
 from router.cli.cassette import local_project
-from router.cli.options import JsonOption, ModelOption, ProjectOption, open_layout
+from router.cli.options import open_layout
 
 
+@click.command()
+@click.argument("agent", required=False, help="Default: `default`.")
+@click.option("--message", "-m", "messages", multiple=True, help="Send this and exit; repeatable.")
+@options.conversation
+@options.model
+@options.as_json
+@click.option(
+    "--record",
+    type=options.PATH,
+    metavar="FILE",
+    help="Chat in a throwaway copy, and save it as a cassette.",
+)
+@click.option(
+    "--with-state", is_flag=True, help="Record from your memory, histories and workspaces."
+)
+@click.option(
+    "--replay", type=options.PATH, metavar="FILE", help="Answer from a cassette, offline."
+)
+@options.project
 def chat(
-    agent: Annotated[str | None, typer.Argument(help="Default: `default`.")] = None,
-    message: Annotated[
-        list[str] | None, typer.Option("--message", "-m", help="Send this and exit; repeatable.")
-    ] = None,
-    conversation: Annotated[
-        str, typer.Option(metavar="ID", help="Each conversation has its own history.")
-    ] = "main",
-    model: ModelOption = None,
-    as_json: JsonOption = False,
-    record: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Chat in a throwaway copy, and save it as a cassette."),
-    ] = None,
-    with_state: Annotated[
-        bool,
-        typer.Option("--with-state", help="Record from your memory, histories and workspaces."),
-    ] = False,
-    replay: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Answer from a cassette, offline.")
-    ] = None,
-    project: ProjectOption = None,
+    agent: str | None,
+    messages: tuple[str, ...],
+    conversation: str,
+    model: str | None,
+    as_json: bool,
+    record: Path | None,
+    with_state: bool,
+    replay: Path | None,
+    project: Path | None,
 ) -> None:
     """Chat with an agent. With stdin piped, each line is a message."""
     from router.cli import modes
 
     if record and replay:
-        raise typer.BadParameter("use --record or --replay, not both")
+        raise click.UsageError("use --record or --replay, not both")
     if with_state and not record:
-        raise typer.BadParameter("--with-state goes with --record")
-    wishes = modes.Wishes(agent, message or [], conversation, model, as_json)
+        raise click.UsageError("--with-state goes with --record")
+    wishes = modes.Wishes(agent, messages, conversation, model, as_json)
     if replay:
         ok = modes.replay(wishes, replay, local_project(replay, project))
     elif record:
@@ -48,7 +55,7 @@ def chat(
     else:
         ok = modes.live(wishes, _root(project))
     if not ok:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _root(folder: Path | None) -> Path:

@@ -1,71 +1,93 @@
 """`reyn eval`, `reyn tune` and `reyn cases`: their arguments."""
 
+import sys
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any, Literal
 
-import typer
+import click
 
-from router.cli import output
-from router.cli.events import SinceOption, parse_since
-from router.cli.options import JsonOption, ModelOption, ProjectOption, open_layout, open_store
+from router.cli import options, output
+from router.cli.options import open_layout, open_store
 from router.errors import ConfigError, InputError, missing_extra
 
-CasesFile = Annotated[Path, typer.Argument(help="CSV, JSONL or YAML, with `message` and `route`.")]
-Agent = Annotated[str | None, typer.Option(help="The agent that routes. Default: `default`.")]
-Limit = Annotated[
-    int | None,
-    typer.Option(min=1, help="Score this many cases, balanced by route; for tune, in each split."),
-]
-Concurrency = Annotated[int, typer.Option(min=1, max=1000, help="Cases in flight at once.")]
-MaxCalls = Annotated[int | None, typer.Option(min=0, help="Stop after this many live calls.")]
-MaxCost = Annotated[float | None, typer.Option(min=0, help="Stop after this many US dollars.")]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither use nor keep earlier answers.")]
-Folder = typer.Option(
-    metavar="DIR", exists=True, file_okay=False, help="Prompts to lay over the project's."
+_PROMPTS = click.Path(exists=True, file_okay=False, path_type=Path)
+_cases = click.argument(
+    "cases", type=options.PATH, help="CSV, JSONL or YAML, with `message` and `route`."
+)
+_limit = click.option(
+    "--limit",
+    type=click.IntRange(1),
+    help="Score this many cases, balanced by route; for tune, in each split.",
 )
 
 
-def evaluate(
-    cases: CasesFile,
-    agent: Agent = None,
-    limit: Limit = None,
-    held_out: Annotated[
-        bool, typer.Option("--held-out", help="Only cases that tune holds out.")
-    ] = False,
-    repeat: Annotated[int, typer.Option(min=1, max=100, help="Runs of each case.")] = 1,
-    model: ModelOption = None,
-    prompts: Annotated[Path | None, Folder] = None,
-    against_model: Annotated[str | None, typer.Option(help="Compare with this model.")] = None,
-    against_prompts: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", exists=True, file_okay=False, help="Compare with these prompts."
+def _caps(command: Callable[..., None]) -> Callable[..., None]:
+    """The fields of `evaluating.Caps`."""
+    for option in (
+        click.option("--no-cache", is_flag=True, help="Neither use nor keep earlier answers."),
+        click.option(
+            "--max-cost", type=click.FloatRange(0), help="Stop after this many US dollars."
         ),
-    ] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
-    fail_under: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Exit 1 below this accuracy, from 0 to 1.")
-    ] = None,
-    concurrency: Concurrency = 8,
-    max_calls: MaxCalls = None,
-    max_cost: MaxCost = None,
-    no_cache: NoCache = False,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
+        click.option(
+            "--max-calls", type=click.IntRange(0), help="Stop after this many live calls."
+        ),
+        click.option(
+            "--concurrency",
+            type=click.IntRange(1, 1000),
+            default=8,
+            help="Cases in flight at once.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command("eval")
+@_cases
+@options.agent
+@_limit
+@click.option("--held-out", is_flag=True, help="Only cases that tune holds out.")
+@click.option("--repeat", type=click.IntRange(1, 100), default=1, help="Runs of each case.")
+@options.model
+@click.option("--prompts", type=_PROMPTS, help="Prompts to lay over the project's.")
+@click.option("--against-model", metavar="NAME", help="Compare with this model.")
+@click.option("--against-prompts", type=_PROMPTS, help="Compare with these prompts.")
+@click.option("--report", type=options.PATH, metavar="FILE", help="Write an HTML page.")
+@click.option(
+    "--fail-under", type=click.FloatRange(0, 1), help="Exit 1 below this accuracy, from 0 to 1."
+)
+@_caps
+@options.as_json
+@options.project
+def evaluate(
+    cases: Path,
+    agent: str | None,
+    limit: int | None,
+    held_out: bool,
+    repeat: int,
+    model: str | None,
+    prompts: Path | None,
+    against_model: str | None,
+    against_prompts: Path | None,
+    report: Path | None,
+    fail_under: float | None,
+    as_json: bool,
+    project: Path | None,
+    **caps: Any,
 ) -> None:
-    """Score an agent's routing on labelled cases, with the requests that chat sends."""
+    """Score routing on labelled cases. The requests are those that chat sends."""
     from router.cli import evaluating
     from router.evals.cases import balanced
     from router.evals.splits import split
 
     if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
-        raise typer.BadParameter("name a file that ends in .html", param_hint="--report")
+        raise click.BadParameter("name a file that ends in .html", param_hint="--report")
     variants = [evaluating.variant(model, prompts)]
     if against_model or against_prompts:
         variants.append(evaluating.variant(against_model or model, against_prompts or prompts))
-    caps = evaluating.Caps(concurrency, max_calls, max_cost, no_cache)
-    with evaluating.evaluator(open_layout(project), agent, caps) as evaluator:
+    with evaluating.evaluator(open_layout(project), agent, evaluating.Caps(**caps)) as evaluator:
         loaded = evaluator.load(cases)
         chosen = balanced(split(loaded).held_out if held_out else loaded, limit)
         result = evaluating.score(evaluator, variants, cases, chosen, repeat, report)
@@ -76,61 +98,67 @@ def evaluate(
     evaluating.judge(result, fail_under)
 
 
+@click.command()
+@_cases
+@options.agent
+@click.option("--apply", is_flag=True, help="Write the files if the gain is real.")
+@options.model
+@_limit
+@click.option(
+    "--match",
+    type=click.Choice(["embeddings", "words"]),
+    help="embeddings or words. Default: the better one; for the gate, both.",
+)
+@click.option(
+    "--reflection-model", metavar="NAME", help="Let this model rewrite the notes and roles too."
+)
+@click.option("--gate", is_flag=True, help="Train the gate instead; no model calls.")
+@click.option(
+    "--off-topic-share",
+    type=click.FloatRange(0, 0.99),
+    help="With --gate: the share of messages that are for no other agent. Default: 0.3.",
+)
+@click.option(
+    "--precision",
+    type=click.FloatRange(0.5, 1),
+    help="With --gate: the precision to aim at. Default: 0.97.",
+)
+@_caps
+@options.as_json
+@options.project
 def tune(
-    cases: CasesFile,
-    agent: Agent = None,
-    apply: Annotated[
-        bool, typer.Option("--apply", help="Write the files if the gain is real.")
-    ] = False,
-    model: ModelOption = None,
-    limit: Limit = None,
-    match: Annotated[
-        Literal["embeddings", "words"] | None,
-        typer.Option(help="embeddings or words. Default: the better one; for the gate, both."),
-    ] = None,
-    reflection_model: Annotated[
-        str | None, typer.Option(help="Let this model rewrite the notes and roles too.")
-    ] = None,
-    gate: Annotated[
-        bool, typer.Option("--gate", help="Train the gate instead; no model calls.")
-    ] = False,
-    off_topic_share: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            max=0.99,
-            help="With --gate: the share of messages that are for no other agent. Default: 0.3.",
-        ),
-    ] = None,
-    precision: Annotated[
-        float | None,
-        typer.Option(min=0.5, max=1, help="With --gate: the precision to aim at. Default: 0.97."),
-    ] = None,
-    concurrency: Concurrency = 8,
-    max_calls: MaxCalls = None,
-    max_cost: MaxCost = None,
-    no_cache: NoCache = False,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
+    cases: Path,
+    agent: str | None,
+    apply: bool,
+    model: str | None,
+    limit: int | None,
+    match: Literal["embeddings", "words"] | None,
+    reflection_model: str | None,
+    gate: bool,
+    off_topic_share: float | None,
+    precision: float | None,
+    as_json: bool,
+    project: Path | None,
+    **caps: Any,
 ) -> None:
-    """Look for better routing, and measure the gain on held-out cases."""
+    """Look for better routing. The gain is measured on held-out cases."""
     from router.cli import evaluating
     from router.evals import tune as tuning
     from router.evals.gate_training import train_gate
     from router.routing.examples import embeddings_installed
 
     if gate and (reflection_model or limit or model):
-        raise typer.BadParameter("the gate asks no model, and uses every case", param_hint="--gate")
+        raise click.BadParameter("the gate asks no model, and uses every case", param_hint="--gate")
     given = {"off_topic_share": off_topic_share, "precision": precision}
     aims = {name: value for name, value in given.items() if value is not None}
     if aims and not gate:
-        raise typer.BadParameter("--off-topic-share and --precision go with --gate")
+        raise click.UsageError("--off-topic-share and --precision go with --gate")
     if (gate or reflection_model) and (advice := missing_extra("this", "tune")):
         raise ConfigError(advice)
     if match == "embeddings" and not embeddings_installed():
         raise ConfigError("--match embeddings needs the extra `tune`")
-    layout, caps = open_layout(project), evaluating.Caps(concurrency, max_calls, max_cost, no_cache)
-    with evaluating.evaluator(layout, agent, caps) as evaluator:
+    layout = open_layout(project)
+    with evaluating.evaluator(layout, agent, evaluating.Caps(**caps)) as evaluator:
         loaded = evaluator.load(cases)
         if gate:
             output.note(f"Training on {len(loaded):,} cases…")
@@ -162,20 +190,25 @@ def tune(
         )
         output.say("\n".join([diff, "", *proposal.findings, spent, conclusion]))
     if apply and not applied:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
-def cases(agent: Agent = None, since: SinceOption = None, project: ProjectOption = None) -> None:
-    """Write an agent's real turns as a private case file, for you to correct."""
+@click.command()
+@options.agent
+@options.since
+@options.project
+def cases(agent: str | None, since: datetime | None, project: Path | None) -> None:
+    """Make cases from real turns. The file is private, and for you to correct."""
     from router import files
     from router.evals.cases import as_csv
     from router.evals.harvest import harvest
     from router.scaffold import keep_state_out_of_git
 
     layout, name = open_layout(project), open_store(project).current().enabled_profile(agent).name
-    if not (rows := harvest(layout, name, parse_since(since) if since else None)):
+    if not (rows := harvest(layout, name, since)):
         raise InputError(
-            f"the event log has no turns of {name}" + (f" since {since}" if since else "")
+            f"the event log has no turns of {name}"
+            + (f" since {since:%Y-%m-%d %H:%M}" if since else "")
         )
     keep_state_out_of_git(layout)
     path = layout.cases / f"{name}-{datetime.now(UTC):%Y%m%d-%H%M%S}.csv"

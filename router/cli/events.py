@@ -1,53 +1,54 @@
 """`reyn events`."""
 
-import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from router.cli import narration, output
-from router.cli.options import JsonOption, ProjectOption, open_layout
+from router.cli import narration, options, output
+from router.cli.options import open_layout
 from router.errors import InputError
 
 if TYPE_CHECKING:
     from router.journal.chains import TurnNode
 
-SinceOption = Annotated[
-    str | None, typer.Option(metavar="D", help="A date or time, or an age such as 30m, 2h, 7d.")
-]
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
-
+@click.command()
+@click.argument(
+    "path",
+    required=False,
+    type=click.Path(exists=True, path_type=Path),
+    help="A log file or folder. Default: the project's.",
+)
+@click.option(
+    "--chain", metavar="ID", help="Show one chain as a tree: its id, a prefix, or `last`."
+)
+@click.option("--agent", metavar="NAME", help="Only this agent's events.")
+@click.option(
+    "--filter", "types", metavar="TYPE", multiple=True, help="Only this type; repeatable."
+)
+@options.since
+@options.as_json
+@options.project
 def events(
-    path: Annotated[
-        Path | None,
-        typer.Argument(exists=True, help="A log file or folder. Default: the project's."),
-    ] = None,
-    chain: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="Show one chain as a tree: its id, a prefix, or `last`."),
-    ] = None,
-    agent: Annotated[str | None, typer.Option(help="Only this agent's events.")] = None,
-    types: Annotated[
-        list[str] | None,
-        typer.Option("--filter", metavar="TYPE", help="Only this type; repeatable."),
-    ] = None,
-    since: SinceOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
+    path: Path | None,
+    chain: str | None,
+    agent: str | None,
+    types: tuple[str, ...],
+    since: datetime | None,
+    as_json: bool,
+    project: Path | None,
 ) -> None:
     """Show the audit log, oldest first. Times are UTC."""
     from router.journal.chains import chain_tree
     from router.journal.events import last_chain, read_events
 
-    start = parse_since(since) if since else None
     source = path or open_layout(project).events
     if chain == "last":
         chain = last_chain(source) or chain
-    found = read_events(source, chain=chain, agent=agent, types=types or (), since=start)
+    found = read_events(source, chain=chain, agent=agent, types=types, since=since)
     ids = sorted({event.data["chain_id"] for event in found}) if chain else []
     if len(ids) > 1:
         raise InputError(f"'{chain}' starts {len(ids)} chain ids, such as {ids[0]} and {ids[1]}")
@@ -63,17 +64,6 @@ def events(
         output.say("\n".join(map(narration.log_line, found)))
     else:
         output.note("No events match.")
-
-
-def parse_since(text: str) -> datetime:
-    try:
-        if age := re.fullmatch(r"(\d+)\s*([smhdw])", text.lower()):
-            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        typed = datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
-        hint = "expected a date such as 2027-01-31, or an age such as 2h"
-        raise typer.BadParameter(hint, param_hint="--since") from None
-    return typed if typed.tzinfo else typed.replace(tzinfo=UTC)
 
 
 def _tree(node: "TurnNode", branch: str, indent: str) -> Iterator[str]:

@@ -2,24 +2,24 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from router.cli import output
-from router.cli.options import JsonOption, ProjectOption, YesOption, confirm, group
+from router.cli import options, output
+from router.cli.options import confirm
 from router.errors import InputError
 
 if TYPE_CHECKING:
     from router.cli.memory_files import Chosen
     from router.memory.entry import Entry
 
-AgentOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="This agent's layer, instead of the shared one.")
-]
-Name = Annotated[str, typer.Argument(help="A slug, a name, or a part of one.")]
+_layer = click.option(
+    "--agent", metavar="NAME", help="This agent's layer, instead of the shared one."
+)
+_name = click.argument("name", help="A slug, a name, or a part of one.")
 
-app = group("See, search, edit and move what agents remember.")
+group = click.Group("memory", help="See, search, edit and move what agents remember.")
 
 
 def _choose(project: Path | None, agent: str | None) -> "Chosen":
@@ -38,10 +38,11 @@ def _say_entries(entries: "list[Entry]", nothing: str) -> None:
         output.note(nothing)
 
 
-@app.command("list")
-def list_entries(
-    agent: AgentOption = None, as_json: JsonOption = False, project: ProjectOption = None
-) -> None:
+@group.command("list")
+@_layer
+@options.as_json
+@options.project
+def list_entries(agent: str | None, as_json: bool, project: Path | None) -> None:
     """List a layer's entries."""
     entries = _choose(project, agent).layer.entries()
     if as_json:
@@ -50,13 +51,12 @@ def list_entries(
         _say_entries(entries, "No entries.")
 
 
-@app.command()
-def show(
-    name: Name,
-    agent: AgentOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
-) -> None:
+@group.command()
+@_name
+@_layer
+@options.as_json
+@options.project
+def show(name: str, agent: str | None, as_json: bool, project: Path | None) -> None:
     """Print an entry."""
     from router import documents
 
@@ -69,16 +69,21 @@ def show(
         output.say(text.rstrip("\n"))
 
 
-@app.command()
-def edit(name: Name, agent: AgentOption = None, project: ProjectOption = None) -> None:
+@group.command()
+@_name
+@_layer
+@options.project
+def edit(name: str, agent: str | None, project: Path | None) -> None:
     """Edit an entry in $VISUAL or $EDITOR. Text that is refused is kept as a draft."""
     output.say(_choose(project, agent).edit(name))
 
 
-@app.command()
-def delete(
-    name: Name, yes: YesOption = False, agent: AgentOption = None, project: ProjectOption = None
-) -> None:
+@group.command()
+@_name
+@options.yes
+@_layer
+@options.project
+def delete(name: str, yes: bool, agent: str | None, project: Path | None) -> None:
     """Delete an entry. `restore` brings it back."""
     chosen = _choose(project, agent)
     entry = chosen.find(name)
@@ -87,14 +92,15 @@ def delete(
     output.say(f"Deleted {entry.slug}.")
 
 
-@app.command()
+@group.command()
+@_name
+@click.option("--version", type=click.IntRange(1), default=1, help="How many versions to go back.")
+@click.option("--list", "listing", is_flag=True, help="Only list the versions.")
+@_layer
+@options.as_json
+@options.project
 def restore(
-    name: Name,
-    version: Annotated[int, typer.Option(min=1, help="How many versions to go back.")] = 1,
-    listing: Annotated[bool, typer.Option("--list", help="Only list the versions.")] = False,
-    agent: AgentOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
+    name: str, version: int, listing: bool, agent: str | None, as_json: bool, project: Path | None
 ) -> None:
     """Bring back an entry's earlier text, or a deleted entry. What it replaces is kept."""
     chosen = _choose(project, agent)
@@ -118,15 +124,14 @@ def restore(
             output.say(f"Restored {slug}: {entry.description}")
 
 
-@app.command()
+@group.command()
+@click.argument("regex")
+@click.option("--ignore-case", "-i", is_flag=True, help="Match any letter case.")
+@_layer
+@options.as_json
+@options.project
 def search(
-    regex: str,
-    ignore_case: Annotated[
-        bool, typer.Option("--ignore-case", "-i", help="Match any letter case.")
-    ] = False,
-    agent: AgentOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
+    regex: str, ignore_case: bool, agent: str | None, as_json: bool, project: Path | None
 ) -> None:
     """Print the lines of entries that match a regular expression."""
     from msgspec.structs import asdict
@@ -134,7 +139,7 @@ def search(
     try:
         pattern = re.compile(regex, re.IGNORECASE if ignore_case else 0)
     except re.error as error:
-        raise typer.BadParameter(str(error), param_hint="REGEX") from None
+        raise click.BadParameter(str(error), param_hint="REGEX") from None
     found = []
     for entry in _choose(project, agent).layer.entries():
         lines = dict.fromkeys([entry.name, entry.description, *entry.body.split("\n")])
@@ -148,16 +153,13 @@ def search(
         output.note("No entry matches.")
 
 
-@app.command()
-def recall(
-    query: str,
-    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The most to list.")] = 10,
-    agent: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Search this agent's layer as well.")
-    ] = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
-) -> None:
+@group.command()
+@click.argument("query")
+@click.option("--limit", type=click.IntRange(1, 100_000), default=10, help="The most to list.")
+@click.option("--agent", metavar="NAME", help="Search this agent's layer as well.")
+@options.as_json
+@options.project
+def recall(query: str, limit: int, agent: str | None, as_json: bool, project: Path | None) -> None:
     """List the entries that best match a question, as an agent would find them."""
     from msgspec.structs import asdict, replace
 
@@ -171,12 +173,11 @@ def recall(
         _say_entries(marked, "No entry matches.")
 
 
-@app.command()
-def export(
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: stdout.")] = None,
-    agent: AgentOption = None,
-    project: ProjectOption = None,
-) -> None:
+@group.command()
+@click.option("--out", type=options.PATH, metavar="FILE", help="Default: stdout.")
+@_layer
+@options.project
+def export(out: Path | None, agent: str | None, project: Path | None) -> None:
     """Write a layer as JSON."""
     import msgspec
 
@@ -194,13 +195,14 @@ def export(
         output.note(f"Entries exported to {out}: {len(data['entries'])}")
 
 
-@app.command("import")
+@group.command("import")
+@click.argument("file", type=options.PATH)
+@click.option("--overwrite", is_flag=True, help="Replace existing slugs.")
+@_layer
+@options.as_json
+@options.project
 def import_entries(
-    file: Path,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing slugs.")] = False,
-    agent: AgentOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
+    file: Path, overwrite: bool, agent: str | None, as_json: bool, project: Path | None
 ) -> None:
     """Add the entries of an export. If one is refused, none is added."""
     from router.memory.transfer import import_file

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-import typer
+import click
 
 from router import documents, files
 from router.agents.store import RegistryStore
@@ -86,8 +86,8 @@ class Chosen:
                 if not sys.stdin.isatty():
                     raise InputError(kept) from None
                 output.complain(kept)
-                if not typer.confirm("Edit it again?", default=True, err=True):
-                    raise typer.Exit(1) from None
+                if not click.confirm("Edit it again?", default=True, err=True):
+                    sys.exit(1)
         if text is not None:
             if path.exists() and path.read_bytes() != before:
                 output.note(f"It changed meanwhile; `reyn memory restore {slug}` has that text.")

@@ -16,7 +16,7 @@ from router.project import Project
 
 class Wishes(NamedTuple):
     agent: str | None
-    messages: list[str]
+    messages: tuple[str, ...]
     conversation: str
     model: str | None
     as_json: bool

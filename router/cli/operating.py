@@ -1,15 +1,19 @@
 """`reyn daemon`, `reyn cost` and `reyn doctor`."""
 
-from typing import Annotated, Literal
+import sys
+from datetime import datetime
+from pathlib import Path
 
-import typer
+import click
 
-from router.cli import output
-from router.cli.events import parse_since
-from router.cli.options import JsonOption, ModelOption, ProjectOption, open_layout
+from router.cli import options, output
+from router.cli.options import open_layout
 
 
-def daemon(model: ModelOption = None, project: ProjectOption = None) -> None:
+@click.command()
+@options.model
+@options.project
+def daemon(model: str | None, project: Path | None) -> None:
     """Serve every enabled agent on its channels. SIGHUP reloads, and SIGTERM drains."""
     import asyncio
 
@@ -20,21 +24,21 @@ def daemon(model: ModelOption = None, project: ProjectOption = None) -> None:
     asyncio.run(Supervisor(lambda: Project.open(project, model=model)).run())
 
 
-def cost(
-    by: Annotated[
-        list[Literal["day", "agent", "model"]] | None,
-        typer.Option(help="day, agent or model; repeatable. Default: all three."),
-    ] = None,
-    since: Annotated[
-        str | None, typer.Option(metavar="D", help="From this day: a date, or an age such as 7d.")
-    ] = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
-) -> None:
-    """Show what model calls have cost. Days are UTC's."""
+@click.command()
+@click.option(
+    "--by",
+    type=click.Choice(["day", "agent", "model"]),
+    multiple=True,
+    help="day, agent or model; repeatable. Default: all three.",
+)
+@options.since
+@options.as_json
+@options.project
+def cost(by: tuple[str, ...], since: datetime | None, as_json: bool, project: Path | None) -> None:
+    """Show what model calls have cost, in whole days of UTC."""
     from router.cli import costs
 
-    first_day = parse_since(since).date().isoformat() if since else ""
+    first_day = since.date().isoformat() if since else ""
     keys = list(dict.fromkeys(by or costs.KEYS))
     rows = costs.totals(open_layout(project), keys, first_day)
     if as_json:
@@ -43,8 +47,11 @@ def cost(
         output.say(costs.table(rows, keys))
 
 
-def doctor(as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Check settings, keys, models, permissions, memory, topologies, prompts and channels."""
+@click.command()
+@options.as_json
+@options.project
+def doctor(as_json: bool, project: Path | None) -> None:
+    """Check the project. Covers settings, keys, permissions, memory, prompts and channels."""
     from router.cli.doctor import examine
 
     findings = examine(open_layout(project))
@@ -54,4 +61,4 @@ def doctor(as_json: JsonOption = False, project: ProjectOption = None) -> None:
         for finding in findings:
             output.say(f"{finding.status:8}{finding.area:12}{finding.message}".rstrip())
     if any(finding.status == "fault" for finding in findings):
-        raise typer.Exit(1)
+        sys.exit(1)

@@ -1,29 +1,37 @@
 """`reyn prompts`."""
 
-from typing import Annotated, Literal
+from pathlib import Path
 
-import typer
+import click
 
-from router.cli import output
-from router.cli.options import JsonOption, ModelOption, ProjectOption, group, open_layout
+from router.cli import options, output
+from router.cli.options import open_layout
 from router.layout import bundled_files
 
-app = group("See, pin and compare the wording that models get.")
+group = click.Group("prompts", help="See, pin and compare the wording that models get.")
 
 
-@app.command()
+@group.command()
+@click.argument(
+    "phase",
+    type=click.Choice(["classify", "act", "compact"]),
+    default="classify",
+    help="classify, act or compact.",
+)
+@options.agent
+@click.option("--message", "-m", default="Hello", help="The incoming text.")
+@options.conversation
+@options.model
+@options.as_json
+@options.project
 def show(
-    phase: Annotated[
-        Literal["classify", "act", "compact"], typer.Argument(help="classify, act or compact.")
-    ] = "classify",
-    agent: Annotated[str | None, typer.Option(help="Default: `default`.")] = None,
-    message: Annotated[str, typer.Option("--message", "-m", help="The incoming text.")] = "Hello",
-    conversation: Annotated[
-        str, typer.Option(metavar="ID", help="Whose history to show.")
-    ] = "main",
-    model: ModelOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
+    phase: str,
+    agent: str | None,
+    message: str,
+    conversation: str,
+    model: str | None,
+    as_json: bool,
+    project: Path | None,
 ) -> None:
     """Print the request that a message would cause. No model is called."""
     from router.messages import compact_json
@@ -40,8 +48,9 @@ def show(
     output.say(f"--- schema for {request.model}\n{compact_json(request.schema)}")
 
 
-@app.command()
-def eject(project: ProjectOption = None) -> None:
+@group.command()
+@options.project
+def eject(project: Path | None) -> None:
     """Copy the bundled prompts and phases into the project, to edit or pin them."""
     from router import files
 
@@ -54,8 +63,10 @@ def eject(project: ProjectOption = None) -> None:
             output.say(f"copied  {name}")
 
 
-@app.command()
-def diff(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+@group.command()
+@options.as_json
+@options.project
+def diff(as_json: bool, project: Path | None) -> None:
     """Show how the project's prompts and phases differ from the bundled ones."""
     from difflib import unified_diff
 

@@ -1,24 +1,27 @@
 """`reyn topology`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from router.cli import output
+from router.cli import options, output
 from router.cli.agent import preview
-from router.cli.options import JsonOption, ProjectOption, YesOption, confirm, group, open_store
+from router.cli.options import confirm, open_store
 from router.errors import ConfigError
 
 if TYPE_CHECKING:
     from router.agents.registry import Registry
     from router.agents.topology import Topology
 
-app = group("Say which agents may send to which.")
+group = click.Group("topology", help="Say which agents may send to which.")
 
 
-@app.command("list")
-def list_topologies(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+@group.command("list")
+@options.as_json
+@options.project
+def list_topologies(as_json: bool, project: Path | None) -> None:
     """List the topologies. `*` marks a leader."""
     from msgspec.structs import asdict
 
@@ -34,8 +37,11 @@ def list_topologies(as_json: JsonOption = False, project: ProjectOption = None) 
         raise ConfigError("\n".join(faults.values()))
 
 
-@app.command()
-def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) -> None:
+@group.command()
+@click.argument("name")
+@options.as_json
+@options.project
+def show(name: str, as_json: bool, project: Path | None) -> None:
     """Show a topology and its edges."""
     from msgspec.structs import asdict
 
@@ -51,25 +57,29 @@ def show(name: str, as_json: JsonOption = False, project: ProjectOption = None) 
             output.say(f"  {sender} → {', '.join(receivers)}")
 
 
-@app.command()
-def new(
-    name: str,
-    kind: Annotated[
-        Literal["network", "team", "pipeline"],
-        typer.Option(case_sensitive=False, help="network, team or pipeline."),
-    ],
-    members: Annotated[str, typer.Option(metavar="A,B", help="Agents, in order for a pipeline.")],
-    leader: Annotated[str | None, typer.Option(help="A team's leader, one of its members.")] = None,
-    project: ProjectOption = None,
-) -> None:
+@group.command()
+@click.argument("name")
+@click.option(
+    "--kind",
+    required=True,
+    type=click.Choice(["network", "team", "pipeline"], case_sensitive=False),
+    help="network, team or pipeline.",
+)
+@click.option("--members", required=True, metavar="A,B", help="Agents, in order for a pipeline.")
+@click.option("--leader", metavar="NAME", help="A team's leader, one of its members.")
+@options.project
+def new(name: str, kind: str, members: str, leader: str | None, project: Path | None) -> None:
     """Create a topology."""
     names = members.replace(",", " ").split()
     topology = open_store(project).add_topology(name, kind, names, leader)
     output.say(f"Created {kind} {name}: {_members(topology)}")
 
 
-@app.command("rm")
-def remove(name: str, yes: YesOption = False, project: ProjectOption = None) -> None:
+@group.command("rm")
+@click.argument("name")
+@options.yes
+@options.project
+def remove(name: str, yes: bool, project: Path | None) -> None:
     """Delete a topology. Members that are in no other one join `_default`."""
     store = open_store(project)
     before, faults = store.inspect()
@@ -80,24 +90,32 @@ def remove(name: str, yes: YesOption = False, project: ProjectOption = None) -> 
     output.say(f"Deleted topology {name}.")
 
 
-@app.command()
-def add_member(name: str, agent: str, project: ProjectOption = None) -> None:
+@group.command()
+@click.argument("name")
+@click.argument("agent")
+@options.project
+def add_member(name: str, agent: str, project: Path | None) -> None:
     """Add an agent to a topology; in a pipeline, at the end."""
     store = open_store(project)
     store.add_member(name, agent)
     output.say(f"{name}: {_members(store.topology(name))}")
 
 
-@app.command("rm-member")
-def remove_member(name: str, agent: str, project: ProjectOption = None) -> None:
+@group.command("rm-member")
+@click.argument("name")
+@click.argument("agent")
+@options.project
+def remove_member(name: str, agent: str, project: Path | None) -> None:
     """Take an agent, but not a leader, out of a topology."""
     store = open_store(project)
     store.remove_member(name, agent)
     output.say(f"{name}: {_members(store.topology(name))}")
 
 
-@app.command()
-def validate_tree(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+@group.command()
+@options.as_json
+@options.project
+def validate_tree(as_json: bool, project: Path | None) -> None:
     """Check that the teams form a hierarchy: one root, no cycle, one parent each."""
     problems = open_store(project).current().tree_problems()
     if as_json:
@@ -108,8 +126,10 @@ def validate_tree(as_json: JsonOption = False, project: ProjectOption = None) ->
         raise ConfigError(f"the teams are not a tree: {'; '.join(problems)}")
 
 
-@app.command()
-def graph(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+@group.command()
+@options.as_json
+@options.project
+def graph(as_json: bool, project: Path | None) -> None:
     """Print who may send to whom, as a Mermaid flowchart."""
     registry = open_store(project).current()
     if as_json:

@@ -71,7 +71,7 @@ def test_escapes_and_markup_are_shown_as_text(served, server):
 def test_litellm_is_not_imported(served, arguments):
     done = served.reyn(*arguments, python=["-X", "importtime"])
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert (done.returncode, "typer" in imported) == (0, True)
+    assert (done.returncode, "click" in imported) == (0, True)
     assert not {"litellm", "openai", "prompt_toolkit"} & imported
 
 

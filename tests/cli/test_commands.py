@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from router.cli.main import app
+from router.cli.main import reyn as app
 from router.errors import ConfigError, InputError
 from router.testing import act, hand_over, op, reply
 from tests.support import reyn

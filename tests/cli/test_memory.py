@@ -2,9 +2,9 @@ import json
 import os
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from router.cli.main import app
+from router.cli.main import reyn as app
 from router.errors import InputError
 from router.testing import remember
 

@@ -2,9 +2,9 @@ import json
 import random
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from router.cli.main import app
+from router.cli.main import reyn as app
 from router.errors import RouterError
 from router.evals.cases import as_csv
 from router.testing import hand_over, reply
