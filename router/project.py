@@ -44,10 +44,10 @@ class Project:
     ) -> None:
         """A throwaway copy takes its keys and local weights from its `origin`."""
         settings, origin = load_settings(layout), origin or layout
-        ledger = Ledger(origin.spend, settings.cost)
         name = model if isinstance(model, str) else None
+        # What a Model object spends is not the origin's.
+        ledger = Ledger((origin if name or model is None else layout).spend, settings.cost)
         if not isinstance(model, str | None):
-            ledger = Ledger(layout.spend, settings.cost)
             stand_in = lambda spec, _: ledger.counting(spec, model)  # noqa: E731
             settings = replace(settings, model=settings.model or UNNAMED_MODEL)
         self.layout = layout
@@ -59,8 +59,9 @@ class Project:
             layout, settings, self.secrets, self.agents, name, today, origin.cache
         )
         self.registry = self._resources.registry
-        self.models()
-        folders = {*settings.docs, *(d for p in self.registry().profiles.values() for d in p.docs)}
+        profiles = self.registry().profiles.values()
+        self._resources.models(profiles)
+        folders = {*settings.docs, *(folder for profile in profiles for folder in profile.docs)}
         for folder in sorted(folders):
             if not (layout.root / os.path.expanduser(folder)).is_dir():
                 log.warning("docs: there is no folder '%s' in %s", folder, layout.root)
@@ -94,8 +95,8 @@ class Project:
         """With no `agent`: `default`, or else the first enabled one. No `visitor` is the owner."""
         if not conversation.strip():
             raise InputError("the conversation id is empty")
-        profile = self.registry().enabled_profile(agent)
-        return Conversation(self._dispatcher, profile.name, conversation, visitor)
+        name = self._resources.enabled_agent(agent)
+        return Conversation(self._dispatcher, name, conversation, visitor)
 
     def keep_last_valid_agents(self) -> None:
         """From now on, a faulty edit of a profile or topology is logged and passed over."""
@@ -117,12 +118,7 @@ class Project:
 
     def models(self) -> list[ModelSpec]:
         """Every model that an agent may call."""
-        resources, profiles = self._resources, self.registry().profiles.values()
-        return list(
-            dict.fromkeys(
-                resources.model(p, phase) for p in profiles for phase in resources.phases.values()
-            )
-        )
+        return self._resources.models(self.registry().profiles.values())
 
     async def ask(self, model: str, prompt: str) -> str:
         """One question to a model, outside any agent's turn."""

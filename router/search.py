@@ -36,12 +36,11 @@ _FILES = "CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, name TEXT, k
 _INSERT = "INSERT INTO texts (rowid, title, body) VALUES (?, ?, ?)"
 _BEST = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts, 2, 1), rowid LIMIT ?"
 
-_UNSPACED = re.compile("[\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
-_PARTICLES = re.compile("[のはがをにでとも]{1,2}|です|ます|すか|した|ませ|せん|いま|てい|あり|りま")
+# Not compiled here: that takes 7 ms, and most starts search nothing.
+_UNSPACED = "[\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
+_PARTICLES = "[のはがをにでとも]{1,2}|です|ます|すか|した|ませ|せん|いま|てい|あり|りま"
 # A Chinese character between kana, after 的, or by itself.
-_LONE_CHARACTER = re.compile(
-    "(?<=的)[\u3400-\u9fff]|(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"
-)
+_LONE_CHARACTER = "(?<=的)[\u3400-\u9fff]|(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"
 _STOP_WORDS = frozenset(
     """a about again am an and any are as at be been but by can could d did do does for from had has
     have he her him his how i if in is it its ll m me my of on or our please re s she should so t
@@ -58,21 +57,19 @@ def _indexed(text: str) -> str:
     def pairs(run: re.Match[str]) -> str:
         return "".join(f" {run[0][start : start + 2]} " for start in range(len(run[0])))
 
-    return _UNSPACED.sub(pairs, unicodedata.normalize("NFKC", text))
+    return re.sub(_UNSPACED, pairs, unicodedata.normalize("NFKC", text))
 
 
 def _expression(query: str) -> str:
     """Any of the query's telling words. Each is quoted, so none is taken for FTS5's syntax."""
     query = unicodedata.normalize("NFKC", " ".join(_both_ends(query, MAX_QUERY_CHARACTERS)))
     terms = []
-    for number, word in enumerate(
-        re.findall(rf"{_UNSPACED.pattern}|(?:(?!{_UNSPACED.pattern})[^\W_])+", query)
-    ):
-        if _UNSPACED.match(word):
+    for number, word in enumerate(re.findall(rf"{_UNSPACED}|(?:(?!{_UNSPACED})[^\W_])+", query)):
+        if re.match(_UNSPACED, word):
             pairs = [word[start : start + 2] for start in range(max(len(word) - 1, 1))]
-            terms += [f'"{pair}"' for pair in pairs if not _PARTICLES.fullmatch(pair)]
+            terms += [f'"{pair}"' for pair in pairs if not re.fullmatch(_PARTICLES, pair)]
             # A word of one character starts whichever pair it stands in.
-            terms += [f'"{letter}"*' for letter in _LONE_CHARACTER.findall(word)]
+            terms += [f'"{letter}"*' for letter in re.findall(_LONE_CHARACTER, word)]
         elif word.lower() not in _STOP_WORDS or _is_name(word, first=not number):
             terms.append(f'"{word.lower()}"')
     head, tail = _both_ends(list(dict.fromkeys(terms)), MAX_QUERY_TERMS)

@@ -23,13 +23,14 @@ class Secrets:
             self.from_file = {k: v for k, v in dotenv_values(stream=StringIO(text)).items() if v}
         named = set(named)
         found = [
-            (value.strip(), name)
+            (value, name)
             for source, pattern in (
                 (self.from_file, _SECRET_IN_ENV_FILE),
                 (os.environ, _SECRET_IN_ENVIRONMENT),
             )
-            for name, value in source.items()
-            if (name in named or pattern.search(name)) and len(value.strip()) >= MIN_SECRET_LENGTH
+            for name in source
+            if name in named or pattern.search(name)
+            if len(value := source[name].strip()) >= MIN_SECRET_LENGTH
         ]
         self._longest_first = sorted(found, key=lambda pair: (-len(pair[0]), pair[1]))
 

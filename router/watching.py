@@ -42,6 +42,11 @@ class Watched(Generic[T]):
         self._folder_signature: Signature | None = None
         self._scanned_at = 0.0
 
+    @property
+    def exists(self) -> bool:
+        """Whether the folder did, at the last refresh."""
+        return self._folder_signature is not None
+
     def refresh(self) -> bool:
         """Bring `items` up to date, and say whether it changed.
 

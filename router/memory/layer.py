@@ -41,7 +41,7 @@ class Layer:
         Mends the index if a person or a dead process left it behind.
         """
         self._refresh()
-        if not self._index.lists(self._known()) and self.folder.is_dir():
+        if self._watched.exists and not self._index.lists(self._known()):
             try:
                 self.reindex()
             except OSError as error:
@@ -105,9 +105,9 @@ class Layer:
         with self.locked():
             old = self._watched.items.get(name)
             if path.is_file():
-                if (stored := path.read_bytes()) == data:
+                if path.read_bytes() == data:
                     return MemoryChange("unchanged", entry.slug, entry.name, entry.description)
-                self.versions.keep(entry.slug, stored)
+                self.versions.keep(entry.slug, path)
             files.replace(path, data, alone=True)
             self._watched.put(name, entry, data)
             self._in_order = None
@@ -121,7 +121,7 @@ class Layer:
         data, path = version.read_bytes(), self.folder / f"{slug}.md"
         with self.locked():
             if path.is_file():
-                self.versions.keep(slug, path.read_bytes())
+                self.versions.keep(slug, path)
             files.replace(path, data, alone=True)
             self._watched.expire()
             self._refresh()

@@ -19,19 +19,25 @@ class Versions:
     def slugs(self) -> list[str]:
         return sorted(os.listdir(self._folder)) if self._folder.is_dir() else []
 
-    def keep(self, slug: str, data: bytes) -> None:
-        files.replace(self._make_room(slug), data, sync=False, alone=True)
+    def keep(self, slug: str, entry: Path) -> None:
+        """Call just before `entry` is replaced. A link costs no write, and is already synced."""
+        version = self._make_room(slug)
+        try:
+            os.link(os.path.realpath(entry) if os.path.islink(entry) else entry, version)
+        except OSError:  # Not every file system has links.
+            files.replace(Path(version), entry.read_bytes(), sync=False, alone=True)
 
     def take(self, slug: str, entry: Path) -> None:
         """Move a deleted entry here, which works even if it cannot be read."""
-        files.make_folder(self._folder / slug)
         entry.rename(self._make_room(slug))
 
-    def _make_room(self, slug: str) -> Path:
-        names = self._names(slug)
+    def _make_room(self, slug: str) -> str:
+        folder, names = f"{self._folder}/{slug}", self._names(slug)
+        if not names:
+            files.make_folder(folder)
         for name in names[: -(KEPT - 1)]:
-            self._folder.joinpath(slug, name).unlink()
-        return self._folder.joinpath(slug, f"{int(names[-1][:-3]) + 1 if names else 1:08}.md")
+            os.unlink(f"{folder}/{name}")
+        return f"{folder}/{int(names[-1][:-3]) + 1 if names else 1:08}.md"
 
     def _names(self, slug: str) -> list[str]:
         try:

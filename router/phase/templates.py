@@ -66,7 +66,8 @@ class Templates(jinja2.BaseLoader):
         globals: MutableMapping[str, Any] | None = None,
     ) -> jinja2.Template:
         code = _compiled(name, documents.read(self._find(name)))
-        return environment.template_class.from_code(environment, code, globals or {})
+        # Jinja passes a ChainMap, which is slow to copy at each render.
+        return environment.template_class.from_code(environment, code, dict(globals or {}))
 
     def _find(self, name: str) -> Path:
         if not name.startswith("/") and ".." not in name.split("/"):

@@ -1,9 +1,11 @@
 """The pytest plugin. It imports the router only once a test or a cassette needs it."""
 
 import inspect
+import os
 import re
 import zlib
 from collections.abc import Generator, Iterator
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -170,7 +172,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
     ]
     notes = [note for report in teardowns for note in report.user_properties]
     lines = [f"recorded: {said}" for key, said in notes if key == _WRITTEN]
-    used = {Path(str(path)).resolve() for key, path in notes if key == _USED}
+    used = {os.path.abspath(path) for key, path in notes if key == _USED}
     options = config.option
     narrowed = options.keyword or options.markexpr or options.deselect or getattr(options, "lf", 0)
     if not (narrowed or any("::" in argument for argument in config.args) or "failed" in stats):
@@ -178,18 +180,20 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         for outcome in ("skipped", "xfailed", "xpassed", "error"):
             for report in stats.get(outcome, ()):
                 module = config.rootpath / report.nodeid.partition("::")[0]
-                used.add((_cassette_folder(module) / _cassette_name(report.nodeid)).resolve())
+                used.add(str(_cassette_folder(module) / _cassette_name(report.nodeid)))
         modules = {config.rootpath / name for name in {r.nodeid.partition("::")[0] for r in passed}}
-        lines += [f"unused: {path}" for path in _owned_cassettes(modules) if path not in used]
+        lines += [f"unused: {path}" for path in _unused_cassettes(modules, used)]
     if lines:
         terminalreporter.section("reyn cassettes")
         terminalreporter.line("\n".join(lines))
 
 
-def _owned_cassettes(modules: set[Path]) -> Iterator[Path]:
-    """The cassettes of these test modules, and those beside them whose module is gone."""
+def _unused_cassettes(modules: set[Path], used: set[str]) -> Iterator[Path]:
+    """Among those of these test modules, and those beside them whose module is gone."""
+    real = cache(lambda: set(map(os.path.realpath, used)))
     for parent in sorted({module.parent for module in modules}):
-        for path in sorted(parent.glob("cassettes/*/*.yaml")):
+        for path in sorted(p for p in parent.glob("cassettes/*/*.yaml") if str(p) not in used):
             module = parent / f"{path.parent.name}.py"
-            if (module in modules or not module.exists()) and _owner(path) == "test":
-                yield path.resolve()
+            is_ours = (module in modules or not module.exists()) and _owner(path) == "test"
+            if is_ours and os.path.realpath(path) not in real():
+                yield path

@@ -123,13 +123,17 @@ class Executor:
             op = replace(op, path=op.query or "")
         try:
             # Indexing a memory layer is part of writing to it.
-            needed = "write" if op.op == "regenerate_index" and self._indexed(op) else op.op
-            if needed not in self._allowed_ops:
+            layer = self._indexed(op) if op.op == "regenerate_index" else None
+            if ("write" if layer else op.op) not in self._allowed_ops:
                 raise _OpFailed("denied", f"this phase does not allow {op.op}")
             if name := self._secrets.mentioned(f"{op.content} {op.new_string}"):
                 raise _OpFailed(
                     "denied", f"the text holds the secret {name}, which is never stored"
                 )
+            if layer:
+                self._writable(op, layer.folder)
+                layer.reindex()
+                return OpResult(op.op, op.path, "ok")
             result: OpResult = getattr(self, "_recall" if op.op in RECALL_OPS else f"_{op.op}")(op)
             return result
         except _OpFailed as failure:
@@ -191,10 +195,6 @@ class Executor:
         return self._list(op, path, "/".join(parts[fixed:]) or "*", base)
 
     def _regenerate_index(self, op: Op) -> OpResult:
-        if layer := self._indexed(op):
-            self._writable(op, layer.folder)
-            layer.reindex()
-            return OpResult(op.op, op.path, "ok")
         folder = self._readable(op.path)
         if not op.output_path:
             raise _OpFailed("error", "output_path is missing")
