@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,7 @@ from router.journal.history import History, Line
 from router.layout import Layout
 from router.messages import Decision, Message, Usage
 from router.project import Project
+from router.replay.copying import Contents, knowledge_files, project_files
 from router.replay.throwaway import Throwaway
 from router.secrets import Secrets
 
@@ -125,12 +127,16 @@ class Evaluator:
             [trials[number, repeat] for repeat in range(repeats)] for number in range(len(cases))
         ]
 
+    @cached_property
+    def _files(self) -> Contents:
+        """Read once, so that every case and variant meets the same project."""
+        return project_files(self.origin) | knowledge_files(self.origin)
+
     @asynccontextmanager
     async def opened(self, variant: Variant) -> AsyncIterator[Project]:
         place = Throwaway()
         try:
-            place.copy(self.origin)
-            place.copy_knowledge(self.origin)
+            place.copy(self.origin, self._files)
             for path, text in variant.files.items():
                 if text is None:
                     (place.layout.root / path).unlink(missing_ok=True)

@@ -25,7 +25,7 @@ class Layer:
     """`cache` is where its search index may be kept."""
 
     def __init__(self, folder: Path, cache: Path) -> None:
-        self.folder = folder.resolve()
+        self.folder = Path(os.path.realpath(folder))
         self.versions = Versions(self.folder)
         self._index = IndexFile(self.folder / MEMORY_INDEX)
         self._watched = Watched(self.folder, _entry_files, _load)

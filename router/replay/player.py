@@ -11,8 +11,9 @@ from router.errors import DecisionError, InputError, RouterError
 from router.layout import Layout
 from router.replay import cassette
 from router.replay.cassette import Cassette
+from router.replay.copying import DEFINITION, PRIVATE_STATE, project_files
 from router.replay.tape import RecordMode, Tape
-from router.replay.throwaway import DEFINITION, PRIVATE_STATE, Throwaway
+from router.replay.throwaway import Throwaway
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def recording(
     cassette.check_replaceable(path, by_test=False)
     place = Throwaway()
     try:
-        place.copy(origin, private_state=private_state)
+        place.copy(origin, project_files(origin, private_state=private_state))
         yield Tape(path, place, "all", None, Cassette(date=date.today(), model=model))
     finally:
         place.remove()
@@ -52,7 +53,7 @@ def playing(
     place = Throwaway()
     try:
         if origin:
-            place.copy(origin)
+            place.copy(origin, project_files(origin))
         else:
             place.restore(recorded.project, DEFINITION, path)
         place.restore(recorded.start, PRIVATE_STATE, path)

@@ -17,7 +17,8 @@ from router.models.gateway import LiveModel
 from router.project import Project
 from router.replay import cassette, differences
 from router.replay.cassette import Call, Cassette, Turn
-from router.replay.throwaway import DEFINITION, EFFECT, PRIVATE_STATE, Throwaway
+from router.replay.copying import DEFINITION, EFFECT, PRIVATE_STATE
+from router.replay.throwaway import Throwaway
 from router.secrets import Secrets
 
 RecordMode = Literal["none", "changed", "all"]

@@ -1,51 +1,26 @@
 """A project in a temporary folder, which knows every file that it was given."""
 
-import logging
 import os
 import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from router import documents, files
-from router.agents.profile import load_profile
-from router.config import Settings, load_settings
+from router.config import Settings
 from router.errors import ConfigError, InputError
 from router.layout import (
-    MEMORY_INDEX,
-    PROFILE,
-    SETTINGS_FILES,
-    STATE,
-    WORDING,
     Layout,
-    agent_docs,
-    agent_routing,
     bundled_files,
 )
-from router.memory.library import document_files
 from router.messages import Json
-from router.phase.declaration import PHASES, load_phase
-from router.routing.tuning import FILES
+from router.replay.copying import DEFINITION, SETTINGS, Contents, as_text, effect_files
 
-log = logging.getLogger("router")
-
-SETTINGS = SETTINGS_FILES[0]
 BUNDLED = "bundled/"
-MAX_COPIED_BYTES = 200_000_000
-
-_NAME = r"[^/.][^/]*"
-_AGENT = rf"\.reyn/agents/{_NAME}"
-DEFINITION = re.compile(
-    rf"reyn\.yaml|REYN\.md|\.reyn/topologies/{_NAME}|{_AGENT}/(profile\.yaml|IDENTITY\.md)"
-)
-EFFECT = re.compile(rf"(\.reyn|{_AGENT})/memory/{_NAME}\.md|{_AGENT}/workspace/.+")
-PRIVATE_STATE = re.compile(
-    rf"(?!.*/memory/{MEMORY_INDEX}$)({EFFECT.pattern}|{_AGENT}/(history|conversations/{_NAME})\.jsonl)"
-)
 # Nothing is ever sent there: it only makes a model's bare name valid without its endpoint.
 _NO_ENDPOINT = "http://replay.invalid"
 
@@ -69,44 +44,10 @@ class Throwaway:
         finally:
             os.close(descriptor)
 
-    def _take_settings(self, origin: Layout) -> Settings:
-        """A folder of documents that lies outside the project is read where it is."""
-        self.origin, settings = origin, load_settings(origin)
-        docs = tuple(str(origin.root / d) if d.startswith("..") else d for d in settings.docs)
-        data = msgspec.to_builtins(msgspec.structs.replace(settings, docs=docs))
-        self.write(SETTINGS, documents.dump_yaml(data))
-        return settings
-
-    def copy(self, origin: Layout, *, private_state: bool = False) -> None:
-        """Take what defines the agents, and the folders that they are given to read."""
-        settings = self._take_settings(origin)
-        folders = {*WORDING, *_readable(origin)}
-        found = [path for folder in sorted(folders) for path in _walk(origin, folder)]
-        for folder in _doc_folders(origin, settings):
-            found += (f"{folder}/{name}" for name in document_files(origin.root / folder))
-        found += [path for path in ("REYN.md",) if (origin.root / path).is_file()]
-        found += filter(DEFINITION.fullmatch, _definitions(origin))
-        found += _routing_files(origin, private=False)
-        if private_state:
-            found += filter(PRIVATE_STATE.fullmatch, _walk(origin, STATE))
-            found = [path for path in found if _is_recordable(origin, path)]
-        if sum((origin.root / path).stat().st_size for path in found) > MAX_COPIED_BYTES:
-            raise ConfigError(f"{origin.root}: more than {MAX_COPIED_BYTES:,} bytes to copy")
-        for path in found:
-            self.write(path, (origin.root / path).read_bytes())
-
-    def copy_knowledge(self, origin: Layout) -> None:
-        """Take all else that shapes an agent's requests but its histories."""
-        found = [
-            *filter(EFFECT.fullmatch, _walk(origin, STATE)),
-            *_routing_files(origin, private=True),
-        ]
-        for path in found:
-            if not (
-                path.endswith(f"/memory/{MEMORY_INDEX}")
-                or ("/workspace/" in path and (origin.root / path).is_symlink())
-            ):
-                self.write(path, (origin.root / path).read_bytes())
+    def copy(self, origin: Layout, contents: Contents) -> None:
+        self.origin = origin
+        for path, data in contents.items():
+            self.write(path, data)
 
     def restore(self, texts: Mapping[str, str], allowed: re.Pattern[str], source: object) -> None:
         """Write files from a cassette, which may be anybody's."""
@@ -124,8 +65,7 @@ class Throwaway:
 
     def effects(self) -> dict[str, str]:
         """The present text of every file that an agent can write."""
-        paths = sorted(filter(EFFECT.fullmatch, _walk(self.layout, STATE)))
-        return {path: as_text((self.layout.root / path).read_bytes()) for path in paths}
+        return {path: as_text(data) for path, data in effect_files(self.layout).items()}
 
     def checksums(self) -> dict[str, str]:
         """One for each file that may shape a request, the bundled wording included."""
@@ -135,10 +75,6 @@ class Throwaway:
 
     def remove(self) -> None:
         shutil.rmtree(self.layout.root, ignore_errors=True)
-
-
-def as_text(data: bytes) -> str:
-    return data.decode(errors="replace")
 
 
 def without_endpoints(text: str, source: object) -> str:
@@ -160,66 +96,3 @@ def without_endpoints(text: str, source: object) -> str:
     for name, model in data.get("models", {}).items():
         data["models"][name] = stripped(model) if isinstance(model, dict) else model
     return documents.dump_yaml(data)
-
-
-def _definitions(layout: Layout) -> Iterator[str]:
-    candidates = [f"topologies/{name}" for name in _names(layout.topologies)]
-    for agent in _names(layout.agents):
-        candidates += [f"agents/{agent}/{PROFILE}", f"agents/{agent}/IDENTITY.md"]
-    return (f"{STATE}/{path}" for path in candidates if os.path.isfile(f"{layout.state}/{path}"))
-
-
-def _routing_files(layout: Layout, *, private: bool) -> Iterator[str]:
-    for folder in map(agent_routing, _names(layout.agents)):
-        names = _names(layout.root / folder)
-        yield from (f"{folder}/{n}" for n in names if n in FILES and (".private." in n) == private)
-
-
-def _names(folder: Path) -> list[str]:
-    return sorted(os.listdir(folder)) if folder.is_dir() else []
-
-
-def _doc_folders(layout: Layout, settings: Settings) -> Iterator[str]:
-    named = [*settings.docs]
-    for agent in _names(layout.agents):
-        named.append(agent_docs(agent))
-        profile = layout.home(agent) / PROFILE
-        if profile.is_file() and b"docs" in profile.read_bytes():
-            named += load_profile(profile).docs
-    folders = dict.fromkeys(map(os.path.normpath, named))
-    return (folder for folder in folders if not folder.startswith(("/", "~", "..")))
-
-
-def _is_recordable(layout: Layout, path: str) -> bool:
-    """Private state goes into the cassette as text, and a link may lead to anything."""
-    file = layout.root / path
-    if PRIVATE_STATE.fullmatch(path) and (
-        file.is_symlink() or as_text(data := file.read_bytes()).encode() != data
-    ):
-        log.warning("%s is left out of the recording: it is a link, or not UTF-8 text", path)
-        return False
-    return True
-
-
-def _readable(layout: Layout) -> Iterator[str]:
-    for name in PHASES:
-        for prefix in load_phase(layout.root, name).permissions.read:
-            start, _, folder = os.path.normpath(prefix.path).partition("/")
-            if start == "{project}" and folder and not folder.startswith("."):
-                yield folder
-
-
-def _walk(layout: Layout, folder: str) -> Iterator[str]:
-    if (top := layout.root / folder).is_file():
-        yield folder
-    skipped = {
-        ".git",
-        ".versions",
-        ".cache",
-        *(("events", "archive", "cache", "spend", "daemon") if folder == STATE else ()),
-    }
-    for parent, folders, names in os.walk(top):
-        folders[:] = [n for n in folders if n not in skipped or "/workspace" in parent]
-        for path in (os.path.join(parent, name) for name in names if not name.startswith(".env")):
-            if os.path.isfile(path):
-                yield os.path.relpath(path, layout.root)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from router.testing.sandbox import Sandbox
 
 _SANDBOXES = pytest.StashKey[list["Sandbox"]]()
+_PROJECTS_READ = pytest.StashKey[dict[Any, Any]]()
 _PASSING = pytest.StashKey[bool]()
 _USED, _WRITTEN = "reyn_cassette_used", "reyn_cassette_written"
 
@@ -53,7 +54,12 @@ def _sandbox(request: pytest.FixtureRequest, project: Path | None) -> Iterator["
 
     options, node = request.config.option, request.node
     cassette = _cassette_folder(node.path) / _cassette_name(node.nodeid)
-    test = Test(node.nodeid, cassette, lambda: _project_of(node.path, request.config))
+    test = Test(
+        node.nodeid,
+        cassette,
+        lambda: _project_of(node.path, request.config),
+        request.config.stash.setdefault(_PROJECTS_READ, {}),
+    )
     sandbox = Sandbox(project, record=options.reyn_record, live=options.reyn_live, test=test)
     node.stash.setdefault(_SANDBOXES, []).append(sandbox)
     yield sandbox

@@ -15,15 +15,23 @@ from router.config import Settings, load_settings
 from router.errors import ConfigError, InputError, MismatchError
 from router.journal.events import read_events
 from router.journal.history import History
-from router.layout import DEFAULT_AGENT, MAIN_CONVERSATION, PROFILE, SHARED_MEMORY, agent_memory
+from router.layout import (
+    DEFAULT_AGENT,
+    MAIN_CONVERSATION,
+    PROFILE,
+    SHARED_MEMORY,
+    Layout,
+    agent_memory,
+)
 from router.memory.stores import Stores
 from router.messages import EntryType, Fact, Json, Request, TurnResult
 from router.models.scripted import Rule, Script, ScriptedModel, ScriptStep
 from router.project import Project
 from router.replay import cassette
 from router.replay.cassette import Cassette
+from router.replay.copying import SETTINGS, Contents, project_files
 from router.replay.tape import RecordMode, Tape
-from router.replay.throwaway import SETTINGS, Throwaway
+from router.replay.throwaway import Throwaway
 from router.scaffold import existing_project
 
 StrPath = str | os.PathLike[str]
@@ -32,11 +40,15 @@ _IN_MEMORY = "/dev/shm" if "TMPDIR" not in os.environ and os.access("/dev/shm", 
 
 
 class Test(NamedTuple):
-    """What pytest knows: the test's id, its cassette's usual place, and the project around it."""
+    """What pytest knows: the test's id, its cassette's usual place, and the project around it.
+
+    A run's tests share `projects_read`, so each project is read once.
+    """
 
     id: str
     cassette: Path
     project: Callable[[], Path | None]
+    projects_read: dict[StrPath, tuple[Layout, Contents]]
 
 
 class Sandbox:
@@ -68,7 +80,11 @@ class Sandbox:
             if project is None:
                 self.write(f".reyn/agents/{DEFAULT_AGENT}/{PROFILE}", f"name: {DEFAULT_AGENT}\n")
             else:
-                self._place.copy(existing_project(Path(project)))
+                read = test.projects_read if test else {}
+                if project not in read:
+                    origin = existing_project(Path(project))
+                    read[project] = origin, project_files(origin)
+                self._place.copy(*read[project])
         except BaseException:
             self.close()
             raise

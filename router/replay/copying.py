@@ -1,0 +1,152 @@
+"""Which of a project's files a throwaway copy takes."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from router import documents
+from router.agents.profile import load_profile
+from router.config import Settings, load_settings
+from router.errors import ConfigError
+from router.layout import (
+    MEMORY_INDEX,
+    PROFILE,
+    SETTINGS_FILES,
+    STATE,
+    WORDING,
+    Layout,
+    agent_docs,
+    agent_routing,
+)
+from router.memory.library import document_files
+from router.phase.declaration import PHASES, load_phase
+from router.routing.tuning import FILES
+
+log = logging.getLogger("router")
+
+Contents = dict[str, bytes]
+
+SETTINGS = SETTINGS_FILES[0]
+MAX_COPIED_BYTES = 200_000_000
+
+_NAME = r"[^/.][^/]*"
+_AGENT = rf"\.reyn/agents/{_NAME}"
+DEFINITION = re.compile(
+    rf"reyn\.yaml|REYN\.md|\.reyn/topologies/{_NAME}|{_AGENT}/(profile\.yaml|IDENTITY\.md)"
+)
+EFFECT = re.compile(rf"(\.reyn|{_AGENT})/memory/{_NAME}\.md|{_AGENT}/workspace/.+")
+PRIVATE_STATE = re.compile(
+    rf"(?!.*/memory/{MEMORY_INDEX}$)({EFFECT.pattern}|{_AGENT}/(history|conversations/{_NAME})\.jsonl)"
+)
+
+
+def project_files(origin: Layout, *, private_state: bool = False) -> Contents:
+    """What defines the agents, and the folders that they are given to read."""
+    settings = load_settings(origin)
+    folders = {*WORDING, *_readable(origin)}
+    found = [path for folder in sorted(folders) for path in _walk(origin, folder)]
+    for folder in _doc_folders(origin, settings):
+        found += (f"{folder}/{name}" for name in document_files(origin.root / folder))
+    found += [path for path in ("REYN.md",) if (origin.root / path).is_file()]
+    found += filter(DEFINITION.fullmatch, _definitions(origin))
+    found += _routing_files(origin, private=False)
+    if private_state:
+        found += filter(PRIVATE_STATE.fullmatch, _walk(origin, STATE))
+        found = [path for path in found if _is_recordable(origin, path)]
+    if sum((origin.root / path).stat().st_size for path in found) > MAX_COPIED_BYTES:
+        raise ConfigError(f"{origin.root}: more than {MAX_COPIED_BYTES:,} bytes to copy")
+    # A folder of documents that lies outside the project is read where it is.
+    docs = tuple(str(origin.root / d) if d.startswith("..") else d for d in settings.docs)
+    merged = documents.dump_yaml(msgspec.to_builtins(msgspec.structs.replace(settings, docs=docs)))
+    return {SETTINGS: merged.encode()} | _read(origin, found)
+
+
+def knowledge_files(origin: Layout) -> Contents:
+    """All else that shapes an agent's requests, but its histories."""
+    found = [
+        path
+        for path in filter(EFFECT.fullmatch, _walk(origin, STATE))
+        if not path.endswith(f"/memory/{MEMORY_INDEX}")
+        and not ("/workspace/" in path and (origin.root / path).is_symlink())
+    ]
+    return _read(origin, [*found, *_routing_files(origin, private=True)])
+
+
+def effect_files(layout: Layout) -> Contents:
+    """Every file that an agent can write."""
+    return _read(layout, sorted(filter(EFFECT.fullmatch, _walk(layout, STATE))))
+
+
+def as_text(data: bytes) -> str:
+    return data.decode(errors="replace")
+
+
+def _read(layout: Layout, paths: list[str]) -> Contents:
+    return {path: (layout.root / path).read_bytes() for path in paths}
+
+
+def _definitions(layout: Layout) -> Iterator[str]:
+    candidates = [f"topologies/{name}" for name in _names(layout.topologies)]
+    for agent in _names(layout.agents):
+        candidates += [f"agents/{agent}/{PROFILE}", f"agents/{agent}/IDENTITY.md"]
+    return (f"{STATE}/{path}" for path in candidates if os.path.isfile(f"{layout.state}/{path}"))
+
+
+def _routing_files(layout: Layout, *, private: bool) -> Iterator[str]:
+    for folder in map(agent_routing, _names(layout.agents)):
+        names = _names(layout.root / folder)
+        yield from (f"{folder}/{n}" for n in names if n in FILES and (".private." in n) == private)
+
+
+def _names(folder: Path) -> list[str]:
+    return sorted(os.listdir(folder)) if folder.is_dir() else []
+
+
+def _doc_folders(layout: Layout, settings: Settings) -> Iterator[str]:
+    named = [*settings.docs]
+    for agent in _names(layout.agents):
+        named.append(agent_docs(agent))
+        profile = layout.home(agent) / PROFILE
+        if profile.is_file() and b"docs" in profile.read_bytes():
+            named += load_profile(profile).docs
+    folders = dict.fromkeys(map(os.path.normpath, named))
+    return (folder for folder in folders if not folder.startswith(("/", "~", "..")))
+
+
+def _is_recordable(layout: Layout, path: str) -> bool:
+    """Private state goes into the cassette as text, and a link may lead to anything."""
+    file = layout.root / path
+    if PRIVATE_STATE.fullmatch(path) and (
+        file.is_symlink() or as_text(data := file.read_bytes()).encode() != data
+    ):
+        log.warning("%s is left out of the recording: it is a link, or not UTF-8 text", path)
+        return False
+    return True
+
+
+def _readable(layout: Layout) -> Iterator[str]:
+    for name in PHASES:
+        for prefix in load_phase(layout.root, name).permissions.read:
+            start, _, folder = os.path.normpath(prefix.path).partition("/")
+            if start == "{project}" and folder and not folder.startswith("."):
+                yield folder
+
+
+def _walk(layout: Layout, folder: str) -> Iterator[str]:
+    if (top := layout.root / folder).is_file():
+        yield folder
+    skipped = {
+        ".git",
+        ".versions",
+        ".cache",
+        *(("events", "archive", "cache", "spend", "daemon") if folder == STATE else ()),
+    }
+    for parent, folders, names in os.walk(top):
+        folders[:] = [n for n in folders if n not in skipped or "/workspace" in parent]
+        for path in (os.path.join(parent, name) for name in names if not name.startswith(".env")):
+            if os.path.isfile(path):
+                yield os.path.relpath(path, layout.root)
