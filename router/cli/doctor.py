@@ -119,10 +119,10 @@ def _permissions(project: Project) -> Iterator[str]:
 
 def _memory(project: Project) -> Iterable[str]:
     """Reading a layer warns of each unreadable entry, and mends its index."""
-    for name in project.registry().profiles:
-        for layer in project.memory(name).layers.values():
-            if bad := set(layer.slugs()) - {entry.slug for entry in layer.entries()}:
-                yield f"{layer.folder}/{min(bad)}.md is unreadable: `reyn memory edit` it"
+    memories = map(project.memory, project.registry().profiles)
+    for layer in dict.fromkeys(layer for memory in memories for layer in memory.layers.values()):
+        if bad := set(layer.slugs()) - {entry.slug for entry in layer.entries()}:
+            yield f"{layer.folder}/{min(bad)}.md is unreadable: `reyn memory edit` it"
 
 
 def _prompts(project: Project) -> Iterable[str]:

@@ -33,6 +33,8 @@ class Layer:
             self._watched, cache, Entry, lambda e: [e.searchable()] if e else []
         )
         self._in_order: list[Entry] | None = None
+        self._grouped: list[Entry] | None = None
+        self._by_kind: dict[str, list[Entry]] = {}
         self._lock: int | None = None
 
     def entries(self) -> list[Entry]:
@@ -47,6 +49,17 @@ class Layer:
             except OSError as error:
                 log.warning("%s cannot be reindexed: %s", self.folder, error.strerror)
         return self._known()
+
+    def of_kind(self, kind: str) -> list[Entry]:
+        """`user`, `feedback` or `other`, as last read.
+
+        A short name, such as Name or Role, comes first: it is likelier to say who the user is.
+        """
+        if self._grouped is not (known := self._known()):
+            self._grouped, self._by_kind = known, {"user": [], "feedback": [], "other": []}
+            for entry in sorted(known, key=lambda entry: len(entry.name)):
+                self._by_kind.get(entry.type, self._by_kind["other"]).append(entry)
+        return self._by_kind[kind]
 
     def slugs(self) -> list[str]:
         """Those of unreadable entries too."""

@@ -1,6 +1,7 @@
 """What one agent remembers: the shared layer and its own."""
 
-from collections.abc import Callable, Iterable
+import heapq
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat, zip_longest
 
 from msgspec.structs import replace
@@ -33,9 +34,6 @@ class Memory:
         self.folders = {"shared": SHARED_MEMORY, "agent": agent_memory(agent)}
         self.folders |= {f"agent: {other}": agent_memory(other) for other in others}
         self.layers = {name: layer_at(folder) for name, folder in self.folders.items()}
-        self._read: list[list[Entry]] = []
-        self._standing: list[Placed] = []
-        self._others: list[Placed] = []
 
     def remember(
         self, fact: Fact, run: Callable[[Op], OpResult], *, refused: bool
@@ -61,7 +59,8 @@ class Memory:
 
     def recall(self, query: str, limit: int) -> list[Placed]:
         """The entries of all its layers that best match `query`."""
-        self._read_layers()
+        for layer in self.layers.values():
+            layer.entries()
         return self._matches(query, limit)
 
     def hits(self, query: str, limit: int) -> list[Hit]:
@@ -82,45 +81,41 @@ class Memory:
         If they do not fit, up to half goes to who the user is and their feedback. Then come the
         best matches for `message`, then whatever else fits.
         """
-        self._read_layers()
-        total = len(self._standing) + len(self._others)
+        counts = {name: len(layer.entries()) for name, layer in self.layers.items()}
+        total = sum(counts.values())
         chosen, matches = _Selection(budget), list[Placed]()
-        chosen.add(chain(self._standing, self._others), budget)
+        if total:
+            chosen.add(chain(self._standing(), self._of_kind("other")), budget)
         if len(chosen.entries) < total:
             chosen, matches = _Selection(budget), self._matches(message, MAX_MATCHES)
-            chosen.add(self._standing, budget // 2)
-            chosen.add(chain(matches, self._standing, self._others), budget)
+            chosen.add(self._standing(), budget // 2)
+            chosen.add(chain(matches, self._standing(), self._of_kind("other")), budget)
         ranks = {(name, entry.slug): rank for rank, (name, entry) in enumerate(matches, 1)}
         listed = tuple(
             ListedEntry(self._path(key[0], entry), entry.name, entry.description, ranks.get(key))
             for key, entry in chosen.entries.items()
         )
-        content = "\n\n".join(map(self._section, self.layers, self._read, repeat(chosen))) + "\n"
+        content = "\n\n".join(self._section(*pair, chosen) for pair in counts.items()) + "\n"
         return MemoryIndex("ok" if total else "not_found", content, total - len(listed), listed)
 
-    def _section(self, layer: str, entries: list[Entry], chosen: "_Selection") -> str:
+    def _section(self, layer: str, count: int, chosen: "_Selection") -> str:
         shown = (entry for (name, _), entry in chosen.entries.items() if name == layer)
         lines = [entry.index_line() for entry in sorted(shown, key=lambda e: f"{e.slug}.md")]
-        if left_out := len(entries) - len(lines):
+        if left_out := count - len(lines):
             lines.append(f"({left_out} more not shown)")
         title = {"shared": "shared", "agent": f"agent: {self.agent}"}.get(
             layer, f"{layer}, read-only"
         )
         return f"# Memory Index ({title})\n\n" + "\n".join(lines or ["(empty)"])
 
-    def _read_layers(self) -> None:
-        read = [layer.entries() for layer in self.layers.values()]
-        if self._read and all(new is old for new, old in zip(read, self._read, strict=True)):
-            return
-        placed = [
-            (name, e) for name, entries in zip(self.layers, read, strict=True) for e in entries
-        ]
-        # A short name, such as Name or Role, is likelier to say who the user is.
-        placed.sort(key=lambda pair: len(pair[1].name))
-        kinds = ([pair for pair in placed if pair[1].type == kind] for kind in ("user", "feedback"))
-        self._standing = [pair for both in zip_longest(*kinds) for pair in both if pair]
-        self._others = [pair for pair in placed if pair[1].type not in ("user", "feedback")]
-        self._read = read
+    def _standing(self) -> Iterator[Placed]:
+        pairs = zip_longest(self._of_kind("user"), self._of_kind("feedback"))
+        return filter(None, chain.from_iterable(pairs))
+
+    def _of_kind(self, kind: str) -> Iterator[Placed]:
+        """Lazily, since a budget takes only the first few."""
+        layers = (zip(repeat(name), layer.of_kind(kind)) for name, layer in self.layers.items())
+        return heapq.merge(*layers, key=lambda pair: len(pair[1].name))
 
     def _matches(self, query: str, limit: int) -> list[Placed]:
         rankings = (
