@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from router import documents
 from router.errors import ConfigError, suggestion
 from router.layout import SETTINGS_FILES, Layout
-from router.messages import ChainAccess, Json, Level
+from router.messages import ChainAccess, Json, Level, Message, Request
 
 EMBEDDED_PREFIX = "local/"
 DEFAULT_MODEL = f"{EMBEDDED_PREFIX}HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -132,6 +132,11 @@ class ModelSpec(Struct, frozen=True):
     @property
     def embedded(self) -> bool:
         return self.name.startswith(EMBEDDED_PREFIX)
+
+    def request(
+        self, agent: str, phase: str, messages: tuple[Message, ...], schema: Json | None = None
+    ) -> Request:
+        return Request(agent, phase, self.name, messages, schema, self.temperature, self.max_tokens)
 
 
 _HOSTED = ModelSpec("", None, None, None, None, False, 120, 600, Budget(6000, 2000, 8000))

@@ -67,6 +67,11 @@ def missing_extra(what: str, extra: str) -> str | None:
     )
 
 
+def first(items: list[str], most: int) -> list[str]:
+    """The start of a long list, and how many follow."""
+    return [*items[:most], f"… and {len(items) - most:,} more"] if len(items) > most else items
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A hint to append to a message about a misspelt `word`; empty if nothing is close."""
     from difflib import get_close_matches

@@ -17,7 +17,7 @@ from router.dispatch.conversation import Conversation
 from router.errors import InputError
 from router.layout import MAIN_CONVERSATION, Layout
 from router.memory.view import Memory
-from router.messages import Boundary, Message, Model, Request, Visitor
+from router.messages import Boundary, Message, Model, Visitor
 from router.models.gateway import Gateway, StandIn
 from router.secrets import Secrets
 from router.session.resources import Resources
@@ -45,8 +45,8 @@ class Project:
         """A throwaway copy takes its keys and local weights from its `origin`."""
         settings, origin = load_settings(layout), origin or layout
         name = model if isinstance(model, str) else None
-        # What a Model object spends is not the origin's.
-        ledger = Ledger((origin if name or model is None else layout).spend, settings.cost)
+        scripted = model is not None and name is None  # What it spends is not the origin's.
+        ledger = Ledger((layout if scripted else origin).spend, settings.cost)
         if not isinstance(model, str | None):
             stand_in = lambda spec, _: ledger.counting(spec, model)  # noqa: E731
             settings = replace(settings, model=settings.model or UNNAMED_MODEL)
@@ -60,7 +60,7 @@ class Project:
         )
         self.registry = self._resources.registry
         profiles = self.registry().profiles.values()
-        self._resources.models(profiles)
+        self._resources.models(profiles)  # An unknown model fails now, not in mid-turn.
         folders = {*settings.docs, *(folder for profile in profiles for folder in profile.docs)}
         for folder in sorted(folders):
             if not (layout.root / os.path.expanduser(folder)).is_dir():
@@ -95,7 +95,7 @@ class Project:
         """With no `agent`: `default`, or else the first enabled one. No `visitor` is the owner."""
         if not conversation.strip():
             raise InputError("the conversation id is empty")
-        name = self._resources.enabled_agent(agent)
+        name = self.registry().enabled_profile(agent).name
         return Conversation(self._dispatcher, name, conversation, visitor)
 
     def keep_last_valid_agents(self) -> None:
@@ -123,15 +123,7 @@ class Project:
     async def ask(self, model: str, prompt: str) -> str:
         """One question to a model, outside any agent's turn."""
         spec = self.settings.choose_model(model)
-        request = Request(
-            "",
-            "ask",
-            spec.name,
-            (Message("user", prompt),),
-            None,
-            spec.temperature,
-            spec.max_tokens,
-        )
+        request = spec.request("", "ask", (Message("user", prompt),))
         completion = await self._gateway.complete(spec, request)
         return completion.text if completion.finish_reason == "stop" else ""
 

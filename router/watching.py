@@ -1,5 +1,6 @@
 """Notices which files of a folder have changed, and reads only those."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -82,7 +83,7 @@ class Watched(Generic[T]):
 
     def expire(self) -> None:
         """Make the next refresh scan, however large the folder."""
-        self._folder_signature = None
+        self._scanned_at = -math.inf
 
     def put(self, name: str, item: T, content: bytes) -> None:
         """Note a file that this process just wrote, which then needs no parsing."""

@@ -31,7 +31,9 @@ def sections(command, name):
             continue
         value = parameter.to_info_dict()["default"]
         default = f"Default: {value}." if value else ""
-        if said := f"{parameter.help or ''} {default}".strip():
+        choices = ", ".join(getattr(parameter.type, "choices", ()))
+        said = (parameter.help, choices and f"One of {choices}.", default)
+        if said := " ".join(filter(None, said)):
             rows.append(f"| `{flags}` | {said} |")
         elif flags.startswith("-"):
             rows.append(f"| `{flags}` | |")

@@ -1,18 +1,14 @@
 """`reyn agent`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from router.cli import options, output
+from router.cli.edges import show_changes
 from router.cli.options import confirm, open_layout, open_store
 from router.errors import InputError
-
-if TYPE_CHECKING:
-    from router.agents.registry import Registry
-
-MAX_EDGES_SHOWN = 30
 
 group = click.Group("agent", help="List, create and remove agents.")
 
@@ -22,7 +18,6 @@ group = click.Group("agent", help="List, create and remove agents.")
 @options.project
 def list_agents(as_json: bool, project: Path | None) -> None:
     """List the agents."""
-    from msgspec.structs import asdict
 
     profiles = open_store(project).current().profiles.values()
     if as_json:
@@ -56,7 +51,6 @@ def new(name: str, role: str, model: str | None, project: Path | None) -> None:
 @options.project
 def show(name: str, as_json: bool, project: Path | None) -> None:
     """Show an agent's profile, and what it can read, write and reach, and why."""
-    from msgspec.structs import asdict
 
     from router.cli.rights import rights
     from router.project import Project
@@ -91,18 +85,6 @@ def remove(name: str, yes: bool, project: Path | None) -> None:
         f"peer_groups.{key}.agents" for key, group in groups.items() if name in group.agents
     ]:
         raise InputError(f"first take {name} out of {', '.join(named)} in the settings")
-    preview(before, before.without(name))
+    show_changes(before, before.without(name))
     confirm(f"Remove {name}?", yes)
     output.say(f"Removed agent {name}. Its data is in {store.remove_agent(name)}")
-
-
-def preview(before: "Registry", after: "Registry") -> None:
-    """Say how an edit would change who may send to whom."""
-    if gone := {t.name for t in before.declared} - {t.name for t in after.declared}:
-        output.say(f"Topologies deleted: {', '.join(sorted(gone))}")
-    changes = {"lost": before.edges_not_in(after), "gained": after.edges_not_in(before)}
-    for verb, edges in changes.items():
-        shown = [f"{sender} → {receiver}" for sender, receiver in edges[:MAX_EDGES_SHOWN]]
-        if len(edges) > len(shown):
-            shown.append(f"and {len(edges) - len(shown):,} more")
-        output.say(f"Edges {verb}: {', '.join(shown) or 'none'}")

@@ -10,9 +10,9 @@ import click
 from router.cli import options, output
 from router.cli.options import open_layout
 from router.errors import InputError, MismatchError, RouterError
+from router.layout import Layout, find_root
 
 if TYPE_CHECKING:
-    from router.layout import Layout
     from router.messages import Json
 
 _files = click.argument(
@@ -26,12 +26,11 @@ _files = click.argument(
 group = click.Group("cassette", help="Show, verify and refresh recorded conversations.")
 
 
-def local_project(cassette: Path, folder: Path | None, *, live: bool = False) -> "Layout | None":
+def local_project(cassette: Path, folder: Path | None, *, live: bool = False) -> Layout | None:
     """`--project`, or the project around the cassette, or the one around this folder.
 
     A cassette may come with somebody else's project, whose endpoints are never used unasked.
     """
-    from router.layout import find_root
 
     here, there = find_root(Path.cwd()), find_root(cassette.parent)
     if live and not folder and there not in (None, here):

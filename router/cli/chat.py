@@ -8,6 +8,7 @@ import click
 from router.cli import options, output
 from router.cli.cassette import local_project
 from router.cli.options import open_layout
+from router.layout import SETTINGS_FILES, find_root
 
 
 @click.command()
@@ -59,7 +60,6 @@ def chat(
 
 
 def _root(folder: Path | None) -> Path:
-    from router.layout import SETTINGS_FILES, find_root
     from router.scaffold import create_project
 
     root = folder or find_root(Path.cwd()) or Path.cwd()

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 from router.agents.store import RegistryStore
@@ -26,18 +27,19 @@ class Finding(NamedTuple):
 
 
 def examine(layout: Layout) -> list[Finding]:
-    opened: list[Project] = []
-    findings = _check("topologies", lambda: _topologies(layout))
+    project: Project | None = None
 
-    def settings() -> Iterable[str]:
-        opened.append(Project(layout))
+    def open_project() -> Iterable[str]:
+        nonlocal project
+        project = Project(layout)
         return ()
 
+    findings = _check("topologies", partial(_topologies, layout))
     if findings[-1].status != "fault":
-        findings += _check("settings", settings)
-    for project in opened:
+        findings += _check("settings", open_project)
+    if project:
         for area, check in _CHECKS.items():
-            findings += _check(area, lambda: check(project))  # noqa: B023
+            findings += _check(area, partial(check, project))
     return findings
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import click
+from click.core import ParameterSource
 
 from router.cli import options, output
 from router.cli.options import open_layout, open_store
@@ -107,7 +108,7 @@ def evaluate(
 @click.option(
     "--match",
     type=click.Choice(["embeddings", "words"]),
-    help="embeddings or words. Default: the better one; for the gate, both.",
+    help="How messages are compared. Default: the better way; for the gate, both.",
 )
 @click.option(
     "--reflection-model", metavar="NAME", help="Let this model rewrite the notes and roles too."
@@ -116,12 +117,14 @@ def evaluate(
 @click.option(
     "--off-topic-share",
     type=click.FloatRange(0, 0.99),
-    help="With --gate: the share of messages that are for no other agent. Default: 0.3.",
+    help="With --gate: the share of messages that are for no other agent.",
+    default=0.3,
 )
 @click.option(
     "--precision",
     type=click.FloatRange(0.5, 1),
-    help="With --gate: the precision to aim at. Default: 0.97.",
+    help="With --gate: the precision to aim at.",
+    default=0.97,
 )
 @_caps
 @options.as_json
@@ -135,8 +138,8 @@ def tune(
     match: Literal["embeddings", "words"] | None,
     reflection_model: str | None,
     gate: bool,
-    off_topic_share: float | None,
-    precision: float | None,
+    off_topic_share: float,
+    precision: float,
     as_json: bool,
     project: Path | None,
     **caps: Any,
@@ -145,24 +148,23 @@ def tune(
     from router.cli import evaluating
     from router.evals import tune as tuning
     from router.evals.gate_training import train_gate
-    from router.routing.examples import embeddings_installed
+    from router.routing.examples import embeddings_problem
 
     if gate and (reflection_model or limit or model):
         raise click.BadParameter("the gate asks no model, and uses every case", param_hint="--gate")
-    given = {"off_topic_share": off_topic_share, "precision": precision}
-    aims = {name: value for name, value in given.items() if value is not None}
-    if aims and not gate:
+    source = click.get_current_context().get_parameter_source
+    if not gate and ParameterSource.COMMANDLINE in map(source, ("off_topic_share", "precision")):
         raise click.UsageError("--off-topic-share and --precision go with --gate")
     if (gate or reflection_model) and (advice := missing_extra("this", "tune")):
         raise ConfigError(advice)
-    if match == "embeddings" and not embeddings_installed():
-        raise ConfigError("--match embeddings needs the extra `tune`")
+    if match == "embeddings" and (problem := embeddings_problem()):
+        raise ConfigError(problem)
     layout = open_layout(project)
     with evaluating.evaluator(layout, agent, evaluating.Caps(**caps)) as evaluator:
         loaded = evaluator.load(cases)
         if gate:
             output.note(f"Training on {len(loaded):,} cases…")
-            proposal = train_gate(loaded, evaluator.agent, match, **aims)
+            proposal = train_gate(loaded, evaluator.agent, match, off_topic_share, precision)
         else:
             proposal = tuning.tune(
                 evaluator,

@@ -27,7 +27,7 @@ class _Interruptible(click.Group):
         """Ctrl-C ends with the status by which a shell's loop knows to stop."""
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, click.Abort):
             sys.exit(130)
 
 

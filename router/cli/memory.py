@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
+from msgspec.structs import asdict, replace
 
 from router.cli import options, output
 from router.cli.options import confirm
 from router.errors import InputError
 
 if TYPE_CHECKING:
-    from router.cli.memory_files import Chosen
+    from router.cli.chosen_layer import ChosenLayer
     from router.memory.entry import Entry
 
 _layer = click.option(
@@ -22,10 +24,10 @@ _name = click.argument("name", help="A slug, a name, or a part of one.")
 group = click.Group("memory", help="See, search, edit and move what agents remember.")
 
 
-def _choose(project: Path | None, agent: str | None) -> "Chosen":
-    from router.cli.memory_files import Chosen
+def _choose(project: Path | None, agent: str | None) -> "ChosenLayer":
+    from router.cli.chosen_layer import ChosenLayer
 
-    return Chosen(project, agent)
+    return ChosenLayer(project, agent)
 
 
 def _say_entries(entries: "list[Entry]", nothing: str) -> None:
@@ -75,7 +77,9 @@ def show(name: str, agent: str | None, as_json: bool, project: Path | None) -> N
 @options.project
 def edit(name: str, agent: str | None, project: Path | None) -> None:
     """Edit an entry in $VISUAL or $EDITOR. Text that is refused is kept as a draft."""
-    output.say(_choose(project, agent).edit(name))
+    from router.cli import editing
+
+    output.say(editing.edit(_choose(project, agent), name))
 
 
 @group.command()
@@ -134,7 +138,6 @@ def search(
     regex: str, ignore_case: bool, agent: str | None, as_json: bool, project: Path | None
 ) -> None:
     """Print the lines of entries that match a regular expression."""
-    from msgspec.structs import asdict
 
     try:
         pattern = re.compile(regex, re.IGNORECASE if ignore_case else 0)
@@ -161,7 +164,6 @@ def search(
 @options.project
 def recall(query: str, limit: int, agent: str | None, as_json: bool, project: Path | None) -> None:
     """List the entries that best match a question, as an agent would find them."""
-    from msgspec.structs import asdict, replace
 
     found = _choose(project, agent).recall(query, limit)
     if as_json:
@@ -179,7 +181,6 @@ def recall(query: str, limit: int, agent: str | None, as_json: bool, project: Pa
 @options.project
 def export(out: Path | None, agent: str | None, project: Path | None) -> None:
     """Write a layer as JSON."""
-    import msgspec
 
     from router import files
     from router.memory import transfer
@@ -212,7 +213,5 @@ def import_entries(
     if as_json:
         output.say_json(done)
         return
-    skipped = f"; skipped {len(done['skipped'])} that exist (see --overwrite)" * bool(
-        done["skipped"]
-    )
-    output.say(f"Entries imported: {len(done['imported'])}{skipped}.")
+    skipped = f"; skipped {len(done['skipped'])} that exist (see --overwrite)"
+    output.say(f"Entries imported: {len(done['imported'])}{skipped if done['skipped'] else ''}.")

@@ -48,7 +48,9 @@ def record(wishes: Wishes, file: Path, origin: Layout, *, private_state: bool) -
                 return await tape.send(conversation, text, **callbacks)
             finally:
                 for loss in tape.losses[known:]:
-                    output.note(f"Warning: {loss}." + " Recording stops here." * tape.stopped)
+                    output.note(
+                        f"Warning: {loss}.{' Recording stops here.' if tape.stopped else ''}"
+                    )
                 # With no old file to protect, a closed terminal need not lose the turns so far.
                 if is_new:
                     tape.save()

@@ -16,7 +16,7 @@ group = click.Group("prompts", help="See, pin and compare the wording that model
     "phase",
     type=click.Choice(["classify", "act", "compact"]),
     default="classify",
-    help="classify, act or compact.",
+    help="Whose request to print.",
 )
 @options.agent
 @click.option("--message", "-m", default="Hello", help="The incoming text.")

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from router.cli import options, output
-from router.cli.agent import preview
+from router.cli.edges import show_changes
 from router.cli.options import confirm, open_store
 from router.errors import ConfigError
 
@@ -23,7 +24,6 @@ group = click.Group("topology", help="Say which agents may send to which.")
 @options.project
 def list_topologies(as_json: bool, project: Path | None) -> None:
     """List the topologies. `*` marks a leader."""
-    from msgspec.structs import asdict
 
     registry, faults = open_store(project).inspect()
     # `_default` is unknown while any file is invalid.
@@ -43,7 +43,6 @@ def list_topologies(as_json: bool, project: Path | None) -> None:
 @options.project
 def show(name: str, as_json: bool, project: Path | None) -> None:
     """Show a topology and its edges."""
-    from msgspec.structs import asdict
 
     topology = open_store(project).topology(name)
     targets = {member: topology.targets(member) for member in topology.members}
@@ -63,7 +62,7 @@ def show(name: str, as_json: bool, project: Path | None) -> None:
     "--kind",
     required=True,
     type=click.Choice(["network", "team", "pipeline"], case_sensitive=False),
-    help="network, team or pipeline.",
+    help="How its members are connected.",
 )
 @click.option("--members", required=True, metavar="A,B", help="Agents, in order for a pipeline.")
 @click.option("--leader", metavar="NAME", help="A team's leader, one of its members.")
@@ -84,7 +83,7 @@ def remove(name: str, yes: bool, project: Path | None) -> None:
     store = open_store(project)
     before, faults = store.inspect()
     if not faults:
-        preview(before, before.without_topology(store.declared(name).name))
+        show_changes(before, before.without_topology(store.declared(name).name))
     confirm(f"Delete {name}?", yes)
     store.remove_topology(name)
     output.say(f"Deleted topology {name}.")

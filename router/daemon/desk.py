@@ -71,6 +71,7 @@ class Desk:
         self.tasks: set[asyncio.Task[Any]] = set()
         self._pending: Counter[object] = Counter()
         self._recent: dict[object, deque[float]] = {}
+        # A project orders its conversations too, but its queues do not outlive a reload.
         self._queues: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
 
     def visitor(self, channel: str, sender: str, *, alone: bool = True) -> Visitor:

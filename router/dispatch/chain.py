@@ -124,6 +124,9 @@ class Hop:
         self._deadline = deadline
         self._registry = registry
 
+    def session(self, text: str) -> Session:
+        return Session(self._dispatcher.resources, self.profile, self, text)
+
     def emit(self, type: str, **data: object) -> None:
         agent = self.profile.name
         place = {"chain_id": self.chain_id, "turn_id": self._turn_id, "agent": agent}
@@ -205,8 +208,7 @@ class Hop:
         )
         try:
             async with asyncio.timeout_at(self._deadline):
-                session = Session(self._dispatcher.resources, delegate.profile, delegate, request)
-                result = await session.run()
+                result = await delegate.session(request).run()
         except TimeoutError:
             error = f"{to} did not answer in time (multi_agent.chain_timeout_seconds)"
             self.emit("chain_timeout", to_agent=to, depth=depth, error=error)

@@ -71,16 +71,14 @@ class Conversation:
                 {"channel": who.channel, "sender": who.sender} if (who := self._visitor) else {}
             )
             hop.emit("user_message_received", text=text, conversation=self.id, **sender)
-            result = await Session(dispatcher.resources, hop.profile, hop, text).run()
+            result = await hop.session(text).run()
         if result.reply.startswith(chain.shown):
             chain.show(result.reply.removeprefix(chain.shown))
         return result
 
     async def classify(self, text: str) -> Decision:
         """The first decision that `text` would get. Nothing is carried out or kept in history."""
-        dispatcher, resources = self._dispatcher, self._dispatcher.resources
-        hop = Hop(Chain(dispatcher, self.id, self._visitor), resources.registry(), self.agent)
-        return await Session(resources, hop.profile, hop, text).decide(resources.classify)
+        return await self._lone_session(text).decide(self._dispatcher.resources.classify)
 
     @property
     def model(self) -> ModelSpec:
@@ -101,9 +99,12 @@ class Conversation:
 
     def preview(self, text: str, phase: str = "classify") -> Request:
         """The request that `text` would cause now. Nothing is sent or logged."""
-        dispatcher, resources = self._dispatcher, self._dispatcher.resources
-        hop = Hop(Chain(dispatcher, self.id, self._visitor), resources.registry(), self.agent)
-        session = Session(resources, hop.profile, hop, text)
+        session, dispatcher = self._lone_session(text), self._dispatcher
         if phase == "compact":
             return dispatcher.gateway.redacted(session.recollection.summary_request()[0])
-        return dispatcher.gateway.redacted(session.question(resources.phases[phase]).request())
+        question = session.question(dispatcher.resources.phases[phase])
+        return dispatcher.gateway.redacted(question.request())
+
+    def _lone_session(self, text: str) -> Session:
+        chain = Chain(self._dispatcher, self.id, self._visitor)
+        return Hop(chain, self._dispatcher.resources.registry(), self.agent).session(text)

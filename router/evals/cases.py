@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 
 from router import documents
-from router.errors import InputError, suggestion
+from router.errors import InputError, first, suggestion
 from router.layout import STATE
 from router.messages import Json, PastMessage
 
@@ -56,10 +56,8 @@ def load_cases(path: Path, routes: Collection[str], agents: Collection[str]) -> 
             cases.append(case)
         except ValueError as error:
             faults.append(f"{path}, {where}: {error}")
-    if faults[MAX_FAULTS_SHOWN:]:
-        faults[MAX_FAULTS_SHOWN:] = [f"and {len(faults) - MAX_FAULTS_SHOWN} more rows"]
     if faults or not cases:
-        raise InputError("\n".join(faults) or f"{path} holds no cases")
+        raise InputError("\n".join(first(faults, MAX_FAULTS_SHOWN)) or f"{path} holds no cases")
     return cases
 
 

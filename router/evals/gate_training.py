@@ -77,11 +77,7 @@ class _Tally:
 
 
 def train_gate(
-    cases: Sequence[Case],
-    agent: str,
-    match: Match | None,
-    off_topic_share: float = 0.3,
-    precision: float = 0.97,
+    cases: Sequence[Case], agent: str, match: Match | None, off_topic_share: float, precision: float
 ) -> Proposal:
     """Off-topic cases are those labelled with `agent` itself."""
     # A hand-over by the gate skips the save, so it must leave such messages to the model.

@@ -48,7 +48,8 @@ class Meter:
         decode = msgspec.json.Decoder(tuple[str, Completion]).decode
         for line in cache.read_bytes().splitlines() if cache and cache.exists() else ():
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                key, self._answers[key] = decode(line)
+                key, answer = decode(line)
+                self._answers[key] = answer
 
     def concurrency(self, wanted: int) -> int:
         """A cost is known only afterwards, so under a cap on it calls go one at a time."""
@@ -61,8 +62,7 @@ class Meter:
         current = attempt.get(Attempt(0, [], []))
         current.requests.append(request)
         # A re-ask can equal the one before it, and chat would send it again.
-        earlier = [True for other in current.requests[:-1] if other == request]
-        identity = (spec.api_base, current.repeat, request, *earlier)
+        identity = (spec.api_base, current.repeat, request, current.requests.count(request))
         key = sha256(msgspec.json.encode(identity)).hexdigest()
         if key in self._answers:
             self.cached_calls += 1

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from router import files
+from router.errors import first
 from router.layout import Layout, agent_routing
 from router.messages import Json
 
@@ -30,12 +31,10 @@ class Proposal(Struct, frozen=True):
             if "/gate." in path:  # Tens of thousands of weights.
                 shown.append(f"+++ {path} ({len(text.encode()):,} bytes)")
                 continue
-            lines = list(
-                difflib.unified_diff(old.splitlines(), text.splitlines(), path, path, lineterm="")
+            lines = difflib.unified_diff(
+                old.splitlines(), text.splitlines(), path, path, lineterm=""
             )
-            if more := lines[MAX_DIFF_LINES:]:
-                lines[MAX_DIFF_LINES:] = [f"… and {len(more):,} more lines"]
-            shown += lines
+            shown += first(list(lines), MAX_DIFF_LINES)
         return "\n".join(shown)
 
     def apply(self, layout: Layout) -> None:

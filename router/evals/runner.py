@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import cached_property
+from os.path import dirname, normpath
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,7 @@ from router.errors import DecisionError, InputError, LimitError, ModelError
 from router.evals.cases import Case, load_cases
 from router.evals.meter import Attempt, CapReached, Meter, attempt
 from router.journal.history import History, Line
-from router.layout import Layout
+from router.layout import SHARED_MEMORY, Layout, agent_memory
 from router.messages import Decision, Message, Usage
 from router.project import Project
 from router.replay.copying import Contents, knowledge_files, project_files
@@ -134,8 +135,7 @@ class Evaluator:
 
     @asynccontextmanager
     async def opened(self, variant: Variant) -> AsyncIterator[Project]:
-        place = Throwaway()
-        try:
+        with closing(Throwaway()) as place:
             place.copy(self.origin, self._files)
             for path, text in variant.files.items():
                 if text is None:
@@ -147,8 +147,6 @@ class Evaluator:
                 place.layout, variant.model, stand_in=stand_in, origin=self.origin
             ) as project:
                 yield project
-        finally:
-            place.remove()
 
     async def _trial(
         self, variant: Variant, shared: Project, case: Case, conversation: str
@@ -181,9 +179,8 @@ class Evaluator:
             )
         targets = sorted({message.to for message in decision.messages_to_agents})
         writes = (op.path for op in decision.ops if op.op in ("write", "edit"))
-        saved = bool(decision.remember) or any(
-            p.startswith(".reyn/") and "/memory/" in p for p in writes
-        )
+        layers = {SHARED_MEMORY, agent_memory(self.agent)}
+        saved = bool(decision.remember) or any(dirname(normpath(p)) in layers for p in writes)
         prompt = self._prompt()
         route = "+".join(targets) or self.agent
         return Trial(
@@ -202,11 +199,11 @@ class Evaluator:
     ) -> tuple[Decision, str]:
         """Returns the decision that routed: the first with messages, or else the first."""
         self._write_history(project, case, conversation)
-        unanswered: list[int] = []
+        types: list[str] = []
         result = await project.session(self.agent, conversation).send(
-            case.message, on_event=lambda e: unanswered.append(_OPEN_CALLS.get(e.type, 0))
+            case.message, on_event=lambda event: types.append(event.type)
         )
-        if sum(unanswered) and result.failures:
+        if result.failures and types.count("llm_called") > types.count("llm_response_received"):
             raise ModelError(result.failures[-1])
         sending = (decision for decision in result.decisions if decision.messages_to_agents)
         return next(sending, result.decisions[0]), result.reply
@@ -225,6 +222,3 @@ class Evaluator:
             r for r in attempt.get().requests if (r.agent, r.phase) == (self.agent, "classify")
         )
         return next((request.messages for request in asked), ())
-
-
-_OPEN_CALLS = {"llm_called": 1, "llm_response_received": -1}

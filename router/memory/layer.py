@@ -33,8 +33,7 @@ class Layer:
             self._watched, cache, Entry, lambda e: [e.searchable()] if e else []
         )
         self._in_order: list[Entry] | None = None
-        self._grouped: list[Entry] | None = None
-        self._by_kind: dict[str, list[Entry]] = {}
+        self._by_name_length: dict[tuple[str, ...], list[Entry]] = {}
         self._lock: int | None = None
 
     def entries(self) -> list[Entry]:
@@ -50,16 +49,13 @@ class Layer:
                 log.warning("%s cannot be reindexed: %s", self.folder, error.strerror)
         return self._known()
 
-    def of_kind(self, kind: str) -> list[Entry]:
-        """`user`, `feedback` or `other`, as last read.
-
-        A short name, such as Name or Role, comes first: it is likelier to say who the user is.
-        """
-        if self._grouped is not (known := self._known()):
-            self._grouped, self._by_kind = known, {"user": [], "feedback": [], "other": []}
-            for entry in sorted(known, key=lambda entry: len(entry.name)):
-                self._by_kind.get(entry.type, self._by_kind["other"]).append(entry)
-        return self._by_kind[kind]
+    def by_name_length(self, types: tuple[str, ...]) -> list[Entry]:
+        """The entries of these types, as last read. Every agent of the layer shares the list."""
+        known = self._known()
+        if types not in self._by_name_length:
+            chosen = (entry for entry in known if entry.type in types)
+            self._by_name_length[types] = sorted(chosen, key=lambda entry: len(entry.name))
+        return self._by_name_length[types]
 
     def slugs(self) -> list[str]:
         """Those of unreadable entries too."""
@@ -118,9 +114,9 @@ class Layer:
         with self.locked():
             old = self._watched.items.get(name)
             if path.is_file():
-                if path.read_bytes() == data:
+                if (stored := path.read_bytes()) == data:
                     return MemoryChange("unchanged", entry.slug, entry.name, entry.description)
-                self.versions.keep(entry.slug, path)
+                self.versions.keep(entry.slug, stored)
             files.replace(path, data, alone=True)
             self._watched.put(name, entry, data)
             self._in_order = None
@@ -134,7 +130,7 @@ class Layer:
         data, path = version.read_bytes(), self.folder / f"{slug}.md"
         with self.locked():
             if path.is_file():
-                self.versions.keep(slug, path)
+                self.versions.keep(slug, path.read_bytes())
             files.replace(path, data, alone=True)
             self._watched.expire()
             self._refresh()
@@ -157,6 +153,7 @@ class Layer:
     def _known(self) -> list[Entry]:
         if self._in_order is None:
             items = self._watched.items
+            self._by_name_length.clear()
             self._in_order = [entry for name in sorted(items) if (entry := items[name])]
         return self._in_order
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from router.errors import InputError, suggestion
+from router.errors import InputError, first, suggestion
 from router.memory.entry import Entry, name_key
 
 MAX_LISTED = 20
@@ -20,7 +20,7 @@ def find(entries: Sequence[Entry], wanted: str) -> Entry:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            lines = [f"  {entry.slug}  {entry.name}" for entry in matches[:MAX_LISTED]]
+            lines = first([f"{entry.slug}  {entry.name}" for entry in matches], MAX_LISTED)
             heading = f"'{wanted}' matches {len(matches)} entries; name one by its slug:"
-            raise InputError("\n".join([heading, *lines, *["  …"] * (len(matches) > MAX_LISTED)]))
+            raise InputError("\n  ".join([heading, *lines]))
     raise InputError(f"there is no entry '{wanted}'{suggestion(wanted, (e.slug for e in entries))}")

@@ -19,17 +19,16 @@ class Versions:
     def slugs(self) -> list[str]:
         return sorted(os.listdir(self._folder)) if self._folder.is_dir() else []
 
-    def keep(self, slug: str, entry: Path) -> None:
-        """Call just before `entry` is replaced. A link costs no write, and is already synced."""
-        version = self._make_room(slug)
-        try:
-            os.link(os.path.realpath(entry) if os.path.islink(entry) else entry, version)
-        except OSError:  # Not every file system has links.
-            files.replace(Path(version), entry.read_bytes(), sync=False, alone=True)
+    def keep(self, slug: str, data: bytes) -> None:
+        files.replace(Path(self._make_room(slug)), data, sync=False, alone=True)
 
     def take(self, slug: str, entry: Path) -> None:
         """Move a deleted entry here, which works even if it cannot be read."""
-        entry.rename(self._make_room(slug))
+        if entry.is_symlink():  # A relative link would lead nowhere from here.
+            self.keep(slug, entry.read_bytes())
+            entry.unlink()
+        else:
+            entry.rename(self._make_room(slug))
 
     def _make_room(self, slug: str) -> str:
         folder, names = f"{self._folder}/{slug}", self._names(slug)

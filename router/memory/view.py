@@ -85,11 +85,11 @@ class Memory:
         total = sum(counts.values())
         chosen, matches = _Selection(budget), list[Placed]()
         if total:
-            chosen.add(chain(self._standing(), self._of_kind("other")), budget)
+            chosen.add(chain(self._standing(), self._others()), budget)
         if len(chosen.entries) < total:
             chosen, matches = _Selection(budget), self._matches(message, MAX_MATCHES)
             chosen.add(self._standing(), budget // 2)
-            chosen.add(chain(matches, self._standing(), self._of_kind("other")), budget)
+            chosen.add(chain(matches, self._standing(), self._others()), budget)
         ranks = {(name, entry.slug): rank for rank, (name, entry) in enumerate(matches, 1)}
         listed = tuple(
             ListedEntry(self._path(key[0], entry), entry.name, entry.description, ranks.get(key))
@@ -109,12 +109,15 @@ class Memory:
         return f"# Memory Index ({title})\n\n" + "\n".join(lines or ["(empty)"])
 
     def _standing(self) -> Iterator[Placed]:
-        pairs = zip_longest(self._of_kind("user"), self._of_kind("feedback"))
+        pairs = zip_longest(self._of_types("user"), self._of_types("feedback"))
         return filter(None, chain.from_iterable(pairs))
 
-    def _of_kind(self, kind: str) -> Iterator[Placed]:
-        """Lazily, since a budget takes only the first few."""
-        layers = (zip(repeat(name), layer.of_kind(kind)) for name, layer in self.layers.items())
+    def _others(self) -> Iterator[Placed]:
+        return self._of_types("project", "reference")
+
+    def _of_types(self, *types: str) -> Iterator[Placed]:
+        """A short name, such as Name or Role, is likelier to say who the user is."""
+        layers = (zip(repeat(n), layer.by_name_length(types)) for n, layer in self.layers.items())
         return heapq.merge(*layers, key=lambda pair: len(pair[1].name))
 
     def _matches(self, query: str, limit: int) -> list[Placed]:

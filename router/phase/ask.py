@@ -3,8 +3,6 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
-from msgspec.structs import replace
-
 from router.config import Budget, ModelSpec
 from router.errors import ContextOverflowError, DecisionError
 from router.messages import Completion, Decision, Request, RoutingArtifact, Step, TextSink
@@ -20,7 +18,7 @@ MAX_HALVINGS = 6
 
 
 class Caller(Protocol):
-    """The way to a model from inside a turn. `on_text` is where a reply may stream, if anywhere."""
+    """A turn's way to a model: dispatch's Hop. A reply may stream to `on_text`."""
 
     on_text: TextSink | None
 
@@ -58,24 +56,14 @@ class Question:
         peers = tuple(peer.name for peer in artifact.available_agents)
         # A search of nothing is not offered.
         useful = {"memory": artifact.memory_index.status == "ok", "docs": artifact.has_docs}
-        phase = replace(
-            phase, allowed_ops=tuple(op for op in phase.allowed_ops if useful.get(op, True))
-        )
+        phase = phase.with_only(op for op in phase.allowed_ops if useful.get(op, True))
         messages, topics = self._prompts.compose(
             phase, artifact, self._steps, self._budget.results, rejection
         )
         schema = topic_schema(topics, peers, phase.allowed_ops, may_act=self._may_act)
         if not schema["anyOf"]:
             schema = decision_schema(peers, phase.allowed_ops, may_act=self._may_act)
-        return Request(
-            agent=artifact.chat_id,
-            phase=phase.name,
-            model=spec.name,
-            messages=messages,
-            schema=schema,
-            temperature=spec.temperature,
-            max_tokens=spec.max_tokens,
-        )
+        return spec.request(artifact.chat_id, phase.name, messages, schema)
 
     async def decide(self, caller: Caller, agents: Collection[str]) -> Decision:
         rejection = None

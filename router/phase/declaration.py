@@ -1,5 +1,6 @@
 """phases/<name>.md: a phase's prompt, model, ops and permissions."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +26,10 @@ class Phase(Struct, frozen=True):
     allowed_ops: tuple[str, ...] = OPS
     max_act_turns: Count | None = None
     permissions: Permissions = Permissions()
+
+    def with_only(self, ops: Iterable[str]) -> "Phase":
+        kept = set(ops)
+        return replace(self, allowed_ops=tuple(op for op in self.allowed_ops if op in kept))
 
 
 def load_phase(root: Path, name: str) -> Phase:

@@ -146,7 +146,9 @@ def _walk(layout: Layout, folder: str) -> Iterator[str]:
         *(("events", "archive", "cache", "spend", "daemon") if folder == STATE else ()),
     }
     for parent, folders, names in os.walk(top):
-        folders[:] = [n for n in folders if n not in skipped or "/workspace" in parent]
-        for path in (os.path.join(parent, name) for name in names if not name.startswith(".env")):
-            if os.path.isfile(path):
-                yield os.path.relpath(path, layout.root)
+        inside = os.path.relpath(parent, layout.root)
+        if not re.match(rf"{_AGENT}/workspace(/|$)", inside):
+            folders[:] = [name for name in folders if name not in skipped]
+        for name in names:
+            if not name.startswith(".env") and os.path.isfile(f"{parent}/{name}"):
+                yield f"{inside}/{name}"

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from os.path import commonprefix
 
+from router.errors import first
 from router.replay.cassette import Call, Cassette, Turn
 from router.replay.throwaway import BUNDLED
 
@@ -23,9 +24,7 @@ def diff(recorded: str, now: str) -> str:
             skip = max(len(same) - 60, 0)
             lines += [f"  - {_window(line, skip * (i == 0))}" for i, line in enumerate(old[a:b])]
             lines += [f"  + {_window(line, skip * (i == 0))}" for i, line in enumerate(new[c:d])]
-    if len(lines) > MAX_DIFF_LINES:
-        lines[MAX_DIFF_LINES:] = [f"  … and {len(lines) - MAX_DIFF_LINES} more lines"]
-    return "\n".join(lines)
+    return "\n".join(first(lines, MAX_DIFF_LINES))
 
 
 def _window(line: str, start: int) -> str:
@@ -69,10 +68,8 @@ def input_differences(recorded: Cassette, now: Mapping[str, str]) -> Iterator[st
         for path in changed
         if not path.startswith(BUNDLED)
     ]
-    if theirs[MAX_FILES_NAMED:]:
-        theirs[MAX_FILES_NAMED:] = [f"and {len(theirs) - MAX_FILES_NAMED} more"]
     if theirs:
-        yield f"Changed since the recording: {', '.join(theirs)}."
+        yield f"Changed since the recording: {', '.join(first(theirs, MAX_FILES_NAMED))}."
     shipped = [path.removeprefix(BUNDLED) for path in changed if path.startswith(BUNDLED)]
     if ours := [path for path in shipped if path not in then and path not in now]:
         yield (

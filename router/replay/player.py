@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import date
 from pathlib import Path
 
@@ -22,12 +22,9 @@ def recording(
 ) -> Iterator[Tape]:
     """A blank tape over a copy of `origin`. The caller saves it."""
     cassette.check_replaceable(path, by_test=False)
-    place = Throwaway()
-    try:
+    with closing(Throwaway()) as place:
         place.copy(origin, project_files(origin, private_state=private_state))
         yield Tape(path, place, "all", None, Cassette(date=date.today(), model=model))
-    finally:
-        place.remove()
 
 
 @contextmanager
@@ -50,8 +47,7 @@ def playing(
         remedy += ["--project", os.path.relpath(origin.root)]
     if recorded.model:
         remedy += ["--model", recorded.model]
-    place = Throwaway()
-    try:
+    with closing(Throwaway()) as place:
         if origin:
             place.copy(origin, project_files(origin))
         else:
@@ -59,8 +55,6 @@ def playing(
         place.restore(recorded.start, PRIVATE_STATE, path)
         new = Cassette(date=recorded.date, model=model or recorded.model)
         yield Tape(path, place, mode, recorded, new, shlex.join(remedy))
-    finally:
-        place.remove()
 
 
 async def play(tape: Tape) -> None:

@@ -73,7 +73,7 @@ class Throwaway:
         inputs = shipped | self.given | {p: t.encode() for p, t in self.texts(DEFINITION).items()}
         return {path: f"{zlib.crc32(data):08x}" for path, data in sorted(inputs.items())}
 
-    def remove(self) -> None:
+    def close(self) -> None:
         shutil.rmtree(self.layout.root, ignore_errors=True)
 
 

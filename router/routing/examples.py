@@ -4,15 +4,17 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal, Protocol
+from typing import Literal, Protocol
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
+from router.errors import ConfigError
 from router.messages import Example, clip
 from router.search import TextIndex
 
 Match = Literal["embeddings", "words"]
 
+SHOWN = 5
 MAX_SHOWN_TOKENS = 100
 # How many neighbours are looked through for those whose agents can be reached.
 _CANDIDATES = 200
@@ -23,12 +25,7 @@ class ExamplesFile(Struct, frozen=True, kw_only=True):
 
     version: Literal[1] = 1
     match: Match = "words"
-    nearest: Annotated[int, Meta(ge=1, le=50)] = 5
     examples: dict[str, list[str]]
-
-    @property
-    def uses_embeddings(self) -> bool:
-        return self.match == "embeddings"
 
 
 class _Index(Protocol):
@@ -39,11 +36,24 @@ def embeddings_installed() -> bool:
     return all(find_spec(name) for name in ("onnxruntime", "tokenizers", "huggingface_hub"))
 
 
+def embeddings_problem() -> str | None:
+    """Loads the model, and says why if that fails."""
+    if not embeddings_installed():
+        return "embeddings need the extra `tune`"
+    from router.routing.embeddings import embed
+
+    try:
+        embed("hello")
+    except ConfigError as error:
+        return str(error)
+    return None
+
+
 class Examples:
     """The first of `sources` says how they are matched."""
 
     def __init__(self, sources: Sequence[ExamplesFile], cache_folder: Path) -> None:
-        self._settings = sources[0]
+        self._match = sources[0].match
         self._cache_folder = cache_folder
         self._all = [
             Example(clip(message, MAX_SHOWN_TOKENS), route)
@@ -60,13 +70,15 @@ class Examples:
         """Only those labelled with one of `routes`; the nearest last."""
         ranked = self._index.ranked(message, _CANDIDATES) if self._all else []
         usable = [self._all[n] for n in ranked if self._all[n].route in routes]
-        return tuple(reversed(usable[: self._settings.nearest]))
+        return tuple(reversed(usable[:SHOWN]))
 
     @cached_property
     def _index(self) -> _Index:
         messages = [example.message for example in self._all]
-        if not self._settings.uses_embeddings:
+        if self._match == "words":
             return TextIndex([(message, "") for message in messages])
+        if problem := embeddings_problem():
+            raise ConfigError(f'{problem}; or set "match" to "words" in routing/examples.json')
         from router.routing.embeddings import VectorIndex
 
         return VectorIndex(messages, self._cache_folder)

@@ -82,10 +82,6 @@ class Gate(Struct, frozen=True, kw_only=True):
         if any({len(row) for row in rows} != {DIMENSIONS} for rows in self.centres.values()):
             raise ValueError(f"each centre needs {DIMENSIONS} numbers")
 
-    @property
-    def uses_embeddings(self) -> bool:
-        return bool(self.centres)
-
     def guess(self, message: str) -> tuple[str, float]:
         """The likeliest route, and its probability."""
         unknown, scores = [self.unknown_rarity], self.intercepts

@@ -1,5 +1,6 @@
 """An agent's routing/ folder. An agent without one pays for a single `stat`."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,11 @@ import msgspec
 
 from router import documents
 from router.errors import ConfigError
-from router.routing.examples import Examples, ExamplesFile, embeddings_installed
+from router.routing.examples import Examples, ExamplesFile, embeddings_problem
 from router.routing.gate import Gate
 from router.watching import Watched
+
+log = logging.getLogger("router")
 
 NOTES = "notes.md"
 EXAMPLES, PRIVATE_EXAMPLES = "examples.json", "examples.private.json"
@@ -42,7 +45,8 @@ class Tuning:
 
     def examples(self, *, private: bool) -> Examples | None:
         if private not in self._examples:
-            items, names = self._watched.items, (EXAMPLES, PRIVATE_EXAMPLES)[: 1 + private]
+            items = self._watched.items
+            names = (EXAMPLES, PRIVATE_EXAMPLES) if private else (EXAMPLES,)
             sources = [items[name] for name in names if name in items]
             self._examples[private] = Examples(sources, self._cache_folder) if sources else None
         return self._examples[private]
@@ -57,9 +61,7 @@ def _load(path: Path) -> Any:
         loaded = msgspec.json.decode(text, type=shape)
     except msgspec.DecodeError as error:
         raise ConfigError(f"{path}: {error}") from None
-    if loaded.uses_embeddings and not embeddings_installed():
-        raise ConfigError(
-            f"{path} uses embeddings, which need the extra `tune`. Install it, or tune again"
-            " with --match words"
-        )
+    if isinstance(loaded, Gate) and loaded.centres and (problem := embeddings_problem()):
+        log.warning("%s is set aside, so the model decides every message: %s", path.name, problem)
+        return None
     return loaded

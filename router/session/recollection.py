@@ -3,12 +3,14 @@
 import logging
 from contextlib import closing
 
+import msgspec
+
 from router.agents.profile import Profile
 from router.errors import ConfigError, ContextOverflowError, DecisionError, ModelError
 from router.journal.history import GivenHistory, History, Line
-from router.messages import Json, Request
+from router.messages import Json, Message, Request
 from router.phase.ask import Caller
-from router.phase.summary import summarise, summary_request
+from router.phase.summary import summarise
 from router.session.resources import Resources
 from router.session.window import Window, cost, messages, older_part, summary_tokens, window
 
@@ -17,6 +19,8 @@ log = logging.getLogger("router")
 # One summary reads at most this many budgets, so a long history from elsewhere costs one call.
 BUDGETS_READ = 4
 MAX_PARTS = 16
+# Leaves room for a model that runs over, and for the cautious count of tokens.
+_TOKENS_ALLOWED_A_WORD = 4
 
 
 class Recollection:
@@ -78,7 +82,12 @@ class Recollection:
             meta["has_gap"] = True
         phase, name = resources.compact, self._profile.name
         spec = resources.model(self._profile, phase)
-        past = messages(older)
-        return summary_request(
-            resources.prompts, phase, spec, name, backlog.summary, past, tokens
-        ), meta
+        variables = {
+            "chat_id": name,
+            "summary": backlog.summary,
+            "history": msgspec.to_builtins(messages(older)),
+            "max_words": tokens // _TOKENS_ALLOWED_A_WORD,
+            "small_model": spec.small,
+        }
+        asked = Message("user", resources.prompts.render(phase.prompt, variables))
+        return spec.request(name, phase.name, (asked,)), meta

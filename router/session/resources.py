@@ -13,7 +13,7 @@ from router.agents.registry import Registry
 from router.agents.store import RegistryStore
 from router.config import ModelSpec, Settings
 from router.errors import ConfigError
-from router.layout import DEFAULT_AGENT, Layout, agent_docs, agent_routing
+from router.layout import Layout, agent_docs, agent_routing
 from router.memory.stores import Stores
 from router.messages import Boundary
 from router.phase.declaration import PHASES, Phase, load_phase
@@ -73,11 +73,6 @@ class Resources:
             registry, self._fault = self._checked, str(error)
         return registry
 
-    def enabled_agent(self, name: str | None) -> str:
-        """A name that was valid at the last look needs no new one: each turn checks again."""
-        known = self._checked and self._checked.profiles.get(name or DEFAULT_AGENT)
-        return (known if known and known.enabled else self.registry().enabled_profile(name)).name
-
     def boundary(self, agent: str, registry: Registry) -> Boundary:
         known = self._boundaries if registry is self._checked else {}
         if agent not in known:
@@ -90,7 +85,7 @@ class Resources:
         """The project's, then the agent's own."""
         own = agent_docs(profile.name)
         exists = os.access(f"{self.layout.root}/{own}", os.F_OK)
-        return [*self.settings.docs, *profile.docs, *[own] * exists]
+        return [*self.settings.docs, *profile.docs, *([own] if exists else [])]
 
     def models(self, profiles: Iterable[Profile]) -> list[ModelSpec]:
         specs = (self.model(p, phase) for p in profiles for phase in self.phases.values())

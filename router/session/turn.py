@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Protocol
 
 import msgspec
-from msgspec.structs import replace
 
 from router import documents
 from router.agents.profile import Profile
@@ -47,7 +46,7 @@ MAX_LOGGED_REPLY_TOKENS = 200
 
 
 class Link(Caller, Protocol):
-    """A turn's place in its chain. Requests go up through it, and answers come back."""
+    """A turn's place in its chain: dispatch's Hop. Requests go up, and answers come back."""
 
     chain_id: str
     boundary: Boundary
@@ -104,10 +103,7 @@ class Session:
         prompts, link = self._resources.prompts, self._link
         # The grants would refuse the rest, so the model is not offered them.
         if link.access != "write" or link.boundary.level == "readonly":
-            possible = READING_OPS if link.access != "none" else ()
-            phase = replace(
-                phase, allowed_ops=tuple(op for op in phase.allowed_ops if op in possible)
-            )
+            phase = phase.with_only(() if link.access == "none" else READING_OPS)
         return Question(prompts, phase, spec, self._snapshot, self._steps, may_act=may_act)
 
     async def decide(self, phase: Phase, *, may_act: bool = True) -> Decision:

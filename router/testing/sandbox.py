@@ -234,7 +234,7 @@ class Sandbox:
     def close(self) -> None:
         if self._loop:
             self._loop.close()
-        self._place.remove()
+        self._place.close()
 
     def __enter__(self) -> Self:
         return self

@@ -134,8 +134,7 @@ class Executor:
                 self._writable(op, layer.folder)
                 layer.reindex()
                 return OpResult(op.op, op.path, "ok")
-            result: OpResult = getattr(self, "_recall" if op.op in RECALL_OPS else f"_{op.op}")(op)
-            return result
+            return _HANDLERS[op.op](self, op)
         except _OpFailed as failure:
             status, reason = failure.status, str(failure)
         except FileNotFoundError:
@@ -280,6 +279,17 @@ class Executor:
         self._tokens_left = max(self._tokens_left - estimate_tokens(text), 0)
         next_offset = start + shown if more or shown < len(lines) else None
         return OpResult(op.op, op.path, "ok", text, next_offset, cut)
+
+
+_HANDLERS: dict[str, Callable[[Executor, Op], OpResult]] = {
+    "read": Executor._read,
+    "write": Executor._write,
+    "edit": Executor._edit,
+    "delete": Executor._delete,
+    "glob": Executor._glob,
+    "regenerate_index": Executor._regenerate_index,
+    **dict.fromkeys(RECALL_OPS, Executor._recall),
+}
 
 
 def _consent(op: Op, path: Path) -> tuple[str, str, str]:

@@ -6,7 +6,6 @@ import subprocess
 import numpy
 import pytest
 
-from router.errors import ConfigError
 from router.evals.cases import as_csv, load_cases
 from router.evals.splits import split
 from router.testing import Sandbox, reply
@@ -157,7 +156,7 @@ async def test_the_gate_hands_over_with_no_classify_call_unless_it_must_stand_as
 
 
 async def test_a_gate_with_embeddings_leaves_a_message_that_only_shares_words_to_the_model(
-    served, tune, word_vectors, monkeypatch
+    served, tune, word_vectors, monkeypatch, caplog
 ):
     served.write("cases.csv", as_csv(labelled(450)))
     strange = "invoice refund payment charge receipt"
@@ -172,8 +171,8 @@ async def test_a_gate_with_embeddings_leaves_a_message_that_only_shares_words_to
     assert await first_caller(strange) == "default"
     assert await first_caller("help me with my invoice 9000") == "billing"
     monkeypatch.setattr("router.routing.examples.find_spec", lambda name: None)
-    with pytest.raises(ConfigError, match=r"gate\.json uses embeddings.*--match words"):
-        await first_caller(strange)
+    assert await first_caller("help me with my invoice 9000") == "default"
+    assert "gate.json is set aside" in caplog.text
 
 
 def test_examples_by_embeddings_end_with_the_nearest(served, server, tune, word_vectors):
