@@ -29,6 +29,7 @@ async def test_a_cap_holds_across_processes_and_refuses_before_the_call(served, 
             await project.session().send("three")
     served.write("c.csv", "message,route\nhi,default")
     assert "is reached" in served.reyn("eval", "c.csv").stderr
+    assert "is reached" in served.reyn("eval", "c.csv", "--model", "").stderr
     assert len(server.requests) == 2
 
 

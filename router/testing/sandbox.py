@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -73,6 +74,7 @@ class Sandbox:
         self._test = test
         self._script: ScriptedModel | None = None
         self._project: Project | None = None
+        self._sessions = cache(Project.session)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._place = Throwaway(_IN_MEMORY)
         self.root = self._place.layout.root
@@ -180,7 +182,7 @@ class Sandbox:
     ) -> TurnResult:
         __tracebackhide__ = True
         project = self._project = self._project or self._open()
-        session = project.session(agent, conversation)
+        session = self._sessions(project, agent, conversation)
         try:
             return await (self.tape.send(session, text) if self.tape else session.send(text))
         except MismatchError as mismatch:

@@ -50,6 +50,13 @@ async def test_a_replaced_or_deleted_entry_can_be_restored(site, memory):
     assert "Version 4" in memory("restore", "Role", "--version", 20)
 
 
+def test_a_deleted_entry_that_was_a_link_can_be_restored(site, memory):
+    site.entry("user_pet", "Pet", "Has a cat", folder="notes")
+    (site.root / ".reyn/memory/user_pet.md").symlink_to("../../notes/user_pet.md")
+    memory("delete", "Pet", "--yes")
+    assert memory("restore", "Pet") == "Restored user_pet: Has a cat\n"
+
+
 def test_an_unreadable_entry_can_be_deleted(site, memory):
     broken = site.write(".reyn/memory/user_bad.md", b"\xff")
     memory("delete", "bad", "--yes")

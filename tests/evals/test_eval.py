@@ -3,7 +3,7 @@ import json
 import pytest
 
 from router.evals.cases import as_csv
-from router.testing import hand_over, remember, reply
+from router.testing import act, hand_over, op, remember, reply
 from tests.evals.conftest import by_subject, routing_by
 from tests.support import http_error
 
@@ -43,6 +43,15 @@ def test_saves_history_and_replies_are_checked_and_only_a_reply_runs_the_delegat
     assert [failure["where"] for failure in result["failures"]] == ["row 2"]
     assert server.requests[1]["messages"][1]["content"] == "earlier"
     assert not (served.root / ".reyn/memory").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "saves"),
+    [(".reyn/memory/a.md", 1), (".reyn/agents/default/workspace/memory/a.md", 0)],
+)
+def test_only_a_write_to_a_layer_counts_as_a_save(served, server, run, path, saves):
+    server.answer(act(op("write", path, content="a")))
+    assert run("eval", "cases.csv", "--limit", 1)["saves"] == saves
 
 
 def test_rate_limits_are_errors_apart_from_wrong_routes_and_are_not_cached(served, server, run):

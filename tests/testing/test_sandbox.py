@@ -16,6 +16,7 @@ from router.testing import (
     raw,
     remember,
 )
+from tests.support import Site
 
 
 def test_route_memory_files_history_and_events_are_plain_values(reyn):
@@ -112,3 +113,11 @@ async def test_a_copy_has_the_definitions_but_no_private_state_and_leaves_the_or
 def test_a_sandbox_writes_only_inside_itself(reyn, path):
     with pytest.raises(InputError, match="outside"):
         reyn.write(path, "x")
+
+
+def test_a_copy_leaves_out_git_wherever_the_project_lies(tmp_path):
+    site = Site(tmp_path / "workspaces" / "app")
+    site.write("prompts/.git/config", "private")
+    site.write("prompts/extra.j2", "wording")
+    with Sandbox(site.root) as copy:
+        assert [path.name for path in (copy.root / "prompts").iterdir()] == ["extra.j2"]
