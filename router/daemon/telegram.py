@@ -177,7 +177,7 @@ class TelegramChannel:
         while item.parts:
             try:
                 await self._send(item, item.parts[0])
-            except (BadRequest, ChatMigrated, Forbidden) as error:
+            except (BadRequest, Forbidden) as error:
                 log.warning("%s: a reply to %s was refused: %s", self._name, item.sender, error)
                 break
             del item.parts[0]
@@ -201,6 +201,8 @@ class TelegramChannel:
                 await asyncio.sleep(
                     asked.total_seconds() if isinstance(asked, timedelta) else asked
                 )
+            except ChatMigrated as error:  # A group that becomes a supergroup gets a new id.
+                item.chat = error.new_chat_id
             except BadRequest:
                 raise
             except NetworkError:

@@ -18,6 +18,7 @@ class BotApi(ThreadingHTTPServer):
         self.unconfirmed = []
         self.sent = []
         self.faults = []
+        self.migrated = {}
         self._next_id = 500
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
@@ -52,6 +53,8 @@ class BotApi(ThreadingHTTPServer):
     def sendMessage(self, fields):
         if self.faults:
             raise _Failure(*self.faults.pop(0))
+        if new_id := self.migrated.get(int(fields["chat_id"])):
+            raise _Failure(400, "Bad Request: now a supergroup", {"migrate_to_chat_id": new_id})
         if not fields["text"].strip() or len(fields["text"].encode("utf-16-le")) > 2 * 4096:
             raise _Failure(400, "Bad Request: message is too long")
         self.sent.append(fields)
@@ -81,9 +84,10 @@ class _Handler(BaseHTTPRequestHandler):
                 {"ok": True, "result": getattr(self.server, method)(dict(parse_qsl(body)))},
             )
         except _Failure as failure:
-            status, description = failure.args
+            status, description, *more = failure.args
             answer = {"ok": False, "error_code": status, "description": description}
             answer |= {"parameters": {"retry_after": 1}} if status == 429 else {}
+            answer |= {"parameters": more[0]} if more else {}
         self.send_response(status)
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())

@@ -53,6 +53,13 @@ def test_a_long_reply_arrives_in_ordered_parts_despite_faults(server, bot, start
     assert (len(bot.sent), "parse_mode" in bot.sent[0]) == (2, False)
 
 
+def test_a_reply_follows_a_group_that_became_a_supergroup(bot, start):
+    bot.migrated = {-100: -1001}
+    bot.receive("hi", chat=-100)
+    start()
+    eventually(lambda: bot.texts(-1001) == ["hello"])
+
+
 @given(
     st.lists(st.sampled_from(["a" * 999, "😀" * 777, "\n", " ", "。"]), max_size=30).map("".join)
 )
