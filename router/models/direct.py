@@ -8,12 +8,14 @@ import msgspec
 from yarl import URL
 
 from router.config import ModelSpec
-from router.errors import ConfigError
-from router.messages import Completion, Request, TextSink
+from router.errors import ConfigError, ModelError
+from router.messages import Completion, Json, Request, TextSink
 from router.models import wire
 from router.secrets import Secrets
 
 OPENAI_URL = "https://api.openai.com/v1"
+# Parameters that some endpoints refuse, each with a word that the refusal holds.
+_REFUSALS = {"max_tokens": "max_completion_tokens", "stream_options": "stream_options"}
 
 
 class DirectModel:
@@ -25,7 +27,7 @@ class DirectModel:
             raise ConfigError(f"api_base is not a URL: {error}") from None
         path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url = url.with_path(path, keep_query=True)
-        self._length_key = "max_completion_tokens" if base == OPENAI_URL else "max_tokens"
+        self._refused = {"max_tokens"} if base == OPENAI_URL else set()
         headers = {"Content-Type": "application/json"}
         variable = spec.api_key_env or (None if spec.api_base else "OPENAI_API_KEY")
         self._key_advice = "no key was sent; name its variable with api_key_env"
@@ -47,9 +49,22 @@ class DirectModel:
         )
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        body = wire.request_body(request, stream=bool(on_text), length_key=self._length_key)
-        data = msgspec.json.encode({"model": request.model.removeprefix("openai/"), **body})
-        collector = wire.Collector(on_text)
+        length_key = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+        body = wire.request_body(request, stream=bool(on_text), length_key=length_key)
+        body = {key: value for key, value in body.items() if key not in self._refused}
+        try:
+            return await self._post(
+                {"model": request.model.removeprefix("openai/"), **body}, on_text
+            )
+        except ModelError as error:
+            named = {key for key, word in _REFUSALS.items() if key in body and word in str(error)}
+            if not named or error.status not in (400, 422):
+                raise
+        self._refused |= named
+        return await self.complete(request, on_text)
+
+    async def _post(self, body: Json, on_text: TextSink | None) -> Completion:
+        data, collector = msgspec.json.encode(body), wire.Collector(on_text)
         try:
             async with self._client.post(
                 self._url, data=data, proxy=self._proxy, allow_redirects=False

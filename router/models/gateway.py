@@ -19,12 +19,14 @@ from router.secrets import Secrets
 FIRST_BACKOFF_SECONDS = 0.25
 MAX_BACKOFF_SECONDS = 8.0
 MAX_ERROR_CHARACTERS = 600
-# One unexplained refusal may be chance; after this many, schemas are no longer sent.
+# One unexplained refusal may be chance; after this many in a row, schemas are no longer sent.
 MAX_SCHEMA_REFUSALS = 2
 
-_NAMES_SCHEMA = re.compile(r"response_format|json_schema")
+_NAMES_SCHEMA = re.compile(r"response_format|json_schema|schema in format|required for format")
+# These fault one agent's schema or one output, and say nothing of the next.
+_PASSING_REFUSAL = re.compile(r"enum values|failed_generation|tool_use_failed")
 # OpenAI serves these through its Responses API alone.
-_NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research")
+_NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research|daybreak|-healthcare")
 
 
 LiveModel = Callable[[], Awaitable[Model]]
@@ -141,15 +143,19 @@ class Gateway:
                     raise
                 if attempt.schema and not spec.embedded and _may_reject_schema(error):
                     attempt = plain
-                    refusals = MAX_SCHEMA_REFUSALS if _NAMES_SCHEMA.search(str(error)) else 1
+                    if not _PASSING_REFUSAL.search(str(error)):
+                        refusals = MAX_SCHEMA_REFUSALS if _NAMES_SCHEMA.search(str(error)) else 1
                     continue
                 wait = _wait_before_retry(error, retries, deadline)
-                if wait is None or retries >= self._max_retries:
+                # llama.cpp says this until its model is read, which outlasts a few retries.
+                loading = error.status == 503 and "Loading model" in str(error)
+                if wait is None or (retries >= self._max_retries and not loading):
                     raise
                 retries += 1
                 await asyncio.sleep(wait)
             else:
-                self._schema_refusals[spec] += refusals
+                earlier = 0 if attempt.schema else self._schema_refusals[spec]
+                self._schema_refusals[spec] = earlier + refusals
                 return completion
 
 
@@ -170,7 +176,11 @@ def _may_reject_schema(error: ModelError) -> bool:
 def _wait_before_retry(error: ModelError, retries: int, deadline: asyncio.Timeout) -> float | None:
     """None if another try cannot help, or could not start before the deadline."""
     transient = error.status is None or error.status in (408, 409, 429) or error.status >= 500
-    if not transient or isinstance(error, ContextOverflowError):
+    if (
+        not transient
+        or isinstance(error, ContextOverflowError)
+        or "insufficient_quota" in str(error)
+    ):
         return None
     wait = error.retry_after
     if wait is None:

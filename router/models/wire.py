@@ -10,10 +10,13 @@ from router.messages import Completion, Json, Request, TextSink
 MAX_RESPONSE_BYTES = 20_000_000
 
 _OVERFLOW = re.compile(
-    r"context[ _-]?(length|window|size)|prompt is too long|too many (input )?tokens"
-    r"|sequence length is greater|maximum number of tokens",
+    r"context[ _-]?(length|window|size)|(prompt|input) is too long|too many (input )?tokens"
+    r"|sequence length is greater|maximum (number of tokens|(prompt|model) length)",
     re.IGNORECASE,
 )
+# Other providers' words for OpenAI's finish reasons.
+_FINISHES = {"eos": "stop", "model_length": "length"}
+_BROKEN_OFF = ("error", "aborted", "insufficient_system_resource")
 
 
 def request_body(request: Request, *, stream: bool, length_key: str = "max_tokens") -> Json:
@@ -54,18 +57,21 @@ class Collector:
         if part.get("refusal"):
             self.finish_reason = "content_filter"
         self.finish_reason = self.finish_reason or choice.get("finish_reason")
+        if self.finish_reason in _BROKEN_OFF:
+            raise failure(None, f"the answer broke off: {choice.get('error', self.finish_reason)}")
         if text:
             self._pieces.append(text)
             if self._on_text:
                 self._on_text(text)
 
     def completion(self) -> Completion:
-        return Completion(
-            "".join(self._pieces),
-            self.finish_reason or "stop",
-            self._usage.get("prompt_tokens") or 0,
-            self._usage.get("completion_tokens") or 0,
+        given, written, total = (
+            self._usage.get(f"{key}_tokens") or 0 for key in ("prompt", "completion", "total")
         )
+        reason = self.finish_reason or "stop"
+        # Some providers bill reasoning as output, but count it in the total alone.
+        written = max(written, total - given)
+        return Completion("".join(self._pieces), _FINISHES.get(reason, reason), given, written)
 
 
 def _status_of(error: object) -> int | None:
@@ -74,17 +80,20 @@ def _status_of(error: object) -> int | None:
 
 
 def error_text(payload: Any) -> str:
-    """The message inside a provider's error body, however deep that provider puts it."""
+    """The message in a provider's error body, however deep, and the code that names its cause."""
+    code = None
     while isinstance(payload, dict) and (inner := payload.get("error") or payload.get("message")):
-        payload = inner
-    return str(payload)
+        code, payload = payload.get("code"), inner
+    return f"{payload} ({code})" if code and isinstance(code, str) else str(payload)
 
 
 def failure(
     status: int | None, detail: str, *, retry_after: str | None = None, key_advice: str = ""
 ) -> ModelError:
     """The error for a failed call. `key_advice` is given when the key was refused."""
-    if status in (None, 400, 413, 422) and _OVERFLOW.search(detail):
+    # A request larger than a whole minute's allowance of tokens never passes by waiting.
+    too_large = status == 413 or (status == 429 and "Request too large" in detail)
+    if too_large or (status in (None, 400, 422) and _OVERFLOW.search(detail)):
         return ContextOverflowError(detail, status=status)
     if status in (401, 403) and key_advice:
         detail = f"{key_advice}. The provider said: {detail}"

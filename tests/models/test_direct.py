@@ -207,3 +207,99 @@ async def test_a_redirect_is_not_followed(served, server):
     with pytest.raises(ModelError, match="HTTP 307"):
         await served.send("hi")
     assert len(server.requests) == 1
+
+
+def coded_error(status, message, code):
+    return lambda h: h.json(status, {"error": {"message": message, "code": code}})
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        coded_error(400, "Please reduce the length of the messages", "context_length_exceeded"),
+        coded_error(400, "request (523 tokens) exceeds the available context size", 400),
+        http_error(400, "Input is too long for requested model."),
+        http_error(400, "This model's maximum prompt length is 131072"),
+        http_error(413),
+        http_error(429, "Request too large for gpt-4o on tokens per min (TPM)"),
+    ],
+)
+async def test_each_wording_of_too_long_is_an_overflow(served, server, refusal):
+    server.answer(refusal)
+    with pytest.raises(ContextOverflowError):
+        await served.send("hi")
+    assert len(server.requests) == 1
+
+
+async def test_an_empty_balance_is_not_retried(served, server):
+    server.answer(coded_error(429, "You exceeded your current quota", "insufficient_quota"))
+    with pytest.raises(ModelError, match="current quota"):
+        await served.send("hi")
+    assert len(server.requests) == 1
+
+
+async def test_a_server_that_is_loading_is_waited_for_until_the_deadline(served, server):
+    loading = coded_error(503, "Loading model", 503)
+    server.answer(*[loading] * 6, reply("ready"), loading)
+    assert (await served.send("hi")).text == "ready"
+    served.settings(limits={"llm": {"timeout": 0.2}})
+    with pytest.raises(ModelError, match=r"Loading model|no whole answer"):
+        await served.send("hi")
+
+
+@pytest.mark.parametrize(
+    ("key", "status", "message", "limit"),
+    [
+        ("max_tokens", 400, "Use 'max_completion_tokens' instead.", "max_completion_tokens"),
+        ("stream_options", 422, "extra_forbidden: body, stream_options", "max_tokens"),
+    ],
+)
+async def test_a_refused_parameter_is_not_sent_again(served, server, key, status, message, limit):
+    served.settings(model="m", models={"m": {"model": "test", "max_tokens": 50}})
+    server.answer(http_error(status, message), reply("fine"))
+    async with Project.open(served.root) as project:
+        for _ in range(2):
+            await project.session().send("hi", on_text=lambda _: None)
+    assert [key in request for request in server.requests] == [1, 0, 0]
+    assert all(r[limit] == 50 and "response_format" in r for r in server.requests[1:])
+
+
+@pytest.mark.parametrize(
+    "refusals",
+    [
+        ["Invalid schema for response_format: Expected at most 1000 enum values in total"] * 2,
+        ["Failed to generate JSON. See 'failed_generation' for more details."] * 2,
+        ["unexplained", None, "unexplained"],
+    ],
+)
+async def test_passing_refusals_do_not_end_the_use_of_schemas(served, server, refusals):
+    async with Project.open(served.root) as project:
+        for message in (*refusals, None):
+            server.answer(*[http_error(400, message)] * bool(message), reply("fine"))
+            await project.session().send("hi")
+    assert "response_format" in server.requests[-1]
+
+
+async def test_ollamas_500_for_a_schema_is_a_refusal_of_it(served, server):
+    server.answer(http_error(500, "invalid JSON schema in format"), reply("plain"))
+    await served.send("hi")
+    assert ["response_format" in request for request in server.requests] == [1, 0]
+
+
+@pytest.mark.parametrize("reason", ["error", "insufficient_system_resource"])
+async def test_an_answer_that_the_provider_broke_off_is_retried(served, server, reason):
+    server.answer(lambda h: h.complete(json.dumps(reply("half")), reason), reply("whole"))
+    assert (await served.send("hi")).text == "whole"
+
+
+async def test_mistrals_word_for_a_full_context_is_a_cut(served, server):
+    server.answer(lambda h: h.complete('{"intent": "re', "model_length"))
+    with pytest.raises(DecisionError, match="cut off"):
+        await served.send("hi")
+
+
+async def test_reasoning_that_only_the_total_shows_is_counted_as_output(served, server):
+    choices = [{"message": {"content": json.dumps(reply("so"))}}]
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 510}
+    server.answer(lambda h: h.json(200, {"choices": choices, "usage": usage}))
+    assert (await served.send("hi")).usage.output_tokens == 410
