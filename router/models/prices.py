@@ -39,7 +39,9 @@ def price(spec: ModelSpec) -> Price | None:
 def listed_price(name: str) -> Price | None:
     provider, _, bare = name.partition("/")
     listed = _table().get(name)
-    if listed is None and (other := _table().get(bare)) and other.litellm_provider == provider:
+    other = _table().get(bare.removeprefix("converse/").removeprefix("responses/"))
+    # The table adds the API to some providers' names, as in `bedrock_converse`.
+    if listed is None and other and str(other.litellm_provider).startswith(provider):
         listed = other
     match listed:
         case _Listed(int() | float() as given, int() | float() as written):

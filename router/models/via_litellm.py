@@ -3,13 +3,18 @@
 import os
 import re
 import warnings
+from collections.abc import AsyncIterator
 from typing import Any
+from weakref import WeakSet
 
 from router.config import ModelSpec
 from router.errors import ConfigError, ContextOverflowError, ModelError
-from router.messages import Completion, Request, TextSink
+from router.messages import Completion, Json, Request, TextSink
 from router.models import wire
 from router.secrets import Secrets
+
+# litellm's connections belong to the process, so only the last adapter may close them.
+_open: "WeakSet[LiteLLMModel]" = WeakSet()
 
 
 def import_litellm() -> Any:
@@ -22,6 +27,8 @@ def import_litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
+    # Its counter may download a tokenizer, and missing counts are estimated here anyway.
+    litellm.disable_token_counter = True
     return litellm
 
 
@@ -37,32 +44,46 @@ class LiteLLMModel:
             if not (self._key and name.endswith("_API_KEY")):
                 os.environ.setdefault(name, value)
         self._litellm = import_litellm()
+        _open.add(self)
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        from openai import APIError
-
         collector = wire.Collector(on_text)
+        async for payload in self._payloads(request, stream=bool(on_text)):
+            collector.add(payload)
+        return collector.completion()
+
+    async def _payloads(self, request: Request, *, stream: bool) -> AsyncIterator[Json]:
+        provider = request.model.partition("/")[0]
+        # Reasoning models refuse `max_tokens`, and a deployment's name need not show one.
+        length_key = "max_completion_tokens" if provider == "azure" else "max_tokens"
+        body = wire.request_body(request, stream=stream, length_key=length_key)
+        if provider in ("ollama", "ollama_chat"):
+            # Otherwise Ollama cuts a long prompt from the front, where the rules are.
+            body["extra_body"] = {"truncate": False}
         try:
             response = await self._litellm.acompletion(
                 model=request.model,
                 api_key=self._key,
                 max_retries=0,
                 timeout=self._spec.timeout,
-                **wire.request_body(request, stream=bool(on_text)),
+                **body,
             )
-            if on_text:
+            if stream:
                 async for chunk in response:
-                    collector.add(chunk.model_dump(warnings=False))
+                    yield chunk.model_dump(warnings=False)
             else:
-                collector.add(response.model_dump(warnings=False))
+                yield response.model_dump(warnings=False)
         except self._litellm.ContextWindowExceededError as error:
             raise ContextOverflowError(str(error), status=400) from None
-        except APIError as error:
+        except Exception as error:  # Not all of a provider's faults come as litellm's own errors.
             raise self._translate(error) from None
-        return collector.completion()
 
     async def aclose(self) -> None:
-        await self._litellm.close_litellm_async_clients()
+        _open.discard(self)
+        if not _open:
+            await self._litellm.close_litellm_async_clients()
+            # It would hand the closed clients out again.
+            self._litellm.in_memory_llm_clients_cache.flush_cache()
 
     def _translate(self, error: Exception) -> ModelError:
         detail = re.sub(r"^(litellm\.\w+: )+", "", str(error)).split("\nTraceback")[0]
@@ -75,5 +96,5 @@ class LiteLLMModel:
             getattr(error, "status_code", None),
             detail,
             retry_after=headers.get("retry-after"),
-            key_advice=f"the key in {self._variable} was refused",
+            key_advice=f"the key in {self._variable} was refused" if self._key else "",
         )

@@ -1,12 +1,19 @@
+import asyncio
 import json
 import os
+import threading
 
 import httpx
 import pytest
 import respx
 
-from router.errors import ModelError
+from router.config import Settings
+from router.errors import ContextOverflowError, ModelError
+from router.models.gateway import is_direct
+from router.models.prices import listed_price
+from router.models.via_litellm import import_litellm
 from router.testing import reply
+from tests.support import http_error
 
 KEY = "sk-ant-0123456789abcdef"
 MESSAGE = {
@@ -56,8 +63,8 @@ async def test_a_reply_streams(site, anthropic):
         text="".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
     )
     shown = []
-    await site.send("hi", on_text=shown.append)
-    assert "".join(shown) == "one two three"
+    result = await site.send("hi", on_text=shown.append)
+    assert ("".join(shown), result.usage.input_tokens) == ("one two three", 7)
     assert len(shown) > 1
 
 
@@ -95,3 +102,85 @@ async def test_an_unknown_provider_is_a_plain_error(site, anthropic):
     site.settings(model="nosuch/model")
     with pytest.raises(ModelError, match="nosuch/model"):
         await site.send("hi")
+
+
+def on_loopback(site, server, model, **settings):
+    provider = model.partition("/")[0].removesuffix("_chat").upper()
+    os.environ |= {f"{provider}_API_BASE": server.url, f"{provider}_API_KEY": KEY}
+    site.settings(model="m", models={"m": {"model": model, **settings}})
+
+
+async def test_azure_works_again_after_a_close_and_gets_the_limit_of_any_model(site, server):
+    on_loopback(site, server, "azure/mine", max_tokens=50)
+    assert [(await site.send("hi")).text for _ in range(2)] == ["hello"] * 2
+    assert server.requests[0]["max_completion_tokens"] == 50
+
+
+async def test_closing_one_project_does_not_cut_the_call_of_another(site, server):
+    on_loopback(site, server, "azure/mine")
+    site.settings(limits={"llm": {"max_retries": 0}})
+    arrived, closed = threading.Event(), threading.Event()
+
+    def slow(handler):
+        arrived.set()
+        closed.wait(30)
+        handler.complete(json.dumps(reply("slow")))
+
+    server.answer(slow, reply("quick"))
+    turn = asyncio.create_task(site.send("hi", conversation="other"))
+    await asyncio.to_thread(arrived.wait, 30)
+    await site.send("hi")
+    closed.set()
+    assert (await turn).text == "slow"
+
+
+async def test_an_error_inside_a_stream_is_retried(site, server):
+    def broken(handler):
+        handler.start(200, "text/event-stream")
+        handler.chunk({"error": {"code": "server_error", "message": "gone"}, "choices": []})
+
+    on_loopback(site, server, "openrouter/openai/gpt-4o")
+    server.answer(broken)
+    with pytest.raises(ModelError):
+        await site.send("hi", on_text=lambda _: None)
+    assert len(server.requests) == 4
+
+
+@pytest.mark.parametrize("model", ["ollama/mine", "ollama_chat/mine"])
+async def test_ollama_is_told_to_refuse_a_long_prompt_and_not_cut_it(site, server, model):
+    on_loopback(site, server, model)
+    server.answer(lambda h: h.json(400, {"error": "the input length exceeds the context length"}))
+    with pytest.raises(ContextOverflowError):
+        await site.send("hi")
+    assert [r["truncate"] for r in server.requests if "format" in r] == [False]
+
+
+async def test_no_key_is_blamed_when_none_was_sent(site, server):
+    on_loopback(site, server, "ollama_chat/mine")
+    server.answer(http_error(403, "not for you"))
+    with pytest.raises(ModelError, match="not for you") as raised:
+        await site.send("hi")
+    assert "API_KEY" not in str(raised.value)
+
+
+def test_no_model_of_the_responses_api_alone_is_asked_directly():
+    names = [
+        f"openai/{name}"
+        for name, row in import_litellm().model_cost.items()
+        if (row.get("litellm_provider"), row.get("mode")) == ("openai", "responses")
+    ]
+    assert names
+    assert [name for name in names if is_direct(Settings().choose_model(name))] == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bedrock/us.amazon.nova-pro-v1:0",
+        "bedrock/converse/us.amazon.nova-pro-v1:0",
+        "vertex_ai/gemini-2.5-flash",
+        "openai/responses/gpt-5",
+    ],
+)
+def test_a_price_is_found_whichever_api_serves_the_model(name):
+    assert listed_price(name)
