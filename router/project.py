@@ -48,7 +48,7 @@ class Project:
         scripted = model is not None and name is None  # What it spends is not the origin's.
         ledger = Ledger((layout if scripted else origin).spend, settings.cost)
         if not isinstance(model, str | None):
-            stand_in = lambda spec, _: ledger.counting(spec, model)  # noqa: E731
+            stand_in = lambda spec, _, *asked: ledger.call(spec, model, *asked)  # noqa: E731
             settings = replace(settings, model=settings.model or UNNAMED_MODEL)
         self.layout = layout
         self.origin = origin
@@ -66,7 +66,7 @@ class Project:
             if not (layout.root / os.path.expanduser(folder)).is_dir():
                 log.warning("docs: there is no folder '%s' in %s", folder, layout.root)
         self._gateway = Gateway(
-            origin.root, self.secrets, settings.limits.llm.max_retries, ledger.counting, stand_in
+            origin.root, self.secrets, settings.limits.llm.max_retries, ledger.call, stand_in
         )
         self._dispatcher = Dispatcher(self._resources, self._gateway)
 

@@ -11,9 +11,10 @@ from router.layout import DEFAULT_AGENT, SETTINGS_FILES, Layout, find_root
 _SETTINGS_HINTS = """\
 # With no `model`, chat runs a small embedded model. For a stronger one:
 #   model: openai/gpt-4o                  # key in OPENAI_API_KEY, or in .env
-# or, for Ollama, llama.cpp, vLLM and the like:
-#   model: llama3.2
-#   api_base: http://127.0.0.1:11434/v1
+#   model: ollama_chat/llama3.2
+# or, for llama.cpp, vLLM and the like:
+#   model: qwen3
+#   api_base: http://127.0.0.1:8080/v1
 """
 _ROOT_IGNORES = (b".env", b"reyn.local.yaml")
 _STATE_IGNORES = """\

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -87,9 +86,6 @@ class Ledger:
         self._totals: defaultdict[str, Total] = defaultdict(Total)
         self._in_flight = Total()
 
-    def counting(self, spec: ModelSpec, model: Model) -> Model:
-        return _Counted(self, spec, model)
-
     async def call(
         self, spec: ModelSpec, model: Model, request: Request, on_text: TextSink | None
     ) -> Completion:
@@ -160,12 +156,3 @@ class Ledger:
         for charge in _parse(data):
             self._totals[charge.day].add(charge)
             self._totals[""].add(charge)
-
-
-class _Counted(NamedTuple):
-    ledger: Ledger
-    spec: ModelSpec
-    model: Model
-
-    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        return await self.ledger.call(self.spec, self.model, request, on_text)

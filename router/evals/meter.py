@@ -11,9 +11,9 @@ import msgspec
 from router import files
 from router.config import ModelSpec
 from router.errors import ConfigError
-from router.messages import Completion, Model, Request, TextSink, Usage, counted
+from router.messages import Completion, Request, TextSink, Usage, counted
 from router.models import prices
-from router.models.gateway import LiveModel
+from router.models.gateway import Ask
 
 
 class Attempt(NamedTuple):
@@ -55,10 +55,9 @@ class Meter:
         """A cost is known only afterwards, so under a cap on it calls go one at a time."""
         return wanted if self._max_cost is None else 1
 
-    def stand_in(self, spec: ModelSpec, live: LiveModel) -> Model:
-        return _Metered(self, spec, live)
-
-    async def answer(self, spec: ModelSpec, request: Request, live: LiveModel) -> Completion:
+    async def answer(
+        self, spec: ModelSpec, live: Ask, request: Request, _: TextSink | None
+    ) -> Completion:
         current = attempt.get(Attempt(0, [], []))
         current.requests.append(request)
         # A re-ask can equal the one before it, and chat would send it again.
@@ -70,7 +69,7 @@ class Meter:
             return self._answers[key]
         self._check_caps(spec)
         self.live_calls += 1
-        completion = await (await live()).complete(request)
+        completion = await live(request, None)
         self.answered = True
         current.usages.append(counted(request, completion))
         cost = prices.cost(prices.price(spec), counted(request, completion))
@@ -90,12 +89,3 @@ class Meter:
             self._max_cost is not None and (self.cost or 0) >= self._max_cost
         ):
             raise CapReached
-
-
-class _Metered(NamedTuple):
-    meter: Meter
-    spec: ModelSpec
-    live: LiveModel
-
-    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        return await self.meter.answer(self.spec, request, self.live)

@@ -142,7 +142,7 @@ class Evaluator:
                     (place.layout.root / path).unlink(missing_ok=True)
                 else:
                     place.write(path, text)
-            stand_in = self.meter.stand_in
+            stand_in = self.meter.answer
             async with Project(
                 place.layout, variant.model, stand_in=stand_in, origin=self.origin
             ) as project:

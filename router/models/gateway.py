@@ -23,15 +23,17 @@ MAX_ERROR_CHARACTERS = 600
 MAX_SCHEMA_REFUSALS = 2
 
 _NAMES_SCHEMA = re.compile(r"response_format|json_schema|schema in format|required for format")
-# These fault one agent's schema or one output, and say nothing of the next.
+# These fault one request's schema or output, and say nothing of the next.
 _PASSING_REFUSAL = re.compile(r"enum values|failed_generation|tool_use_failed")
 # OpenAI serves these through its Responses API alone.
 _NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research|daybreak|-healthcare")
 
 
-LiveModel = Callable[[], Awaitable[Model]]
-StandIn = Callable[[ModelSpec, LiveModel], Model]
-"""Gives the Model that answers in place of an adapter, which it may open if it needs to."""
+Ask = Callable[[Request, TextSink | None], Awaitable[Completion]]
+StandIn = Callable[[ModelSpec, Ask, Request, TextSink | None], Awaitable[Completion]]
+"""Answers in place of the live model, which it is given a way to ask."""
+Count = Callable[[ModelSpec, Model, Request, TextSink | None], Awaitable[Completion]]
+"""Makes a live call, to record and cap what it spends."""
 
 
 class Gateway:
@@ -40,10 +42,9 @@ class Gateway:
         root: Path,
         secrets: Secrets,
         max_retries: int,
-        count: Callable[[ModelSpec, Model], Model],
+        count: Count,
         stand_in: StandIn | None = None,
     ) -> None:
-        """`count` wraps each adapter, to record and cap what it spends."""
         self._count = count
         self._root = root
         self._secrets = secrets
@@ -57,13 +58,16 @@ class Gateway:
     async def complete(
         self, spec: ModelSpec, request: Request, on_text: TextSink | None = None
     ) -> Completion:
-        live = partial(self.open, spec)
-        model = self._stand_in(spec, live) if self._stand_in else await live()
+        ask: Ask = partial(self._ask_live, spec)
+        if self._stand_in:
+            ask = partial(self._stand_in, spec, ask)
+        else:
+            await self.open(spec)
         redact = self._secrets.redact
         request = self.redacted(request)
         try:
             async with asyncio.timeout(spec.timeout) as deadline:
-                completion = await self._with_retries(model, spec, request, on_text, deadline)
+                completion = await self._with_retries(ask, spec, request, on_text, deadline)
             return replace(completion, text=redact(completion.text))
         except TimeoutError:
             raise ModelError(
@@ -86,7 +90,7 @@ class Gateway:
         if spec not in self._adapters:
             async with self._opening[spec]:
                 if spec not in self._adapters:
-                    self._adapters[spec] = self._count(spec, await self._new_adapter(spec))
+                    self._adapters[spec] = await self._new_adapter(spec)
         return self._adapters[spec]
 
     async def aclose(self) -> None:
@@ -94,6 +98,11 @@ class Gateway:
         self._adapters.clear()
         self._opening.clear()
         await self._closers.aclose()
+
+    async def _ask_live(
+        self, spec: ModelSpec, request: Request, on_text: TextSink | None
+    ) -> Completion:
+        return await self._count(spec, await self.open(spec), request, on_text)
 
     async def _new_adapter(self, spec: ModelSpec) -> Model:
         if spec.embedded:
@@ -118,7 +127,7 @@ class Gateway:
 
     async def _with_retries(
         self,
-        model: Model,
+        ask: Ask,
         spec: ModelSpec,
         request: Request,
         on_text: TextSink | None,
@@ -137,7 +146,7 @@ class Gateway:
         retries = refusals = 0
         while True:
             try:
-                completion = await model.complete(attempt, relay if on_text else None)
+                completion = await ask(attempt, relay if on_text else None)
             except ModelError as error:
                 if started:
                     raise

@@ -57,8 +57,10 @@ class Collector:
         if part.get("refusal"):
             self.finish_reason = "content_filter"
         self.finish_reason = self.finish_reason or choice.get("finish_reason")
-        if self.finish_reason in _BROKEN_OFF:
-            raise failure(None, f"the answer broke off: {choice.get('error', self.finish_reason)}")
+        # litellm turns a reason that it does not know into `stop`, and keeps the original here.
+        native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
+        if (reason := native or self.finish_reason) in _BROKEN_OFF:
+            raise failure(None, f"the answer broke off: {choice.get('error', reason)}")
         if text:
             self._pieces.append(text)
             if self._on_text:

@@ -9,6 +9,8 @@ from typing import get_args
 
 from router.messages import RECALL_OPS, EntryType, Json, LayerName
 
+# OpenAI limits longer enums. The parser and the send check each name anyway.
+MAX_LISTED_AGENTS = 250
 STRING: Json = {"type": "string"}
 _NUMBER_OR_NULL: Json = {"type": ["integer", "null"]}
 _OP_FIELDS: dict[tuple[str, ...], Json] = {
@@ -55,7 +57,8 @@ def decision_schema(agents: tuple[str, ...], ops: tuple[str, ...], *, may_act: b
     if variants:
         lists["ops"] = {"anyOf": variants}
     if agents:
-        lists["messages_to_agents"] = record(to=one_of(*agents), request=STRING)
+        names = one_of(*agents) if len(agents) <= MAX_LISTED_AGENTS else STRING
+        lists["messages_to_agents"] = record(to=names, request=STRING)
     intents = {"reply": True, "act": may_act and (agents or variants), "delegate": agents}
     return record(
         intent=one_of(*(intent for intent, possible in intents.items() if possible)),

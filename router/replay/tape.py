@@ -4,16 +4,17 @@ import asyncio
 import re
 from collections import defaultdict, deque
 from pathlib import Path
-from typing import Literal, NamedTuple, NoReturn
+from typing import Literal, NoReturn
 
 from msgspec.structs import replace
 
+from router.config import ModelSpec
 from router.dispatch.chain import EventSink
 from router.dispatch.conversation import Conversation
 from router.errors import ContextOverflowError, MismatchError, ModelError, RouterError
 from router.messages import Approve, Completion, Event, Request, TextSink, TurnResult
 from router.models import wire
-from router.models.gateway import LiveModel
+from router.models.gateway import Ask
 from router.project import Project
 from router.replay import cassette, differences
 from router.replay.cassette import Call, Cassette, Turn
@@ -70,7 +71,7 @@ class Tape:
             place.layout,
             self.new.model,
             lambda: today,
-            stand_in=lambda _, live: _Answerer(self, live),
+            stand_in=self._answer,
             origin=place.origin,
         )
         self._secrets = project.secrets
@@ -151,12 +152,12 @@ class Tape:
             self.recorded.turns if self.recorded else [], self.new.turns
         )
 
-    async def answer(
-        self, request: Request, on_text: TextSink | None, live: LiveModel
+    async def _answer(
+        self, _: ModelSpec, live: Ask, request: Request, on_text: TextSink | None
     ) -> Completion:
         turn = self._turn
         if turn is None and self._mode == "all":  # A warm-up, which is no part of the conversation.
-            return await (await live()).complete(request)
+            return await live(request, None)
         assert turn, "a model was called outside a turn"
         self.requests.append(request)
         asked = Call.asking(request)
@@ -172,7 +173,7 @@ class Tape:
             self._miss(asked)
         self.live_calls += 1
         try:
-            completion = await (await live()).complete(request, on_text)
+            completion = await live(request, on_text)
         except ModelError as error:
             # Replay needs the words only to tell a refused schema or a full context.
             said = (
@@ -241,13 +242,3 @@ class Tape:
         mismatch = MismatchError("\n".join([f"{self.path}: {summary}", *details, *advice]))
         self._mismatch = self._mismatch or mismatch
         raise mismatch
-
-
-class _Answerer(NamedTuple):
-    """The tape as a Model, with the adapter that it may fall back on."""
-
-    tape: Tape
-    live: LiveModel
-
-    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        return await self.tape.answer(request, on_text, self.live)

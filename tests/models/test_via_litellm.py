@@ -68,6 +68,14 @@ async def test_a_reply_streams(site, anthropic):
     assert len(shown) > 1
 
 
+async def test_an_answer_that_broke_off_is_no_answer(served, server):
+    served.write("reyn.yaml", "model: hosted_vllm/m\nlimits: {llm: {max_retries: 0}}")
+    served.write(".env", f"HOSTED_VLLM_API_BASE={server.url}")
+    server.answer(lambda handler: handler.complete(json.dumps(reply()), finish_reason="error"))
+    with pytest.raises(ModelError, match="broke off"):
+        await served.send("hi")
+
+
 async def test_there_is_one_layer_of_retries(site, anthropic):
     anthropic.return_value = refusal(429, "slow down", **{"retry-after": "0"})
     with pytest.raises(ModelError, match="429"):

@@ -119,6 +119,13 @@ def test_a_bad_phase_is_refused_before_anything_runs(site, fields, message):
         Project.open(site.root)
 
 
+async def test_very_many_agents_are_not_an_enum_and_can_still_be_reached(site):
+    site.agents(*(f"agent{number}" for number in range(251)))
+    result = await site.send("hi", hand_over("agent250"), agent250=["Here"])
+    assert result.route == ["default", "agent250"]
+    assert "agent250" not in str(site.model.requests[0].schema)
+
+
 async def test_declared_topics_narrow_the_schema_to_what_is_possible(site):
     site.agents("chef")
     site.phase("classify", allowed_ops=["read"])
