@@ -70,7 +70,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
     input_tokens: 560
     output_tokens: 28
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-13
@@ -81,10 +81,7 @@ turns:
     - user: What does todo.txt say?
     schema: |-
       {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","question about me","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["todo.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
+      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["todo.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false}]}
   - call: 3
     agent: default
     phase: act
@@ -120,7 +117,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
     input_tokens: 800
     output_tokens: 28
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 3, messages 1-13
@@ -131,10 +128,7 @@ turns:
     schema: |-
       {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
       {"type":"object","properties":{"topic":{"type":"string","enum":["personal fact","note"]},"intent":{"type":"string","enum":["reply"]},"remember":{"type":"array","prefixItems":[{"type":"object","properties":{"description":{"type":"string","minLength":1},"name":{"type":"string","minLength":1,"maxLength":200}},"required":["description","name"],"additionalProperties":false}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","remember","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["missing.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
+      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["missing.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false}]}
   - call: 5
     agent: default
     phase: act
@@ -206,11 +200,11 @@ inputs:
   bundled/prompts/classify.j2: 9072681f
   bundled/prompts/compact.j2: 43e59240
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: da8005ba
+  bundled/prompts/large_model.j2: 8c4ae947
   bundled/prompts/reask.j2: c4fab63a
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 05a62513
-  bundled/prompts/small_model.j2: 95d7a0f3
-  bundled/prompts/small_topics.j2: 1c88ebfc
+  bundled/prompts/small_model.j2: bef04b65
+  bundled/prompts/small_topics.j2: c850e5fe
   bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

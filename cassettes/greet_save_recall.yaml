@@ -120,22 +120,27 @@ turns:
 - agent: default
   user: Am I vegetarian?
   conversation: 20270102-0915-2a2e
-  reply: Yes, you are a vegetarian.
+  reply: 'My notes say: The user is vegetarian.'
   calls:
   - call: 4
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"question about me","intent":"reply","reply_text":"Yes, you are a vegetarian."}'
+    output: '{"topic":"question about me","intent":"reply","reply_text":"My notes say: The user is vegetarian."}'
     input_tokens: 573
-    output_tokens: 25
+    output_tokens: 27
     temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 3, messages 1-18
     - assistant: '{"topic":"question about me","intent":"reply","reply_text":"You are a vegetarian."}'
     - user: Am I vegetarian?
-    schema: as in call 3
+    schema: |-
+      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["question about me"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","enum":["My notes say: The user is vegetarian."]}},"required":["topic","intent","reply_text"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
+      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
 project:
   .reyn/agents/billing/profile.yaml: |
     name: billing
@@ -190,11 +195,11 @@ inputs:
   bundled/prompts/classify.j2: 9072681f
   bundled/prompts/compact.j2: 43e59240
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: da8005ba
+  bundled/prompts/large_model.j2: 8c4ae947
   bundled/prompts/reask.j2: c4fab63a
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 05a62513
-  bundled/prompts/small_model.j2: 95d7a0f3
-  bundled/prompts/small_topics.j2: 1c88ebfc
+  bundled/prompts/small_model.j2: bef04b65
+  bundled/prompts/small_topics.j2: c850e5fe
   bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

@@ -180,11 +180,11 @@ inputs:
   bundled/prompts/classify.j2: 9072681f
   bundled/prompts/compact.j2: 43e59240
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: da8005ba
+  bundled/prompts/large_model.j2: 8c4ae947
   bundled/prompts/reask.j2: c4fab63a
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 05a62513
-  bundled/prompts/small_model.j2: 95d7a0f3
-  bundled/prompts/small_topics.j2: 1c88ebfc
+  bundled/prompts/small_model.j2: bef04b65
+  bundled/prompts/small_topics.j2: c850e5fe
   bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

@@ -101,7 +101,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":".reyn/memory/reference_office.md"}]}'
     input_tokens: 773
     output_tokens: 35
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 2, messages 1-13
@@ -112,10 +112,7 @@ turns:
     schema: |-
       {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
       {"type":"object","properties":{"topic":{"type":"string","enum":["personal fact","note"]},"intent":{"type":"string","enum":["reply"]},"remember":{"type":"array","prefixItems":[{"type":"object","properties":{"description":{"type":"string","minLength":1},"name":{"type":"string","minLength":1,"maxLength":200}},"required":["description","name"],"additionalProperties":false}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","remember","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":[".reyn/memory/reference_office.md"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
+      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":[".reyn/memory/reference_office.md"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false}]}
   - call: 4
     agent: default
     phase: act
@@ -190,11 +187,11 @@ inputs:
   bundled/prompts/classify.j2: 9072681f
   bundled/prompts/compact.j2: 43e59240
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: da8005ba
+  bundled/prompts/large_model.j2: 8c4ae947
   bundled/prompts/reask.j2: c4fab63a
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 05a62513
-  bundled/prompts/small_model.j2: 95d7a0f3
-  bundled/prompts/small_topics.j2: 1c88ebfc
+  bundled/prompts/small_model.j2: bef04b65
+  bundled/prompts/small_topics.j2: c850e5fe
   bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

@@ -166,3 +166,44 @@ async def test_a_small_model_is_offered_only_what_the_message_could_mean(
     schema = json.dumps(site.model.requests[0].schema)
     assert all(word in schema for word in offered)
     assert not any(word in schema for word in withheld)
+
+
+async def small_model_branches(site, message):
+    site.settings(model="small", models={"small": {"model": "openai/m", "small": True}})
+    site.entry("user_allergy", "Allergy", "The user is allergic to peanuts")
+    site.entry("user_language", "Language", "The user speaks Welsh")
+    await site.send(message, reply())
+    branches = (branch["properties"] for branch in site.model.requests[0].schema["anyOf"])
+    return {topic: branch for branch in branches for topic in branch["topic"]["enum"]}
+
+
+@pytest.mark.parametrize(
+    ("question", "answers"),
+    [
+        ("What am I allergic to?", ["My notes say: The user is allergic to peanuts."]),
+        ("Do I have allergies?", ["My notes say: The user is allergic to peanuts."]),
+        ("Is my son allergic?", None),
+        ("What is my age?", None),
+        ("What is Welsh?", None),
+    ],
+)
+async def test_a_small_model_must_quote_the_entry_that_answers(site, question, answers):
+    branches = await small_model_branches(site, question)
+    assert branches["question about me"]["reply_text"].get("enum") == answers
+
+
+@pytest.mark.parametrize(
+    ("message", "deletes"),
+    [("Forget my language", True), ("Forget my age", False), ("Forget what you know", False)],
+)
+async def test_a_small_model_may_forget_only_the_entry_that_is_meant(site, message, deletes):
+    branch = (await small_model_branches(site, message))["forget"]
+    assert ("user_language.md" in str(branch), "allergy" in str(branch)) == (deletes, False)
+
+
+@pytest.mark.parametrize(
+    ("message", "offered"), [("What does a.txt say?", False), ("Why is site.css slow?", True)]
+)
+async def test_a_small_model_cannot_hand_over_the_reading_of_a_file(site, message, offered):
+    site.agents("web")
+    assert ("web" in await small_model_branches(site, message)) == offered
