@@ -152,6 +152,6 @@ inputs:
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 05a62513
   bundled/prompts/small_model.j2: bef04b65
-  bundled/prompts/small_topics.j2: c850e5fe
+  bundled/prompts/small_topics.j2: 141e9910
   bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

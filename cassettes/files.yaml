@@ -70,7 +70,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
     input_tokens: 560
     output_tokens: 28
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-13
@@ -117,7 +117,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
     input_tokens: 800
     output_tokens: 28
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 3, messages 1-13
@@ -205,6 +205,6 @@ inputs:
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 05a62513
   bundled/prompts/small_model.j2: bef04b65
-  bundled/prompts/small_topics.j2: c850e5fe
+  bundled/prompts/small_topics.j2: 141e9910
   bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

@@ -101,7 +101,7 @@ turns:
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":".reyn/memory/reference_office.md"}]}'
     input_tokens: 773
     output_tokens: 35
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 2, messages 1-13
@@ -192,6 +192,6 @@ inputs:
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 05a62513
   bundled/prompts/small_model.j2: bef04b65
-  bundled/prompts/small_topics.j2: c850e5fe
+  bundled/prompts/small_topics.j2: 141e9910
   bundled/prompts/summary.j2: 8edcd812
   reyn.yaml: dda1b006

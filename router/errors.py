@@ -59,8 +59,10 @@ def missing_extra(what: str, extra: str) -> str | None:
     """What to tell a user who lacks an extra; None if it is installed."""
     from importlib.util import find_spec
 
-    if all(map(find_spec, _EXTRAS[extra])):
-        return None
+    return None if all(map(find_spec, _EXTRAS[extra])) else extra_advice(what, extra)
+
+
+def extra_advice(what: str, extra: str) -> str:
     return (
         f"{what} needs the extra `{extra}`: install again with `[{extra}]` after the folder, wheel"
         f" or name, or in a clone use `uv run --extra {extra}`"

@@ -1,4 +1,4 @@
-"""The frozen values that cross rooms, and the Model protocol."""
+"""The frozen values that cross packages, and the Model protocol."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal, Protocol, get_args

@@ -39,6 +39,8 @@ def create_project(root: Path, model: str | None = None, api_base: str | None = 
     settings = layout.root / SETTINGS_FILES[0]
     if settings.exists():
         raise InputError(f"{settings} already exists; edit it to change the settings")
+    if api_base and not model:
+        raise InputError("--api-base needs --model, the name that the endpoint knows it by")
     chosen = {key: value for key, value in (("model", model), ("api_base", api_base)) if value}
     documents.convert(chosen, Settings, "reyn init").choose_model(None)
     store = RegistryStore(layout)

@@ -53,7 +53,7 @@ class Topology(Struct, frozen=True, omit_defaults=True):
         if self.kind != "team" and self.leader is not None:
             raise InputError(f"a {self.kind} has no leader")
         if self.kind == "team" and self.leader not in self.members:
-            raise InputError("a team needs a leader who is one of its members")
+            raise InputError("a team needs a `leader` (--leader) who is one of its members")
 
 
 def load_topology(path: Path) -> Topology:

@@ -32,7 +32,9 @@ def list_agents(as_json: bool, project: Path | None) -> None:
 
 @group.command()
 @click.argument("name")
-@click.option("--role", default="", help="What it does. Peers route by the first line.")
+@click.option(
+    "--role", default="", show_default=False, help="What it does. Peers route by the first line."
+)
 @options.model
 @options.project
 def new(name: str, role: str, model: str | None, project: Path | None) -> None:
@@ -50,7 +52,7 @@ def new(name: str, role: str, model: str | None, project: Path | None) -> None:
 @options.as_json
 @options.project
 def show(name: str, as_json: bool, project: Path | None) -> None:
-    """Show an agent's profile, and what it can read, write and reach, and why."""
+    """Show an agent. Lists what it can read, write and reach, and why."""
 
     from router.cli.rights import rights
     from router.project import Project
@@ -67,7 +69,7 @@ def show(name: str, as_json: bool, project: Path | None) -> None:
         f"{name}{'' if profile.enabled else ' (disabled)'}, on {model}\n{profile.role}".strip()
     )
     rows = [(kind, item["what"], item["why"]) for kind, items in granted.items() for item in items]
-    output.say("\n" + output.table(("IT", "WHAT", "WHY"), rows))
+    output.say("\n" + output.table(("RIGHT", "WHAT", "WHY"), rows))
 
 
 @group.command("rm")
@@ -75,7 +77,7 @@ def show(name: str, as_json: bool, project: Path | None) -> None:
 @options.yes
 @options.project
 def remove(name: str, yes: bool, project: Path | None) -> None:
-    """Remove an agent from the project and every topology, and archive its data."""
+    """Remove an agent. It leaves every topology, and its data is archived."""
     from router.config import load_settings
 
     store = open_store(project)

@@ -45,7 +45,7 @@ def local_project(cassette: Path, folder: Path | None, *, live: bool = False) ->
 @click.argument("file", type=options.PATH)
 @options.as_json
 def show(file: Path, as_json: bool) -> None:
-    """Print a cassette's messages, decisions, files and replies; with --json, its prompts too."""
+    """Print a cassette's turns. With --json, its prompts are there too."""
     from router.replay import cassette, differences
 
     recorded = cassette.load(file)
@@ -68,7 +68,7 @@ def show(file: Path, as_json: bool) -> None:
 @options.as_json
 @options.project
 def verify(files: Sequence[Path], as_json: bool, project: Path | None) -> None:
-    """Replay offline, and compare every request, reply and written file with the recording."""
+    """Replay offline. Every request, reply and written file must be as recorded."""
     import asyncio
 
     from router.replay.player import play, playing
@@ -90,7 +90,7 @@ def verify(files: Sequence[Path], as_json: bool, project: Path | None) -> None:
 def refresh(
     files: Sequence[Path], everything: bool, model: str | None, as_json: bool, project: Path | None
 ) -> None:
-    """Ask the live model the calls that changed, rewrite the cassettes, and show what differs."""
+    """Ask the live model again. Only changed calls are asked, and what differs is shown."""
     import asyncio
 
     from router.replay.player import play, playing

@@ -12,8 +12,9 @@ from router.layout import SETTINGS_FILES, find_root
 
 
 @click.command()
-@click.argument("agent", required=False, help="Default: `default`.")
+@click.argument("agent", required=False, help="Who to talk to.  [default: default]")
 @click.option("--message", "-m", "messages", multiple=True, help="Send this and exit; repeatable.")
+@click.option("--agent", "named", metavar="NAME", help="The same as AGENT.")
 @options.conversation
 @options.model
 @options.as_json
@@ -33,6 +34,7 @@ from router.layout import SETTINGS_FILES, find_root
 def chat(
     agent: str | None,
     messages: tuple[str, ...],
+    named: str | None,
     conversation: str,
     model: str | None,
     as_json: bool,
@@ -44,11 +46,13 @@ def chat(
     """Chat with an agent. With stdin piped, each line is a message."""
     from router.cli import modes
 
+    if agent and (named or " " in agent):
+        raise click.UsageError("name one agent; a message goes after -m")
     if record and replay:
         raise click.UsageError("use --record or --replay, not both")
     if with_state and not record:
         raise click.UsageError("--with-state goes with --record")
-    wishes = modes.Wishes(agent, messages, conversation, model, as_json)
+    wishes = modes.Wishes(named or agent, messages, conversation, model, as_json)
     if replay:
         ok = modes.replay(wishes, replay, local_project(replay, project))
     elif record:

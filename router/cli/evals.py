@@ -17,11 +17,7 @@ _PROMPTS = click.Path(exists=True, file_okay=False, path_type=Path)
 _cases = click.argument(
     "cases", type=options.PATH, help="CSV, JSONL or YAML, with `message` and `route`."
 )
-_limit = click.option(
-    "--limit",
-    type=click.IntRange(1),
-    help="Score this many cases, balanced by route; for tune, in each split.",
-)
+_agent = click.option("--agent", metavar="NAME", help="The agent that routes.  [default: default]")
 
 
 def _caps(command: Callable[..., None]) -> Callable[..., None]:
@@ -29,14 +25,21 @@ def _caps(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--no-cache", is_flag=True, help="Neither use nor keep earlier answers."),
         click.option(
-            "--max-cost", type=click.FloatRange(0), help="Stop after this many US dollars."
+            "--max-cost",
+            type=click.FloatRange(0),
+            metavar="X",
+            help="Stop after this many US dollars.",
         ),
         click.option(
-            "--max-calls", type=click.IntRange(0), help="Stop after this many live calls."
+            "--max-calls",
+            type=click.IntRange(0),
+            metavar="N",
+            help="Stop after this many live calls.",
         ),
         click.option(
             "--concurrency",
             type=click.IntRange(1, 1000),
+            metavar="N",
             default=8,
             help="Cases in flight at once.",
         ),
@@ -47,17 +50,24 @@ def _caps(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command("eval")
 @_cases
-@options.agent
-@_limit
+@_agent
+@click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="Score this many cases, balanced by route."
+)
 @click.option("--held-out", is_flag=True, help="Only cases that tune holds out.")
-@click.option("--repeat", type=click.IntRange(1, 100), default=1, help="Runs of each case.")
+@click.option(
+    "--repeat", type=click.IntRange(1, 100), metavar="N", default=1, help="Runs of each case."
+)
 @options.model
 @click.option("--prompts", type=_PROMPTS, help="Prompts to lay over the project's.")
 @click.option("--against-model", metavar="NAME", help="Compare with this model.")
 @click.option("--against-prompts", type=_PROMPTS, help="Compare with these prompts.")
 @click.option("--report", type=options.PATH, metavar="FILE", help="Write an HTML page.")
 @click.option(
-    "--fail-under", type=click.FloatRange(0, 1), help="Exit 1 below this accuracy, from 0 to 1."
+    "--fail-under",
+    type=click.FloatRange(0, 1),
+    metavar="X",
+    help="Exit 1 below this accuracy, from 0 to 1.",
 )
 @_caps
 @options.as_json
@@ -101,14 +111,19 @@ def evaluate(
 
 @click.command()
 @_cases
-@options.agent
+@_agent
 @click.option("--apply", is_flag=True, help="Write the files if the gain is real.")
 @options.model
-@_limit
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Score at most this many cases of each split.",
+)
 @click.option(
     "--match",
     type=click.Choice(["embeddings", "words"]),
-    help="How messages are compared. Default: the better way; for the gate, both.",
+    help="How messages are compared. Without it, both are tried.",
 )
 @click.option(
     "--reflection-model", metavar="NAME", help="Let this model rewrite the notes and roles too."
@@ -117,12 +132,14 @@ def evaluate(
 @click.option(
     "--off-topic-share",
     type=click.FloatRange(0, 0.99),
+    metavar="X",
     help="With --gate: the share of messages that are for no other agent.",
     default=0.3,
 )
 @click.option(
     "--precision",
     type=click.FloatRange(0.5, 1),
+    metavar="X",
     help="With --gate: the precision to aim at.",
     default=0.97,
 )
@@ -151,7 +168,7 @@ def tune(
     from router.routing.examples import embeddings_problem
 
     if gate and (reflection_model or limit or model):
-        raise click.BadParameter("the gate asks no model, and uses every case", param_hint="--gate")
+        raise click.UsageError("--gate takes no --model, --reflection-model or --limit")
     source = click.get_current_context().get_parameter_source
     if not gate and ParameterSource.COMMANDLINE in map(source, ("off_topic_share", "precision")):
         raise click.UsageError("--off-topic-share and --precision go with --gate")
@@ -190,13 +207,13 @@ def tune(
         conclusion = (
             next_step if proposal.gain_is_real else "No gain was shown, so nothing is written."
         )
-        output.say("\n".join([diff, "", *proposal.findings, spent, conclusion]))
+        output.say("\n".join([diff, "", *proposal.findings, spent, conclusion]).lstrip("\n"))
     if apply and not applied:
         sys.exit(1)
 
 
 @click.command()
-@options.agent
+@_agent
 @options.since
 @options.project
 def cases(agent: str | None, since: datetime | None, project: Path | None) -> None:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 @click.argument(
     "path",
     required=False,
-    type=click.Path(exists=True, path_type=Path),
-    help="A log file or folder. Default: the project's.",
+    type=options.PATH,
+    help="A log file or folder.  [default: the project's]",
 )
 @click.option(
     "--chain", metavar="ID", help="Show one chain as a tree: its id, a prefix, or `last`."
@@ -45,6 +45,8 @@ def events(
     from router.journal.chains import chain_tree
     from router.journal.events import last_chain, read_events
 
+    if path and not path.exists():
+        raise InputError(f"{path}: there is no such file or folder")
     source = path or open_layout(project).events
     if chain == "last":
         chain = last_chain(source) or chain

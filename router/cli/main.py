@@ -1,6 +1,8 @@
 """The entry point, and the commands that belong to no group."""
 
 import gc
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -24,11 +26,14 @@ from router.errors import MismatchError, RouterError
 
 class _Interruptible(click.Group):
     def invoke(self, ctx: click.Context) -> object:
-        """Ctrl-C ends with the status by which a shell's loop knows to stop."""
+        """Ctrl-C and a closed pipe end with the statuses that shells expect of them."""
         try:
             return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort):
-            sys.exit(130)
+            sys.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(128 + signal.SIGPIPE)
 
 
 @click.group(
@@ -47,19 +52,19 @@ def reyn(project: Path | None) -> None:
 @click.option("--api-base", metavar="URL", help="An OpenAI-compatible endpoint.")
 @options.project
 def init(model: str | None, api_base: str | None, project: Path | None) -> None:
-    """Make a project in this folder, with one agent."""
+    """Make a project with one agent. It goes in this folder, or in that of --project."""
     from router.scaffold import create_project
 
     layout = create_project(project or Path.cwd(), model, api_base)
     output.say(f"Created a project in {layout.root}. Next: reyn chat")
 
 
-for _command in (
-    *(chat.chat, events.events, evals.evaluate, evals.tune, evals.cases),
-    *(operating.daemon, operating.cost, operating.doctor),
-    *(agent.group, topology.group, memory.group, prompts.group, cassette.group),
-):
+for _command in (chat.chat, events.events, evals.evaluate, evals.tune, evals.cases):
     reyn.add_command(_command)
+for _command in (operating.daemon, operating.cost, operating.doctor):
+    reyn.add_command(_command)
+for _group in (agent.group, topology.group, memory.group, prompts.group, cassette.group):
+    reyn.add_command(options.project(_group))
 
 
 def main() -> None:

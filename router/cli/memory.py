@@ -98,7 +98,13 @@ def delete(name: str, yes: bool, agent: str | None, project: Path | None) -> Non
 
 @group.command()
 @_name
-@click.option("--version", type=click.IntRange(1), default=1, help="How many versions to go back.")
+@click.option(
+    "--version",
+    type=click.IntRange(1),
+    metavar="N",
+    default=1,
+    help="As --list numbers them; 1 is the latest.",
+)
 @click.option("--list", "listing", is_flag=True, help="Only list the versions.")
 @_layer
 @options.as_json
@@ -106,7 +112,7 @@ def delete(name: str, yes: bool, agent: str | None, project: Path | None) -> Non
 def restore(
     name: str, version: int, listing: bool, agent: str | None, as_json: bool, project: Path | None
 ) -> None:
-    """Bring back an entry's earlier text, or a deleted entry. What it replaces is kept."""
+    """Bring back an earlier text or a deleted entry. What it replaces is kept."""
     chosen = _choose(project, agent)
     slug = chosen.find(name, deleted_too=True).slug
     versions = chosen.layer.versions.of(slug)[::-1]
@@ -137,7 +143,7 @@ def restore(
 def search(
     regex: str, ignore_case: bool, agent: str | None, as_json: bool, project: Path | None
 ) -> None:
-    """Print the lines of entries that match a regular expression."""
+    """Print the lines that match a regular expression."""
 
     try:
         pattern = re.compile(regex, re.IGNORECASE if ignore_case else 0)
@@ -158,12 +164,14 @@ def search(
 
 @group.command()
 @click.argument("query")
-@click.option("--limit", type=click.IntRange(1, 100_000), default=10, help="The most to list.")
+@click.option(
+    "--limit", type=click.IntRange(1, 100_000), metavar="N", default=10, help="The most to list."
+)
 @click.option("--agent", metavar="NAME", help="Search this agent's layer as well.")
 @options.as_json
 @options.project
 def recall(query: str, limit: int, agent: str | None, as_json: bool, project: Path | None) -> None:
-    """List the entries that best match a question, as an agent would find them."""
+    """Find entries as an agent would. Lists the best matches for a question."""
 
     found = _choose(project, agent).recall(query, limit)
     if as_json:
@@ -176,7 +184,7 @@ def recall(query: str, limit: int, agent: str | None, as_json: bool, project: Pa
 
 
 @group.command()
-@click.option("--out", type=options.PATH, metavar="FILE", help="Default: stdout.")
+@click.option("--out", type=options.PATH, metavar="FILE", help="Where to write.  [default: stdout]")
 @_layer
 @options.project
 def export(out: Path | None, agent: str | None, project: Path | None) -> None:
@@ -187,7 +195,7 @@ def export(out: Path | None, agent: str | None, project: Path | None) -> None:
 
     chosen = _choose(project, agent)
     data = transfer.export(chosen.layer, chosen.name)
-    if out is None:
+    if out is None or str(out) == "-":
         output.say_json(data)
     elif out.exists() and not (out.is_file() and transfer.may_replace(out)):
         raise InputError(f"{out} exists and is not an export; name another file")

@@ -41,6 +41,8 @@ def record(wishes: Wishes, file: Path, origin: Layout, *, private_state: bool) -
         if file.suffix not in (".yaml", ".yml"):
             output.note("pytest collects a cassette only if its name ends in .yaml.")
         project, is_new = tape.open_project(), not file.exists()
+        if not is_new:
+            output.note(f"{file} exists, and is replaced when this chat ends.")
 
         async def send(conversation: Conversation, text: str, **callbacks: Any) -> TurnResult:
             known = len(tape.losses)
@@ -58,7 +60,7 @@ def record(wishes: Wishes, file: Path, origin: Layout, *, private_state: bool) -
         chat = Chat(project, project.session(wishes.agent, wishes.conversation), send)
         ok = asyncio.run(_converse(chat, wishes))
         if (is_new or not tape.losses) and tape.save():
-            output.note(f"Recorded {len(tape.new.turns)} turn(s) in {file}")
+            output.note(f"Turns recorded in {file}: {len(tape.new.turns)}")
         else:
             output.note(f"{file} is not written.")
     return ok and not tape.stopped

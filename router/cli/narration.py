@@ -24,6 +24,8 @@ def progress_line(event: "Event") -> str | None:
     data = event.data
     if event.type == "agent_message_sent":
         return f"{data['from_agent']} → {data['to_agent']}"
+    if event.type == "gate_decided":
+        return f"{data['agent']}'s gate chose {data['to_agent']}"
     if event.type == "history_compacted":
         return f"{data['agent']} summarised the earlier messages"
     if event.type == "tool_executed" and data["status"] == "ok":
@@ -46,6 +48,8 @@ def outcome_line(event: "Event") -> str | None:
     data = event.data
     if event.type == "tool_executed" and data.get("status") == "ok":
         return _deed(data)
+    if event.type == "gate_decided":
+        return progress_line(event)
     if "error" in data or event.type == "decision_rejected":
         about = " ".join(
             str(data[key]) for key in ("op", "path", "error", "reason") if data.get(key)

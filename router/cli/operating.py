@@ -29,7 +29,7 @@ def daemon(model: str | None, project: Path | None) -> None:
     "--by",
     type=click.Choice(["day", "agent", "model"]),
     multiple=True,
-    help="What to add up by; repeatable. Default: all three.",
+    help="What to add up by; repeatable.  [default: all three]",
 )
 @options.since
 @options.as_json

@@ -42,18 +42,15 @@ def _moment(_: object, __: object, text: str | None) -> datetime | None:
 
 project = click.option(
     "--project",
-    type=PATH,
+    type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     callback=_remember_project,
-    help="The project's folder. Default: the nearest one with a reyn.yaml.",
+    help="The project's folder.  [default: the nearest one with a reyn.yaml]",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 model = click.option(
     "--model", metavar="NAME", help="A key of `models`, or a name such as openai/gpt-4o."
-)
-agent = click.option(
-    "--agent", metavar="NAME", help="The agent that gets the message. Default: `default`."
 )
 conversation = click.option(
     "--conversation", metavar="ID", default="main", help="Each conversation has its own history."

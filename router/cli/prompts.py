@@ -14,11 +14,12 @@ group = click.Group("prompts", help="See, pin and compare the wording that model
 @group.command()
 @click.argument(
     "phase",
+    metavar="[PHASE]",
     type=click.Choice(["classify", "act", "compact"]),
     default="classify",
     help="Whose request to print.",
 )
-@options.agent
+@click.option("--agent", metavar="NAME", help="Who gets the message.  [default: default]")
 @click.option("--message", "-m", default="Hello", help="The incoming text.")
 @options.conversation
 @options.model
@@ -51,7 +52,7 @@ def show(
 @group.command()
 @options.project
 def eject(project: Path | None) -> None:
-    """Copy the bundled prompts and phases into the project, to edit or pin them."""
+    """Copy the bundled wording into the project. There it can be edited, and stays pinned."""
     from router import files
 
     root = open_layout(project).root
@@ -67,7 +68,7 @@ def eject(project: Path | None) -> None:
 @options.as_json
 @options.project
 def diff(as_json: bool, project: Path | None) -> None:
-    """Show how the project's prompts and phases differ from the bundled ones."""
+    """Compare the project's prompts and phases with the bundled."""
     from difflib import unified_diff
 
     from router import documents

@@ -30,6 +30,7 @@ from router.messages import Event
 from router.project import Project
 
 KEYS = "Alt-Enter or Ctrl-J adds a line · Ctrl-C cancels a turn · Ctrl-D leaves"
+_MARK_PASTES, _UNMARK_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
 
 class Terminal:
@@ -86,7 +87,7 @@ class Terminal:
 
         def drawing() -> ExitStack:
             stack = ExitStack()
-            stack.enter_context(_without_echo())
+            stack.enter_context(_keeping_keys())
             stack.enter_context(
                 Live(view, console=self._console, transient=True, refresh_per_second=12)
             )
@@ -134,13 +135,17 @@ class Terminal:
 
 
 @contextmanager
-def _without_echo() -> Iterator[None]:
-    """Echoed keys would shift the lines that are being redrawn."""
-    modes = termios.tcgetattr(sys.stdin)
-    tty.setcbreak(sys.stdin, termios.TCSANOW)
+def _keeping_keys() -> Iterator[None]:
+    """What is typed during a turn waits, unseen, for the next prompt, and means the same there."""
+    modes, quiet = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+    quiet[tty.LFLAG] &= ~(termios.ECHO | termios.ICANON)
+    quiet[tty.IFLAG] &= ~termios.ICRNL  # Or Enter would arrive as Ctrl-J, which adds a line.
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
+    print(_MARK_PASTES, end="", flush=True)
     try:
         yield
     finally:
+        print(_UNMARK_PASTES, end="", flush=True)
         termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
 
 

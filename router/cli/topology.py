@@ -64,12 +64,20 @@ def show(name: str, as_json: bool, project: Path | None) -> None:
     type=click.Choice(["network", "team", "pipeline"], case_sensitive=False),
     help="How its members are connected.",
 )
-@click.option("--members", required=True, metavar="A,B", help="Agents, in order for a pipeline.")
+@click.option(
+    "--members",
+    required=True,
+    multiple=True,
+    metavar="A,B",
+    help="Agents, in order for a pipeline.",
+)
 @click.option("--leader", metavar="NAME", help="A team's leader, one of its members.")
 @options.project
-def new(name: str, kind: str, members: str, leader: str | None, project: Path | None) -> None:
+def new(
+    name: str, kind: str, members: tuple[str, ...], leader: str | None, project: Path | None
+) -> None:
     """Create a topology."""
-    names = members.replace(",", " ").split()
+    names = ",".join(members).replace(",", " ").split()
     topology = open_store(project).add_topology(name, kind, names, leader)
     output.say(f"Created {kind} {name}: {_members(topology)}")
 
@@ -94,7 +102,7 @@ def remove(name: str, yes: bool, project: Path | None) -> None:
 @click.argument("agent")
 @options.project
 def add_member(name: str, agent: str, project: Path | None) -> None:
-    """Add an agent to a topology; in a pipeline, at the end."""
+    """Add an agent to a topology. In a pipeline, it goes last."""
     store = open_store(project)
     store.add_member(name, agent)
     output.say(f"{name}: {_members(store.topology(name))}")
@@ -115,7 +123,7 @@ def remove_member(name: str, agent: str, project: Path | None) -> None:
 @options.as_json
 @options.project
 def validate_tree(as_json: bool, project: Path | None) -> None:
-    """Check that the teams form a hierarchy: one root, no cycle, one parent each."""
+    """Check that the teams form a tree. It has one root, no cycle, and one parent each."""
     problems = open_store(project).current().tree_problems()
     if as_json:
         output.say_json({"ok": not problems, "problems": problems})

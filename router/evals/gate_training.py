@@ -1,9 +1,11 @@
 """Trains the gate, picks its threshold, and measures it on held-out cases. No model is called."""
 
+import logging
 import math
 import random
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -19,17 +21,26 @@ from router.routing.examples import Match, embeddings_installed
 from router.routing.gate import WEIGHT_UNIT, Gate, term_groups, vector
 from router.routing.tuning import GATE, PRIVATE_GATE
 
+log = logging.getLogger("router")
+
 FOLDS = 4
 CENTRES_A_ROUTE = 30
 MIN_OFF_TOPIC_CASES = 10
 _INVERSE_REGULARISATION = 30
 _SHARE_TOO_FAR = 0.01
 _WORST_TOLERATED = 5
-_NEVER = 2.0
 
 
 Routed = Sequence[tuple[Case, tuple[str, float] | None]]
 """Each case with the gate's route and confidence, if it gave one."""
+
+
+class _Threshold(NamedTuple):
+    """`assured_precision` is the low end of its interval."""
+
+    confidence: float
+    assured_precision: float
+    coverage: float
 
 
 class _Tally:
@@ -97,11 +108,18 @@ def train_gate(
     shuffled = random.Random(0).sample(known, len(known))
     unseen: list[tuple[Case, tuple[str, float] | None]] = []
     for fold in range(FOLDS):
+        log.info("Choosing the threshold: part %d of %d…", fold + 1, FOLDS)
         gate = _fit(
             [case for number, case in enumerate(shuffled) if number % FOLDS != fold], weights
         )
         unseen += [(case, gate.route(case.message, ())) for case in shuffled[fold::FOLDS]]
-    threshold = _threshold(_Tally(unseen, agent, off_topic_share), precision)
+    thresholds = _thresholds(_Tally(unseen, agent, off_topic_share))
+    threshold = min(
+        (t.confidence for t in thresholds if t.assured_precision >= precision), default=0
+    )
+    if not threshold:
+        return Proposal({}, False, [_shortfall(thresholds, off_topic, precision)], {"coverage": 0})
+    log.info("Fitting the gate, and scoring it on held-out cases…")
     gate = replace(_fit(known, weights), threshold=threshold)
     # The threshold takes no credit for this check, which is the margin for unforeseen topics.
     if match != "words" and embeddings_installed():
@@ -128,6 +146,8 @@ def train_gate(
     }
     # The threshold has a margin. These cases must be enough to refute it, and not do so.
     is_real = high >= precision and 1 - low <= _WORST_TOLERATED * (1 - precision)
+    if not is_real:
+        findings.append("The held-out cases are too few, or too often wrong, to bear that aim out.")
     files = removals(agent, GATE, PRIVATE_GATE) | {f"{agent_routing(agent)}/{name}": _as_text(gate)}
     return Proposal(files, is_real, findings, figures)
 
@@ -180,14 +200,23 @@ def _with_centres(gate: Gate, splits: Splits, agent: str) -> Gate:
     return replace(gate, centres=centres, min_closeness=math.floor(bar * 1000) / 1000)
 
 
-def _threshold(tally: _Tally, precision: float) -> float:
-    """The lowest at which even the low end of the precision's interval meets the aim."""
-    threshold = _NEVER
+def _thresholds(tally: _Tally) -> list[_Threshold]:
+    """Each that the gate might have, highest first."""
+    found = []
     for confidence, chosen, label in tally.hand_overs:
         tally.add(chosen, label)
-        if tally.precision()[1] >= precision:
-            threshold = confidence
-    return max(threshold, 0.5)
+        found.append(_Threshold(max(confidence, 0.5), tally.precision()[1], tally.coverage))
+    return found
+
+
+def _shortfall(thresholds: Sequence[_Threshold], off_topic: int, precision: float) -> str:
+    best = max(thresholds, key=lambda t: t.assured_precision, default=_Threshold(0, 0, 0))
+    return (
+        f"No threshold is sure to reach {percent(precision)} precision. The most that these cases"
+        f" assure is {percent(best.assured_precision)}, routing {percent(best.coverage)}. Add to"
+        f" the {off_topic} off-topic cases, or lower --precision, or --off-topic-share if fewer"
+        " messages will be off-topic."
+    )
 
 
 def _as_text(gate: Gate) -> str:

@@ -120,4 +120,6 @@ def _better_match(evaluator: Evaluator, splits: Splits, findings: list[str]) -> 
         f"{scores.percent(count / len(splits.choose))} by {way}" for way, count in right.items()
     )
     findings.append(f"The nearest example has the right label for {' and '.join(shares)}.")
+    if len(ways) == 1:
+        findings.append("With the extra `tune`, embeddings are tried too, and often do better.")
     return right.most_common(1)[0][0]

@@ -85,7 +85,9 @@ class Templates(jinja2.BaseLoader):
             if frame.filename.startswith(_FILE_PREFIX):
                 name, line = frame.filename.removeprefix(_FILE_PREFIX), f", line {frame.lineno}"
         reason = error.message if isinstance(error, jinja2.TemplateError) else error
-        return ConfigError(f"{self._find(name)}{line}: {reason}")
+        # Not the whole path, which under a test is that of a copy.
+        whose = "bundled " if self._find(name).is_relative_to(self._folders[-1]) else ""
+        return ConfigError(f"{whose}prompts/{name}{line}: {reason}")
 
 
 _shared = cache(Templates)

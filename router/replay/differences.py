@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from os.path import commonprefix
 
 from router.errors import first
+from router.layout import PROFILE
 from router.replay.cassette import Call, Cassette, Turn
 from router.replay.throwaway import BUNDLED
 
@@ -66,10 +67,13 @@ def input_differences(recorded: Cassette, now: Mapping[str, str]) -> Iterator[st
     theirs = [
         path + ("" if path in now else " (absent here)")
         for path in changed
-        if not path.startswith(BUNDLED)
+        # An ejected file that is still the bundled one changes nothing.
+        if not path.startswith(BUNDLED) and _in_force(then, path) != _in_force(now, path)
     ]
     if theirs:
         yield f"Changed since the recording: {', '.join(first(theirs, MAX_FILES_NAMED))}."
+    if any(path.endswith(PROFILE) and path not in now for path in changed):
+        yield "If it is of another project, name that with --project, or pytest's reyn_project."
     shipped = [path.removeprefix(BUNDLED) for path in changed if path.startswith(BUNDLED)]
     if ours := [path for path in shipped if path not in then and path not in now]:
         yield (
@@ -77,6 +81,10 @@ def input_differences(recorded: Cassette, now: Mapping[str, str]) -> Iterator[st
             " To keep recordings valid across upgrades, pin it with `reyn prompts eject`"
             f" (under reyn-router {recorded.recorded_with}, to keep this one)."
         )
+
+
+def _in_force(checksums: Mapping[str, str], path: str) -> str | None:
+    return checksums.get(path) or checksums.get(BUNDLED + path)
 
 
 def outcome_differences(recorded: Turn, now: Turn) -> Iterator[str]:

@@ -194,7 +194,7 @@ class Tape:
         asked = sum(event.type == "llm_called" for event in events)
         cut_off = asked > len(turn.calls) or any(e.type == "chain_timeout" for e in events)
         if cut_off or not answered or any(c.error is not None for c in last_calls):
-            self._lose(turn, f"a model gave no answer ({turn.reply.rpartition('Error: ')[2]})")
+            self._lose(turn, f"it failed ({turn.reply.rpartition('Error: ')[2]})")
             return
         turn.user = events[0].data["text"]
         if any(event.type == "tool_executed" for event in events):

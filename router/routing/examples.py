@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from router.errors import ConfigError
+from router.errors import ConfigError, extra_advice
 from router.messages import Example, clip
 from router.search import TextIndex
 
@@ -39,7 +39,7 @@ def embeddings_installed() -> bool:
 def embeddings_problem() -> str | None:
     """Loads the model, and says why if that fails."""
     if not embeddings_installed():
-        return "embeddings need the extra `tune`"
+        return extra_advice("matching by embeddings", "tune")
     from router.routing.embeddings import embed
 
     try:

@@ -92,10 +92,10 @@ def test_refusals_change_nothing(site, company, run, command, message):
 
 def test_removing_an_agent_first_shows_the_edges_lost_and_gained(company, run):
     said = run("agent rm cto --yes")
-    assert "Topologies deleted: eng" in said
+    assert "Topologies to be deleted: eng" in said
     assert "dev → cto" in said
-    assert "Edges gained: none" in said
-    assert "Edges gained: ceo → default, default → ceo" in run("topology rm top --yes")
+    assert "Edges to be gained: none" in said
+    assert "Edges to be gained: ceo → default, default → ceo" in run("topology rm top --yes")
 
 
 def test_an_invalid_topology_stops_all_but_inspecting_and_removing(site, company, run):
@@ -168,3 +168,10 @@ async def test_a_project_in_reyns_own_form_opens_and_chats_on(site, run, caplog)
     ]
     assert [line["seq"] for line in site.history("boss")] == list(range(1, 8))
     assert "└─ aide  +1.00s" in run("events --chain c1")
+
+
+def test_members_add_up_and_the_project_may_follow_a_group(site):
+    site.agents("a", "b")
+    members = ["--members", "default,a", "--members", "b"]
+    new = ["topology", "--project", site.root, "new", "all", "--kind", "network", *members]
+    assert "default, a, b" in CliRunner().invoke(app, list(map(str, new))).stdout

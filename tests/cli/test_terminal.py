@@ -31,6 +31,24 @@ def test_replies_render_as_markdown_and_escapes_stay_text(terminal, server):
     assert terminal.wait() == 0
 
 
+def test_messages_typed_during_a_turn_are_sent_after_it(terminal, server):
+    asked, typed = threading.Event(), threading.Event()
+
+    def slowly(handler):
+        asked.set()
+        typed.wait(30)
+        handler.complete('{"intent": "reply", "reply_text": "first"}')
+
+    server.answer(slowly, reply("next"))
+    terminal.send("slow\r")
+    assert asked.wait(30)
+    terminal.send("second\r\x1b[200~pasted\rlines\x1b[201~\r/quit\r")
+    typed.set()
+    terminal.expect(pexpect.EOF)
+    sent = [request["messages"][-1]["content"] for request in server.requests]
+    assert sent == ["slow", "second", "pasted\nlines"]
+
+
 def test_ctrl_c_cancels_the_turn_and_not_the_chat(terminal, server):
     asked, finished = threading.Event(), threading.Event()
     server.answer(lambda _: (asked.set(), finished.wait(30)), reply("still here"))

@@ -188,6 +188,11 @@ def test_options_of_the_gate_are_refused_without_it(served, tune):
     assert (done.returncode, "go with --gate" in done.stderr) == (2, True)
 
 
+def test_a_gate_that_cannot_reach_its_aim_says_what_it_could(served, tune):
+    said = served.reyn("tune", "cases.csv", "--gate", "--match", "words").stdout
+    assert re.search(r"The most that these cases assure is \d+.*--precision", said)
+
+
 def test_the_gate_needs_off_topic_cases(served, tune):
     served.write("c.csv", as_csv([row for row in labelled(90) if row[1] != "default"]))
     assert "what not to hand over" in tune("--gate", file="c.csv")["failure"]

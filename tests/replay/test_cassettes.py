@@ -111,6 +111,13 @@ async def test_a_change_is_a_miss_that_names_the_part(recorded, served, server, 
     assert not server.requests
 
 
+async def test_a_miss_names_only_the_ejected_file_that_was_edited(recorded, served):
+    served.reyn("prompts", "eject")
+    change_one_word(served, recorded)
+    with pytest.raises(MismatchError, match=r"since the recording: prompts/large_model\.j2\.\n"):
+        await verify(recorded, served)
+
+
 async def test_a_miss_from_bundled_wording_says_so_and_pinning_is_the_way_out(
     recorded, served, tmp_path, monkeypatch
 ):
