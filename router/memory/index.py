@@ -4,6 +4,7 @@ import logging
 import os
 import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from router import files
@@ -23,11 +24,14 @@ class IndexFile:
     the checksum and the index.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, lock: Path) -> None:
         self._path = path
         self._entries: list[Entry] | None = None
         self._signature: files.Signature | None = None
         self._checksum = b""
+        # The entries are read after this, so what was saved before needs no second scan.
+        with suppress(OSError):
+            self._checksum = lock.read_bytes()[:_CHECKSUM_BYTES]
 
     def lists(self, entries: list[Entry]) -> bool:
         """Whether it was written from this very list, and not touched since."""

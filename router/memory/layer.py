@@ -27,7 +27,8 @@ class Layer:
     def __init__(self, folder: Path, cache: Path) -> None:
         self.folder = Path(os.path.realpath(folder))
         self.versions = Versions(self.folder)
-        self._index = IndexFile(self.folder / MEMORY_INDEX)
+        self._lock_file = self.folder / ".lock"
+        self._index = IndexFile(self.folder / MEMORY_INDEX, self._lock_file)
         self._watched = Watched(self.folder, _entry_files, _load)
         self._catalog = Catalog(
             self._watched, cache, Entry, lambda e: [e.searchable()] if e else []
@@ -72,7 +73,7 @@ class Layer:
         if self._lock is not None:
             yield self._lock
             return
-        with files.locked(self.folder / ".lock") as lock:
+        with files.locked(self._lock_file) as lock:
             self._lock = lock
             try:
                 if self._index.written_by_another(lock):
