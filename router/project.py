@@ -45,9 +45,10 @@ class Project:
         """A throwaway copy takes its keys and local weights from its `origin`."""
         settings, origin = load_settings(layout), origin or layout
         name = model if isinstance(model, str) else None
-        scripted = model is not None and name is None  # What it spends is not the origin's.
-        ledger = Ledger((layout if scripted else origin).spend, settings.cost)
-        if not isinstance(model, str | None):
+        if isinstance(model, str | None):
+            ledger = Ledger(origin.spend, settings.cost)
+        else:
+            ledger = Ledger(layout.spend, settings.cost)  # What it spends is not the origin's.
             stand_in = lambda spec, _, *asked: ledger.call(spec, model, *asked)  # noqa: E731
             settings = replace(settings, model=settings.model or UNNAMED_MODEL)
         self.layout = layout

@@ -18,7 +18,6 @@ group = click.Group("agent", help="List, create and remove agents.")
 @options.project
 def list_agents(as_json: bool, project: Path | None) -> None:
     """List the agents."""
-
     profiles = open_store(project).current().profiles.values()
     if as_json:
         output.say_json([asdict(profile) for profile in profiles])
@@ -53,7 +52,6 @@ def new(name: str, role: str, model: str | None, project: Path | None) -> None:
 @options.project
 def show(name: str, as_json: bool, project: Path | None) -> None:
     """Show an agent. Lists what it can read, write and reach, and why."""
-
     from router.cli.rights import rights
     from router.project import Project
 

@@ -23,19 +23,7 @@ class Approver:
         loop, typed = asyncio.get_running_loop(), asyncio.Event()
         async with self._one_at_a_time:
             with self._pause():
-                path = approval.path.replace("\n", "\\n")
-                output.note(f"{approval.agent} wants to {approval.op} {path}")
-                if text := approval.text:
-                    more = (
-                        f"… ({len(text):,} characters in all)"
-                        if text[MAX_SHOWN_CHARACTERS:]
-                        else ""
-                    )
-                    output.note(
-                        "\n".join(
-                            f"  │ {x}" for x in (text[:MAX_SHOWN_CHARACTERS] + more).split("\n")
-                        )
-                    )
+                output.note(_request(approval))
                 # What was typed ahead is no answer to a question not yet seen.
                 termios.tcflush(sys.stdin, termios.TCIFLUSH)
                 print("Allow it? [y/N] ", end="", file=sys.stderr, flush=True)
@@ -45,3 +33,11 @@ class Approver:
                 finally:
                     loop.remove_reader(sys.stdin)
                 return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _request(approval: Approval) -> str:
+    path, text = approval.path.replace("\n", "\\n"), approval.text
+    if len(text) > MAX_SHOWN_CHARACTERS:
+        text = f"{text[:MAX_SHOWN_CHARACTERS]}… ({len(text):,} characters in all)"
+    quoted = [f"  │ {line}" for line in text.split("\n")] if text else []
+    return "\n".join([f"{approval.agent} wants to {approval.op} {path}", *quoted])

@@ -31,7 +31,6 @@ def local_project(cassette: Path, folder: Path | None, *, live: bool = False) ->
 
     A cassette may come with somebody else's project, whose endpoints are never used unasked.
     """
-
     here, there = find_root(Path.cwd()), find_root(cassette.parent)
     if live and not folder and there not in (None, here):
         raise InputError(

@@ -144,7 +144,6 @@ def search(
     regex: str, ignore_case: bool, agent: str | None, as_json: bool, project: Path | None
 ) -> None:
     """Print the lines that match a regular expression."""
-
     try:
         pattern = re.compile(regex, re.IGNORECASE if ignore_case else 0)
     except re.error as error:
@@ -172,7 +171,6 @@ def search(
 @options.project
 def recall(query: str, limit: int, agent: str | None, as_json: bool, project: Path | None) -> None:
     """Find entries as an agent would. Lists the best matches for a question."""
-
     found = _choose(project, agent).recall(query, limit)
     if as_json:
         output.say_json([asdict(entry) | {"layer": layer} for layer, entry in found])
@@ -189,7 +187,6 @@ def recall(query: str, limit: int, agent: str | None, as_json: bool, project: Pa
 @options.project
 def export(out: Path | None, agent: str | None, project: Path | None) -> None:
     """Write a layer as JSON."""
-
     from router import files
     from router.memory import transfer
 

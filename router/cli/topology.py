@@ -24,7 +24,6 @@ group = click.Group("topology", help="Say which agents may send to which.")
 @options.project
 def list_topologies(as_json: bool, project: Path | None) -> None:
     """List the topologies. `*` marks a leader."""
-
     registry, faults = open_store(project).inspect()
     # `_default` is unknown while any file is invalid.
     topologies = registry.declared if faults else registry.topologies
@@ -43,7 +42,6 @@ def list_topologies(as_json: bool, project: Path | None) -> None:
 @options.project
 def show(name: str, as_json: bool, project: Path | None) -> None:
     """Show a topology and its edges."""
-
     topology = open_store(project).topology(name)
     targets = {member: topology.targets(member) for member in topology.members}
     if as_json:

@@ -43,10 +43,10 @@ def load_cases(path: Path, routes: Collection[str], agents: Collection[str]) -> 
     readers = {".jsonl": _jsonl_rows, ".ndjson": _jsonl_rows}
     readers |= dict.fromkeys((".yaml", ".yml", ".json"), _yaml_rows)
     rows = readers.get(path.suffix.lower(), _csv_rows)(documents.read(path, MAX_BYTES), path)
-    cases, faults = [], []
+    cases, faults, private = [], [], STATE in path.resolve().parts
     for where, row in rows:
         try:
-            case = _case(where, row, private=STATE in path.resolve().parts)
+            case = _case(where, row, private=private)
             if case.route not in agents:
                 raise ValueError(
                     f"there is no agent '{case.route}'{suggestion(case.route, routes)}"
@@ -111,8 +111,9 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
         for cells in csv.reader(body, delimiter=mark, skipinitialspace=True, strict=True):
             number += 1
             if "".join(cells[len(header) :]).strip():
-                raise csv.Error(
-                    f"it has more cells than the header; quote a text that holds '{mark}'"
+                raise InputError(
+                    f"{path}, row {number}: it has more cells than the header;"
+                    f" quote a text that holds '{mark}'"
                 )
             if "".join(cells).strip() and list(map(_column, cells)) != header:
                 plain = (
@@ -121,8 +122,7 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
                 )
                 yield f"row {number}", dict(zip(header, plain, strict=False))
     except csv.Error as error:
-        row = number if "more cells" in str(error) else number + 1
-        raise InputError(f"{path}, row {row}: {error}") from None
+        raise InputError(f"{path}, row {number + 1}: {error}") from None
 
 
 def _jsonl_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:

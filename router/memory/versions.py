@@ -20,7 +20,7 @@ class Versions:
         return sorted(os.listdir(self._folder)) if self._folder.is_dir() else []
 
     def keep(self, slug: str, data: bytes) -> None:
-        files.replace(Path(self._make_room(slug)), data, sync=False, alone=True)
+        files.replace(self._make_room(slug), data, sync=False, alone=True)
 
     def take(self, slug: str, entry: Path) -> None:
         """Move a deleted entry here, which works even if it cannot be read."""
@@ -28,15 +28,14 @@ class Versions:
             self.keep(slug, entry.read_bytes())
             entry.unlink()
         else:
+            files.make_folder(self._folder / slug)
             entry.rename(self._make_room(slug))
 
-    def _make_room(self, slug: str) -> str:
-        folder, names = f"{self._folder}/{slug}", self._names(slug)
-        if not names:
-            files.make_folder(folder)
+    def _make_room(self, slug: str) -> Path:
+        folder, names = self._folder / slug, self._names(slug)
         for name in names[: -(KEPT - 1)]:
-            os.unlink(f"{folder}/{name}")
-        return f"{folder}/{int(names[-1][:-3]) + 1 if names else 1:08}.md"
+            (folder / name).unlink()
+        return folder / f"{int(names[-1][:-3]) + 1 if names else 1:08}.md"
 
     def _names(self, slug: str) -> list[str]:
         try:

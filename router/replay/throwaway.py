@@ -13,10 +13,7 @@ import msgspec
 from router import documents, files
 from router.config import Settings
 from router.errors import ConfigError, InputError
-from router.layout import (
-    Layout,
-    bundled_files,
-)
+from router.layout import Layout, bundled_files
 from router.messages import Json
 from router.replay.copying import DEFINITION, SETTINGS, Contents, as_text, effect_files
 

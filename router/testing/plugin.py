@@ -5,7 +5,6 @@ import os
 import re
 import zlib
 from collections.abc import Generator, Iterator
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -178,7 +177,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
     ]
     notes = [note for report in teardowns for note in report.user_properties]
     lines = [f"recorded: {said}" for key, said in notes if key == _WRITTEN]
-    used = {os.path.abspath(path) for key, path in notes if key == _USED}
+    used = {os.path.realpath(path) for key, path in notes if key == _USED}
     options = config.option
     narrowed = options.keyword or options.markexpr or options.deselect or getattr(options, "lf", 0)
     if not (narrowed or any("::" in argument for argument in config.args) or "failed" in stats):
@@ -186,7 +185,8 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         for outcome in ("skipped", "xfailed", "xpassed", "error"):
             for report in stats.get(outcome, ()):
                 module = config.rootpath / report.nodeid.partition("::")[0]
-                used.add(str(_cassette_folder(module) / _cassette_name(report.nodeid)))
+                cassette = _cassette_folder(module) / _cassette_name(report.nodeid)
+                used.add(os.path.realpath(cassette))
         modules = {config.rootpath / name for name in {r.nodeid.partition("::")[0] for r in passed}}
         lines += [f"unused: {path}" for path in _unused_cassettes(modules, used)]
     if lines:
@@ -196,10 +196,9 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
 
 def _unused_cassettes(modules: set[Path], used: set[str]) -> Iterator[Path]:
     """Among those of these test modules, and those beside them whose module is gone."""
-    real = cache(lambda: set(map(os.path.realpath, used)))
     for parent in sorted({module.parent for module in modules}):
-        for path in sorted(p for p in parent.glob("cassettes/*/*.yaml") if str(p) not in used):
+        for path in sorted(parent.glob("cassettes/*/*.yaml")):
             module = parent / f"{path.parent.name}.py"
-            is_ours = (module in modules or not module.exists()) and _owner(path) == "test"
-            if is_ours and os.path.realpath(path) not in real():
+            is_ours = module in modules or not module.exists()
+            if is_ours and os.path.realpath(path) not in used and _owner(path) == "test":
                 yield path

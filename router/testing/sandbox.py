@@ -74,6 +74,7 @@ class Sandbox:
         self._test = test
         self._script: ScriptedModel | None = None
         self._project: Project | None = None
+        # Opening a session reads the registry, which each turn does anyway.
         self._sessions = cache(Project.session)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._place = Throwaway(_IN_MEMORY)

@@ -123,17 +123,13 @@ class Executor:
             op = replace(op, path=op.query or "")
         try:
             # Indexing a memory layer is part of writing to it.
-            layer = self._indexed(op) if op.op == "regenerate_index" else None
-            if ("write" if layer else op.op) not in self._allowed_ops:
+            needed = "write" if op.op == "regenerate_index" and self._indexed(op) else op.op
+            if needed not in self._allowed_ops:
                 raise _OpFailed("denied", f"this phase does not allow {op.op}")
             if name := self._secrets.mentioned(f"{op.content} {op.new_string}"):
                 raise _OpFailed(
                     "denied", f"the text holds the secret {name}, which is never stored"
                 )
-            if layer:
-                self._writable(op, layer.folder)
-                layer.reindex()
-                return OpResult(op.op, op.path, "ok")
             return _HANDLERS[op.op](self, op)
         except _OpFailed as failure:
             status, reason = failure.status, str(failure)
@@ -194,6 +190,10 @@ class Executor:
         return self._list(op, path, "/".join(parts[fixed:]) or "*", base)
 
     def _regenerate_index(self, op: Op) -> OpResult:
+        if layer := self._indexed(op):
+            self._writable(op, layer.folder)
+            layer.reindex()
+            return OpResult(op.op, op.path, "ok")
         folder = self._readable(op.path)
         if not op.output_path:
             raise _OpFailed("error", "output_path is missing")
