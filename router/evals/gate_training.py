@@ -118,7 +118,8 @@ def train_gate(
         (t.confidence for t in thresholds if t.assured_precision >= precision), default=0
     )
     if not threshold:
-        return Proposal({}, False, [_shortfall(thresholds, off_topic, precision)], {"coverage": 0})
+        nothing = {"coverage": 0, "precision": None, "interval": (0, 1), "threshold": None}
+        return Proposal({}, False, [_shortfall(thresholds, off_topic, precision)], nothing)
     log.info("Fitting the gate, and scoring it on held-out cases…")
     gate = replace(_fit(known, weights), threshold=threshold)
     # The threshold takes no credit for this check, which is the margin for unforeseen topics.

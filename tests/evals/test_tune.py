@@ -191,6 +191,8 @@ def test_options_of_the_gate_are_refused_without_it(served, tune):
 def test_a_gate_that_cannot_reach_its_aim_says_what_it_could(served, tune):
     said = served.reyn("tune", "cases.csv", "--gate", "--match", "words").stdout
     assert re.search(r"The most that these cases assure is \d+.*--precision", said)
+    figures = tune("--gate")
+    assert [figures[key] for key in ("precision", "interval", "threshold")] == [None, [0, 1], None]
 
 
 def test_the_gate_needs_off_topic_cases(served, tune):
