@@ -60,7 +60,7 @@ def test_turn(case, reyn_project):
 def create(root: Path, url: str) -> None:
     group = {"channel": "http.main", "agents": ["agent0"], "external_peers": ["me"]}
     settings = {
-        "model": "gpt-4o-mini",
+        "model": "gpt-6-luna",
         "api_base": url,
         "channels": {"http.main": {"port": 0, "tokens": {"me": "BENCH_TOKEN"}}},
         "peer_groups": {"owner": group | {"access": "write"}},
@@ -94,7 +94,7 @@ def grow(root: Path) -> None:
                 data = {"chain_id": f"{name}-{number // 4:04}", "agent": name, "text": f"{number}"}
                 event = {"type": TURN[number % 4], "timestamp": "2026-01-01T00:00:00+00:00"}
                 log.write(json.dumps(event | {"data": data}) + "\n")
-        call = {"day": "2026-01-01", "agent": name, "model": "gpt-4o-mini"}
+        call = {"day": "2026-01-01", "agent": name, "model": "gpt-6-luna"}
         with (root / ".reyn/spend/2026-01.jsonl").open("a") as ledger:
             ledger.write(250 * (json.dumps(call | {"input_tokens": 9, "output_tokens": 9}) + "\n"))
     written = time.time() - 30 * 86400

@@ -23,7 +23,7 @@ TOKEN = "a-token-for-the-benchmark"
 def write_project(root: Path, url: str) -> None:
     group = {"channel": "http.main", "agents": AGENTS, "external_peers": ["me"], "access": "write"}
     settings = {
-        "model": "gpt-4o-mini",
+        "model": "gpt-6-luna",
         "api_base": url,
         "chat": {"max_history_messages": 20},
         "channels": {"http.main": {"port": 0, "tokens": {"me": "BENCH_TOKEN"}}},

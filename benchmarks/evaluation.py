@@ -16,7 +16,7 @@ async def main():
     async def work():
         for number in numbers:
             messages = [{{"role": "user", "content": f"hello {{number}}"}}]
-            await client.chat.completions.create(model="gpt-4o-mini", messages=messages)
+            await client.chat.completions.create(model="gpt-6-luna", messages=messages)
     await asyncio.gather(*(work() for _ in range(int(sys.argv[2]))))
     print("accuracy is not measured")
 
@@ -28,7 +28,7 @@ if __name__ == "__main__":
         root = Path(folder)
         installed = install_project(root / "venv")
         reyn = [installed / "reyn", "--project", root]
-        subprocess.run([*reyn, "init", "--model", "gpt-4o-mini", "--api-base", url], check=True)
+        subprocess.run([*reyn, "init", "--model", "gpt-6-luna", "--api-base", url], check=True)
         for number in range(10):
             new = [*reyn, "agent", "new", f"a{number}", "--role", f"Subject {number}"]
             subprocess.run(new, check=True, capture_output=True)

@@ -29,7 +29,7 @@ def main(scratch: Path, url: str) -> None:
     installed = install_project(scratch / "venv")
     roots = {size: scratch / "-".join(map(str, size)) for size in SIZES}
     for (entries, lines), root in roots.items():
-        init = [installed / "reyn", "init", "--model", "gpt-4o-mini", "--api-base", url]
+        init = [installed / "reyn", "init", "--model", "gpt-6-luna", "--api-base", url]
         subprocess.run([*init, "--project", root], check=True, capture_output=True)
         past.write_entries(root, entries)
         past.write_history(root / ".reyn/agents/default/history.jsonl", lines)

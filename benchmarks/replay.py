@@ -24,7 +24,7 @@ def compare(tests: int, folder: Path, ours: Path, url: str) -> None:
         suite = shutil.copy(HERE / f"replay_suite_{side}.py", home)
         commands[side] = [python, "-m", "pytest", "-qx", "-p", "no:cacheprovider", suite]
         if side == "ours":
-            init = [ours / "reyn", "init", "--model", "gpt-4o-mini", "--api-base", url]
+            init = [ours / "reyn", "init", "--model", "gpt-6-luna", "--api-base", url]
             subprocess.run(init, cwd=home, check=True, capture_output=True)
         subprocess.run([*commands[side], record], check=True, capture_output=True)
     recorded = server_stats(url)["requests"]

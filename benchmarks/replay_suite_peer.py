@@ -48,7 +48,7 @@ def test_three_calls(case, client, runner):
         for index in range(3):
             messages.append({"role": "user", "content": f"hello {case}.{index}"})
             response = await client.chat.completions.create(
-                model="gpt-4o-mini", messages=messages, tools=TOOLS
+                model="gpt-6-luna", messages=messages, tools=TOOLS
             )
             reply = response.choices[0].message.content
             assert "fixed reply" in reply

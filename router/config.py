@@ -11,7 +11,8 @@ from router.messages import ChainAccess, Json, Level, Message, Request
 
 EMBEDDED_PREFIX = "local/"
 DEFAULT_MODEL = f"{EMBEDDED_PREFIX}HuggingFaceTB/SmolLM2-1.7B-Instruct"
-STRONGER_MODEL = "`reyn chat --model openai/gpt-4o`, or `model:` in reyn.yaml"
+HOSTED_MODEL = "openai/gpt-6-luna"
+STRONGER_MODEL = f"`reyn chat --model {HOSTED_MODEL}`, or `model:` in reyn.yaml"
 
 # A slip in one of these would leave an agent with more than it was meant to have.
 _CLOSED = ("risk_profile", "channels.", "cost.", "peer_group")
@@ -178,7 +179,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
             raise ConfigError(
                 f"{named_by}: unknown model '{chosen.model}'"
                 f"{suggestion(chosen.model, self.models.keys() - {name})}. Use a key of `models`,"
-                " a name such as openai/gpt-4o or anthropic/…, or set api_base"
+                f" a name such as {HOSTED_MODEL} or anthropic/…, or set api_base"
             )
         usual = _EMBEDDED if chosen.model.startswith(EMBEDDED_PREFIX) else _HOSTED
         return ModelSpec(

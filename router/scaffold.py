@@ -4,13 +4,13 @@ from pathlib import Path
 
 from router import documents, files
 from router.agents.store import RegistryStore
-from router.config import Settings
+from router.config import HOSTED_MODEL, Settings
 from router.errors import InputError
 from router.layout import DEFAULT_AGENT, SETTINGS_FILES, Layout, find_root
 
-_SETTINGS_HINTS = """\
+_SETTINGS_HINTS = f"""\
 # With no `model`, chat runs a small embedded model. For a stronger one:
-#   model: openai/gpt-4o                  # key in OPENAI_API_KEY, or in .env
+#   model: {HOSTED_MODEL}              # key in OPENAI_API_KEY, or in .env
 #   model: ollama_chat/llama3.2
 # or, for llama.cpp, vLLM and the like:
 #   model: qwen3

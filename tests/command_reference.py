@@ -14,7 +14,7 @@ Generated from the commands' own help by `uv run python -m tests.command_referen
 Results go to stdout, and progress and errors to stderr. The exit code is 0, 1 for a failure or
 refusal, 2 for wrong usage, 130 after Ctrl-C, or 141 if a pipe closed. `--project DIR` names the
 project's folder; the default is the nearest one with a `reyn.yaml`. `--model` takes a key of
-`models`, or a name such as openai/gpt-4o. `--json` prints JSON.
+`models`, or a name such as openai/gpt-6-luna. `--json` prints JSON.
 
 For completion in bash, add
 `eval "$(_REYN_COMPLETE=bash_source reyn)"` to its start-up file; for zsh, use `zsh_source`.

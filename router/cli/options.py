@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from router.config import HOSTED_MODEL
 from router.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ project = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 model = click.option(
-    "--model", metavar="NAME", help="A key of `models`, or a name such as openai/gpt-4o."
+    "--model", metavar="NAME", help=f"A key of `models`, or a name such as {HOSTED_MODEL}."
 )
 conversation = click.option(
     "--conversation", metavar="ID", default="main", help="Each conversation has its own history."
