@@ -4,25 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from router.errors import RouterError
-    from router.messages import Completion, Event, Model, PastMessage, Request, TurnResult
-    from router.project import Project
+    from router.errors import RouterError as RouterError
+    from router.journal.events import Event as Event
+    from router.journal.history import PastMessage as PastMessage
+    from router.models.base import Completion as Completion
+    from router.models.base import Model as Model
+    from router.models.base import Request as Request
+    from router.project import Project as Project
+    from router.session.result import TurnResult as TurnResult
+    from router.session.session import Session as Session
 
-__all__ = [
-    "Completion",
-    "Event",
-    "Model",
-    "PastMessage",
-    "Project",
-    "Request",
-    "RouterError",
-    "TurnResult",
-]
+_MODULES = {
+    "Completion": "models.base",
+    "Event": "journal.events",
+    "Model": "models.base",
+    "PastMessage": "journal.history",
+    "Project": "project",
+    "Request": "models.base",
+    "RouterError": "errors",
+    "Session": "session.session",
+    "TurnResult": "session.result",
+}
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that commands which need no session start quickly."""
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module 'router' has no attribute {name!r}")
-    room = {"Project": "project", "RouterError": "errors"}.get(name, "messages")
-    return getattr(import_module(f"router.{room}"), name)
+    return getattr(import_module(f"router.{_MODULES[name]}"), name)

@@ -1,16 +1,24 @@
 """Every error that the router raises on purpose, by who must act."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+from typing import Any
 
 _EXTRAS = {
-    "local": ("mistralrs", "platformdirs", "psutil"),
+    "local": ("mistralrs", "psutil"),
     "telegram": ("telegram",),
     "tune": ("gepa", "sklearn"),
 }
 
 
 class RouterError(Exception):
-    """The message is complete and fit to show to a user."""
+    """An error whose message is complete, and fit to show to a user.
+
+    If it ended a turn, `result` is that turn's TurnResult, with its chain's id and its usage.
+    """
+
+    result: Any = None
 
 
 class ConfigError(RouterError):
@@ -57,8 +65,6 @@ class MismatchError(AssertionError):
 
 def missing_extra(what: str, extra: str) -> str | None:
     """What to tell a user who lacks an extra; None if it is installed."""
-    from importlib.util import find_spec
-
     return None if all(map(find_spec, _EXTRAS[extra])) else extra_advice(what, extra)
 
 
@@ -76,7 +82,5 @@ def first(items: list[str], most: int) -> list[str]:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A hint to append to a message about a misspelt `word`; empty if nothing is close."""
-    from difflib import get_close_matches
-
     close = get_close_matches(word.lower(), list(known), n=1)
     return f" (did you mean '{close[0]}'?)" if close else ""

@@ -10,19 +10,24 @@ from typing import Self
 from msgspec.structs import replace
 
 from router import scaffold
+from router.access.boundary import Boundary
+from router.access.scope import Scopes
+from router.access.sender import OWNER, Sender
+from router.agents.references import CheckedRegistry
 from router.agents.store import RegistryStore
-from router.config import ModelSpec, load_settings
-from router.dispatch.chain import Dispatcher
-from router.dispatch.conversation import Conversation
 from router.errors import InputError
-from router.layout import MAIN_CONVERSATION, Layout
 from router.memory.view import Memory
-from router.messages import Boundary, Message, Model, Visitor
-from router.models.gateway import Gateway, StandIn
+from router.models.base import Message, Model, Request
+from router.models.pool import Intercept, ModelPool
+from router.models.spend import Ledger
+from router.phase.declaration import Phases
+from router.phase.prompts import Prompts
 from router.secrets import Secrets
-from router.session.resources import Resources
-from router.spend import Ledger
-from router.workspace.grants import Grants
+from router.session.effects import Runtime
+from router.session.session import Session
+from router.settings import ModelSpec, load_settings
+from router.storage.layout import MAIN_CONVERSATION, Layout
+from router.tools.registry import READ_ONLY
 
 log = logging.getLogger("router")
 
@@ -31,7 +36,10 @@ UNNAMED_MODEL = "custom/model"
 
 
 class Project:
-    """Settings, phases and prompts are read once; agents, topologies and memory as they change."""
+    """A folder of agents, ready to chat.
+
+    Settings, phases and prompts are read once; agents, topologies and memory as they change.
+    """
 
     def __init__(
         self,
@@ -39,37 +47,39 @@ class Project:
         model: Model | str | None = None,
         today: Callable[[], date] = date.today,
         *,
-        stand_in: StandIn | None = None,
+        intercept: Intercept | None = None,
         origin: Layout | None = None,
     ) -> None:
-        """A throwaway copy takes its keys and local weights from its `origin`."""
+        """A throwaway copy takes its keys and local weights from its `origin`, and spends there."""
         settings, origin = load_settings(layout), origin or layout
-        name = model if isinstance(model, str) else None
-        if isinstance(model, str | None):
-            ledger = Ledger(origin.spend, settings.cost)
-        else:
-            ledger = Ledger(layout.spend, settings.cost)  # What it spends is not the origin's.
-            stand_in = lambda spec, _, *asked: ledger.call(spec, model, *asked)  # noqa: E731
+        name, custom = (model, None) if isinstance(model, str | None) else (None, model)
+        if custom is not None:
             settings = replace(settings, model=settings.model or UNNAMED_MODEL)
         self.layout = layout
         self.origin = origin
         self.settings = settings
-        self.secrets = Secrets(origin.env, settings.key_variables)
-        self.agents = RegistryStore(layout)
-        self._resources = Resources(
-            layout, settings, self.secrets, self.agents, name, today, origin.cache
+        self.secrets = secrets = Secrets(origin.env, settings.key_variables)
+        self.registry = CheckedRegistry(RegistryStore(layout), settings)
+        phases = Phases(layout.root, settings, name)
+        self.scopes = Scopes(layout, settings, phases.by_name, READ_ONLY, origin.cache)
+        ledger = Ledger((origin if custom is None else layout).spend, settings.cost)
+        retries = settings.limits.llm.max_retries
+        self._runtime = Runtime(
+            layout=layout,
+            settings=settings,
+            secrets=secrets,
+            registry=self.registry,
+            scopes=self.scopes,
+            phases=phases,
+            prompts=Prompts(layout.root, phases.by_name.values()),
+            models=ModelPool(origin.root, secrets, retries, ledger, custom, intercept),
+            today=today,
         )
-        self.registry = self._resources.registry
-        profiles = self.registry().profiles.values()
-        self._resources.models(profiles)  # An unknown model fails now, not in mid-turn.
-        folders = {*settings.docs, *(folder for profile in profiles for folder in profile.docs)}
-        for folder in sorted(folders):
+        self.models()  # An unknown model fails now, not in mid-turn.
+        profiles = self.registry.current().profiles.values()
+        for folder in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
             if not (layout.root / os.path.expanduser(folder)).is_dir():
                 log.warning("docs: there is no folder '%s' in %s", folder, layout.root)
-        self._gateway = Gateway(
-            origin.root, self.secrets, settings.limits.llm.max_retries, ledger.call, stand_in
-        )
-        self._dispatcher = Dispatcher(self._resources, self._gateway)
 
     @classmethod
     def open(
@@ -91,45 +101,36 @@ class Project:
         self,
         agent: str | None = None,
         conversation: str = MAIN_CONVERSATION,
-        visitor: Visitor | None = None,
-    ) -> Conversation:
-        """With no `agent`: `default`, or else the first enabled one. No `visitor` is the owner."""
-        if not conversation.strip():
+        sender: Sender = OWNER,
+    ) -> Session:
+        """A conversation with `agent`; with none named, `default` or the first enabled one."""
+        if sender.is_owner and not conversation.strip():
             raise InputError("the conversation id is empty")
-        name = self.registry().enabled_profile(agent).name
-        return Conversation(self._dispatcher, name, conversation, visitor)
-
-    def keep_last_valid_agents(self) -> None:
-        """From now on, a faulty edit of a profile or topology is logged and passed over."""
-        self._resources.keeps_last_valid = True
-
-    def memory(self, agent: str) -> Memory:
-        return self._resources.stores.memory(agent, self.boundary(agent).reads_memory_of)
+        name = self.registry.current().enabled_profile(agent).name
+        return Session(self._runtime, name, conversation, sender)
 
     def boundary(self, agent: str) -> Boundary:
-        return self._resources.boundary(agent, self.registry())
+        return self.scopes.boundary(self.registry.current(), agent)
 
-    def grants(self, agent: str) -> dict[str, Grants]:
-        """By phase, for the owner's messages."""
-        resources, boundary = self._resources, self.boundary(agent)
-        return {
-            name: resources.grants(boundary, phase, "write")
-            for name, phase in resources.phases.items()
-        }
+    def memory(self, agent: str) -> Memory:
+        """As the owner's messages meet it."""
+        return self.scopes.memory(self.boundary(agent))
 
     def models(self) -> list[ModelSpec]:
         """Every model that an agent may call."""
-        return self._resources.models(self.registry().profiles.values())
+        phases, profiles = self._runtime.phases, self.registry.current().profiles.values()
+        specs = (phases.model(p, phase) for p in profiles for phase in phases.by_name.values())
+        return list(dict.fromkeys(specs))
 
     async def ask(self, model: str, prompt: str) -> str:
         """One question to a model, outside any agent's turn."""
         spec = self.settings.choose_model(model)
-        request = spec.request("", "ask", (Message("user", prompt),))
-        completion = await self._gateway.complete(spec, request)
+        request = Request.to(spec, "", "ask", Message("user", prompt))
+        completion = await (await self._runtime.models.get(spec)).complete(request)
         return completion.text if completion.finish_reason == "stop" else ""
 
     async def aclose(self) -> None:
-        await self._gateway.aclose()
+        await self._runtime.models.aclose()
 
     async def __aenter__(self) -> Self:
         return self

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from router import documents, files
 from router.agents.store import RegistryStore
-from router.config import HOSTED_MODEL, Settings
 from router.errors import InputError
-from router.layout import DEFAULT_AGENT, SETTINGS_FILES, Layout, find_root
+from router.settings import HOSTED_MODEL, Settings
+from router.storage import documents, files
+from router.storage.layout import DEFAULT_AGENT, SETTINGS_FILES, Layout, find_root
 
 _SETTINGS_HINTS = f"""\
 # With no `model`, chat runs a small embedded model. For a stronger one:
@@ -71,3 +71,7 @@ def existing_project(root: Path | None) -> Layout:
         where = f"in {root}" if root else "here or in any folder above"
         raise InputError(f"there is no {SETTINGS_FILES[0]} {where}; `reyn init` makes a project")
     return Layout(found)
+
+
+def open_store(root: Path | None) -> RegistryStore:
+    return RegistryStore(existing_project(root))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from io import StringIO
 from pathlib import Path
 
-from router import documents
+from router.storage import documents
 
 _SECRET_IN_ENV_FILE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_\d+)?$", re.IGNORECASE)
 _SECRET_IN_ENVIRONMENT = re.compile(r"(_API_KEY|_ACCESS_KEY|_TOKEN|_SECRET)$")
@@ -15,6 +15,8 @@ MIN_SECRET_LENGTH = 8
 
 
 class Secrets:
+    """The values that must reach no prompt and no record. `named` adds variables to those."""
+
     def __init__(self, env_file: Path, named: Iterable[str] = ()) -> None:
         self.from_file: dict[str, str] = {}
         if text := documents.read_optional(env_file):

@@ -1,8 +1,9 @@
 """Writes docs/commands.md from the command's own help: python -m tests.command_reference"""
 
 import re
+from typing import Literal, get_args, get_origin, get_type_hints
 
-from router.cli.main import reyn
+from router.cli.main import COMMANDS, load
 from tests.support import CHECKOUT
 
 PAGE = CHECKOUT / "docs/commands.md"
@@ -21,25 +22,31 @@ For completion in bash, add
 """
 
 
+def choices_of(hint):
+    if get_origin(hint) is Literal:
+        return get_args(hint)
+    return [choice for inner in get_args(hint) for choice in choices_of(inner)]
+
+
 def sections(command, name):
     for child_name, child in getattr(command, "commands", {}).items():
         yield from sections(child, f"{name} {child_name}")
     if hasattr(command, "commands"):
         return
-    usage, rows = [name], []
+    usage, rows, hints = [name], [], get_type_hints(command.callback)
     for parameter in command.params:
         flags = ", ".join(parameter.opts)
         if flags in COMMON:
             usage += [COMMON[flags]] if COMMON[flags] else []
             continue
         if not flags.startswith("-"):
-            flags = flags.upper()
+            flags = (parameter.metavar or flags).upper()
             usage.append(flags if parameter.required else f"[{flags}]")
         elif not parameter.is_flag:
             flags += f" {parameter.metavar or 'VALUE'}"
             usage += [flags] if parameter.required else []
-        value = parameter.to_info_dict()["default"]
-        choices = ", ".join(getattr(parameter.type, "choices", ()))
+        value = parameter.default
+        choices = ", ".join(choices_of(hints[parameter.name]))
         said = (
             re.sub(r" \[default: (.*)\]", r"Default: \1.", parameter.help or ""),
             choices and f"One of {choices}.",
@@ -52,7 +59,9 @@ def sections(command, name):
 
 
 def reference():
-    return "\n".join([HEAD, *sections(reyn, "reyn")])
+    return "\n".join(
+        [HEAD, *(part for name in COMMANDS for part in sections(load(name), f"reyn {name}"))]
+    )
 
 
 if __name__ == "__main__":

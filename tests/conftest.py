@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import ModelServer, Site
+from router.testing import Sandbox
+from tests.support import ModelServer
 
 settings.register_profile(
     "seeded",
@@ -23,15 +24,10 @@ def isolated_environment(monkeypatch):
     for name in before:
         if name.upper().endswith(("_API_KEY", "_PROXY", "_BASE_URL", "_API_BASE")):
             del os.environ[name]
-    monkeypatch.setattr("router.models.gateway.FIRST_BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr("router.models.wrappers.FIRST_BACKOFF_SECONDS", 0.001)
     yield
     os.environ.clear()
     os.environ.update(before)
-
-
-@pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path / "project")
 
 
 @pytest.fixture
@@ -41,7 +37,8 @@ def server():
 
 
 @pytest.fixture
-def served(site, server):
-    """A project whose model is the loopback server."""
-    site.settings(model="openai/test", api_base=server.url)
-    return site
+def live(server):
+    """A sandbox that calls its model, which is the loopback server."""
+    with Sandbox(live=True) as sandbox:
+        sandbox.settings(model="openai/test", api_base=server.url)
+        yield sandbox

@@ -1,7 +1,9 @@
-"""A project on disk, and a model server on loopback."""
+"""Plain helpers beside the test kit, and a model server on loopback."""
 
+import asyncio
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -11,86 +13,84 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import yaml
+from typer.testing import CliRunner
 
-from router import Project
-from router.scaffold import create_project
-from router.testing import ScriptedModel, reply
+from router import Project, RouterError
+from router.cli.main import app
+from router.testing import reply
+from router.text import estimate_tokens as estimate_tokens
 
 CHECKOUT = Path(__file__).parent.parent
 
 
-class Site:
-    def __init__(self, root):
-        self.root = root
-        self.model = None
-        create_project(root)
-
-    def write(self, path, content):
-        file = self.root / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content.encode() if isinstance(content, str) else content)
-        return file
-
-    def read(self, path):
-        return (self.root / path).read_text()
-
-    def settings(self, **values):
-        current = yaml.safe_load(self.read("reyn.yaml")) or {}
-        self.write("reyn.yaml", yaml.safe_dump(current | values))
-
-    def agents(self, *names, **fields):
-        for name in names:
-            profile = {"name": name, "role": f"The {name} role", **fields}
-            self.write(f".reyn/agents/{name}/profile.yaml", yaml.safe_dump(profile))
-
-    def topology(self, name, kind, members, leader=None):
-        data = {"name": name, "kind": kind, "members": members, "leader": leader}
-        self.write(f".reyn/topologies/{name}.yaml", yaml.safe_dump(data))
-
-    def entry(self, slug, name, description, body="", folder=".reyn/memory"):
-        head = f"name: {name}\ndescription: {description}\ntype: {slug.partition('_')[0]}"
-        return self.write(f"{folder}/{slug}.md", f"---\n{head}\n---\n\n{body}\n")
-
-    def phase(self, name, **fields):
-        head = yaml.safe_dump({"name": name, "prompt": f"{name}.j2", **fields})
-        self.write(f"phases/{name}.md", f"---\n{head}---\n")
-
-    def history(self, agent="default"):
-        lines = self.read(f".reyn/agents/{agent}/history.jsonl").split("\n")
-        return [json.loads(line) for line in lines if line]
-
-    def events(self, *types):
-        files = (self.root / ".reyn/events").rglob("*.jsonl")
-        found = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
-        found.sort(key=lambda event: event["timestamp"])
-        return [event for event in found if not types or event["type"] in types]
-
-    def stored_text(self):
-        files = (path for path in (self.root / ".reyn").rglob("*") if path.is_file())
-        return "\n".join(path.read_text() for path in files)
-
-    async def send(
-        self, text, *script, agent="default", conversation="main", on_text=None, **others
-    ):
-        """One turn. With no script, the model in the settings answers."""
-        self.model = ScriptedModel(*script, **others) if script else None
-        async with Project.open(self.root, model=self.model) as project:
-            return await project.session(agent, conversation).send(text, on_text=on_text)
-
-    def reyn(self, *arguments, **options):
-        return reyn(*arguments, cwd=self.root, **options)
-
-
-def reyn(*arguments, cwd, stdin="", python=()):
+def cli(folder, *arguments, stdin="", python=()):
+    """Run the `reyn` command as a process, in `folder`."""
     return subprocess.run(
         [sys.executable, *python, "-m", "router", *map(str, arguments)],
-        cwd=cwd,
+        cwd=folder,
         input=stdin,
         capture_output=True,
         text=True,
         timeout=60,
         env={**os.environ, "PYTHONDONTWRITEBYTECODE": ""},
     )
+
+
+def invoke(*arguments):
+    """Run the command in this process. Returns its stdout, and what it failed with or None."""
+    done = CliRunner().invoke(app, list(map(str, arguments)))
+    if not isinstance(done.exception, RouterError | SystemExit | None):
+        raise done.exception
+    return done.stdout, done.exception
+
+
+def printed(sandbox, *arguments):
+    """The stdout of a command run in this process, on the sandbox. A failure is raised."""
+    stdout, failure = invoke("--project", sandbox.root, *arguments)
+    if failure:
+        raise failure
+    return stdout
+
+
+def send_anew(root, text, model=None, agent=None, conversation="main", **options):
+    """One turn as after a restart, and free of a sandbox's confinement to its folder."""
+
+    async def turn():
+        async with Project.open(root, model=model) as project:
+            return await project.session(agent, conversation).send(text, **options)
+
+    return asyncio.run(turn())
+
+
+def copy_to(sandbox, folder):
+    """The project in an ordinary folder: a sandbox may lie under /dev, which agents are denied."""
+    return shutil.copytree(sandbox.root, folder, symlinks=True)
+
+
+def write_phase(sandbox, name, **fields):
+    head = yaml.safe_dump({"name": name, "prompt": f"{name}.j2", **fields})
+    sandbox.write(f"phases/{name}.md", f"---\n{head}---\n")
+
+
+def write_entry(sandbox, slug, name, description, body="", folder=".reyn/memory"):
+    """An entry as a person would write it: under any slug, and with the index left alone."""
+    head = f"name: {name}\ndescription: {description}\ntype: {slug.partition('_')[0]}"
+    sandbox.write(f"{folder}/{slug}.md", f"---\n{head}\n---\n\n{body}\n")
+
+
+def read(sandbox, path):
+    return (sandbox.root / path).read_text()
+
+
+def json_lines(sandbox, pattern):
+    """The lines of the matching files as stored. A damaged one fails, where the kit skips it."""
+    files = sorted(sandbox.root.glob(pattern))
+    return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+
+
+def stored_text(sandbox):
+    files = (path for path in (sandbox.root / ".reyn").rglob("*") if path.is_file())
+    return "\n".join(path.read_text() for path in files)
 
 
 class ModelServer(ThreadingHTTPServer):

@@ -1,38 +1,47 @@
+import json
+import os
 import re
 
 import pytest
 
 from router import Project
-from router.config import DEFAULT_MODEL
-from router.errors import ConfigError
-from router.testing import act, hand_over, op, reply
+from router.errors import ConfigError, ModelError
+from router.testing import act, delay, error, hand_over, op, reply
+from tests.support import printed, send_anew, write_phase
 
 
-def test_with_nothing_configured_the_model_is_the_embedded_one(site):
-    assert Project.open(site.root).session().model.name == DEFAULT_MODEL
+def model_of(reyn, *options):
+    return json.loads(printed(reyn, "prompts", "show", "--json", *options))["model"]
 
 
-def test_later_files_and_then_the_flag_win(site):
-    site.write("reyn.yaml", "model: a/one\nlimits: {llm: {timeout: 5, max_retries: 1}}")
-    site.write("reyn.local.yaml", "model: a/two\nlimits:\n  llm:\n    timeout: 7\nchat:\n")
-    site.write(".reyn/config.yaml", "model: a/three")
-    project = Project.open(site.root)
-    model = project.session().model
-    assert (model.name, model.timeout, project.settings.limits.llm.max_retries) == ("a/three", 7, 1)
-    assert Project.open(site.root, model="a/four").session().model.name == "a/four"
+def test_with_nothing_configured_the_model_is_the_embedded_one(reyn):
+    assert model_of(reyn) == "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
-async def test_a_model_is_chosen_by_phase_then_agent_then_project(site):
-    site.settings(model="std", models={"std": "a/std", "light": {"model": "a/light"}})
-    site.agents("b", model="light")
-    site.phase("act", model="a/acting")
-    await site.send("hi", hand_over("b"), b=[act(op("glob", "*")), reply()])
-    assert [request.model for request in site.model.requests] == ["a/std", "a/light", "a/acting"]
+def test_later_files_and_then_the_flag_win(reyn):
+    reyn.write("reyn.yaml", "model: a/one\nlimits: {llm: {timeout: 5, max_retries: 1}}")
+    reyn.write("reyn.local.yaml", "model: a/two\nlimits:\n  llm:\n    timeout: 0.3\nchat:\n")
+    reyn.write(".reyn/config.yaml", "model: a/three")
+    assert (model_of(reyn), model_of(reyn, "--model", "a/four")) == ("a/three", "a/four")
+    reyn.script(error(status=429), error(status=429), delay(60))
+    with pytest.raises(ModelError, match="HTTP 429"):
+        reyn.send("tried twice")
+    with pytest.raises(ModelError, match=r"no whole answer in 0\.3 s"):
+        reyn.send("too slow")
 
 
-def test_an_unknown_key_is_a_warning_with_a_suggestion(site, caplog):
-    site.write("reyn.yaml", "modle: a/b\nmodels: {x: {model: a/b, api_bas: y}}")
-    Project.open(site.root)
+def test_a_model_is_chosen_by_phase_then_agent_then_project(reyn):
+    reyn.settings(model="std", models={"std": "a/std", "light": {"model": "a/light"}})
+    reyn.agent("b", model="light")
+    write_phase(reyn, "act", model="a/acting")
+    reyn.script(hand_over("b"), b=[act(op("glob", "*")), reply()])
+    reyn.send("hi")
+    assert [request.model for request in reyn.requests] == ["a/std", "a/light", "a/acting"]
+
+
+def test_an_unknown_key_is_a_warning_with_a_suggestion(reyn, caplog):
+    reyn.write("reyn.yaml", "modle: a/b\nmodels: {x: {model: a/b, api_bas: y}}")
+    Project.open(reyn.root)
     assert "'modle' (did you mean 'model'?)" in caplog.text
     assert "'models.x.api_bas' (did you mean 'api_base'?)" in caplog.text
 
@@ -53,25 +62,27 @@ def test_an_unknown_key_is_a_warning_with_a_suggestion(site, caplog):
     ],
     ids=range(10),
 )
-def test_bad_settings_name_the_cause(site, text, message):
-    site.write("reyn.yaml", text)
+def test_bad_settings_name_the_cause(reyn, text, message):
+    reyn.write("reyn.yaml", text)
     with pytest.raises(ConfigError, match=re.escape(message)):
-        Project.open(site.root)
+        Project.open(reyn.root)
 
 
-def test_a_profile_with_an_unknown_model_is_refused_by_its_dotted_key(site):
-    site.agents("b", model="ligth")
+def test_a_profile_with_an_unknown_model_is_refused_by_its_dotted_key(reyn):
+    reyn.agent("b", model="ligth")
     with pytest.raises(ConfigError, match=re.escape("agents.b.model: unknown model 'ligth'")):
-        Project.open(site.root)
+        Project.open(reyn.root)
 
 
-def test_a_key_does_not_follow_a_model_to_another_endpoint_or_provider(site):
-    site.settings(model="openai/gpt-4o", api_key_env="WORK")
-    keys = [
-        Project.open(site.root, model=m).session().model.api_key_env
-        for m in ("openai/o3", "groq/x")
-    ]
-    assert keys == ["WORK", None]
-    site.settings(api_base="http://127.0.0.1:1/v1")
-    site.write("reyn.local.yaml", "api_base: http://127.0.0.1:2/v1")
-    assert Project.open(site.root).session().model.api_key_env is None
+def test_a_key_does_not_follow_a_model_to_another_endpoint_or_provider(reyn, server):
+    reyn.settings(model="openai/gpt-6-luna", api_key_env="WORK")
+    with pytest.raises(ConfigError, match="set WORK"):
+        send_anew(reyn.root, "hi", "openai/o3")
+    os.environ["WORK"] = "work-key-0123456789"
+    os.environ |= {"HOSTED_VLLM_API_BASE": server.url, "HOSTED_VLLM_API_KEY": "its-own-key"}
+    send_anew(reyn.root, "hi", "hosted_vllm/x")
+    reyn.settings(api_base=f"{server.url}/work")
+    reyn.write("reyn.local.yaml", f"api_base: {server.url}")
+    send_anew(reyn.root, "hi")
+    keys = [[v for k, v in sent.items() if k.lower() == "authorization"] for sent in server.headers]
+    assert keys == [["Bearer its-own-key"], []]

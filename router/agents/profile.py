@@ -1,27 +1,33 @@
 """An agent's profile.yaml."""
 
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
-from router import documents
 from router.agents import check_name
 from router.errors import ConfigError, InputError
-from router.messages import SiblingAccess
+from router.storage import documents
+
+SiblingAccess = Literal["read", "write", "read_write"]
 
 
-class Workspace(Struct, frozen=True, omit_defaults=True):
+class WorkspaceSettings(Struct, frozen=True, omit_defaults=True):
+    """Where an agent works, and what else it is granted."""
+
     path: str | None = None
     access: dict[str, SiblingAccess] = {}
     read_memory_from: tuple[str, ...] = ()
     unrestricted_filesystem: bool = False
 
 
-_USUAL_WORKSPACE = Workspace()
+_USUAL_WORKSPACE = WorkspaceSettings()
 _TRUTH = {"yes": True, "on": True, "no": False, "off": False}
 
 
 class Profile(Struct, frozen=True, omit_defaults=True):
+    """The definition of an agent."""
+
     name: str
     role: str = ""
     created_at: str | None = None
@@ -30,7 +36,7 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     docs: tuple[str, ...] = ()
     risk_profile: str | None = None
     channels: tuple[str, ...] = ()
-    workspace: Workspace = _USUAL_WORKSPACE
+    workspace: WorkspaceSettings = _USUAL_WORKSPACE
 
     @property
     def summary(self) -> str:

@@ -7,13 +7,13 @@ from graphlib import CycleError, TopologicalSorter
 from router.agents.profile import Profile
 from router.agents.topology import DEFAULT_TOPOLOGY, Topology
 from router.errors import InputError, suggestion
-from router.layout import DEFAULT_AGENT
+from router.storage.layout import DEFAULT_AGENT
 
 Edge = tuple[str, str]
 
 
 class Registry:
-    """`declared` are valid topologies over `profiles`."""
+    """The agents, and the edges between them. `declared` are valid topologies over `profiles`."""
 
     def __init__(self, profiles: Iterable[Profile], declared: Iterable[Topology]) -> None:
         self.profiles = {profile.name: profile for profile in profiles}

@@ -5,18 +5,19 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from operator import is_not
 from pathlib import Path
 
 import msgspec
 
-from router import documents, files
 from router.agents import check_name
 from router.agents.profile import Profile, load_profile, profile_text
 from router.agents.registry import Registry
 from router.agents.topology import DEFAULT_TOPOLOGY, Topology, load_topology
 from router.errors import ConfigError, InputError, suggestion
-from router.layout import PROFILE, Layout
-from router.watching import Watched
+from router.storage import documents, files, locks
+from router.storage.folder_index import FolderIndex
+from router.storage.layout import PROFILE, Layout
 
 log = logging.getLogger("router")
 
@@ -25,13 +26,18 @@ _LARGE = 8
 
 
 class RegistryStore:
+    """A project's profiles and topologies, as files."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._profiles = Watched(layout.agents, _profile_files, load_profile, large_from=_LARGE)
-        self._topologies = Watched(
-            layout.topologies, _topology_files, _topology_or_fault, large_from=_LARGE
+        self._profiles = FolderIndex(
+            layout.agents, _profile_files, load_profile, len, large_from=_LARGE
         )
-        self._inspected: tuple[Registry, dict[str, str]] | None = None
+        self._topologies = FolderIndex(
+            layout.topologies, _topology_files, _topology_or_fault, len, large_from=_LARGE
+        )
+        self._sources: tuple[object, ...] = (None, None)
+        self._inspected: tuple[Registry, dict[str, str]]
 
     def current(self) -> Registry:
         """An invalid topology stops everything, or its members would gain `_default`'s edges."""
@@ -43,11 +49,11 @@ class RegistryStore:
 
     def inspect(self) -> tuple[Registry, dict[str, str]]:
         """The valid part, for display only, and the fault of each invalid topology by name."""
-        for watched in (self._profiles, self._topologies):
-            if watched.refresh():
-                self._inspected = None
-        if self._inspected is None:
-            self._inspected = self._assemble()
+        self._profiles.refresh()
+        self._topologies.refresh()
+        sources = self._profiles.items, self._topologies.items
+        if any(map(is_not, sources, self._sources)):
+            self._inspected, self._sources = self._assemble(), sources
         return self._inspected
 
     def topology(self, name: str) -> Topology:
@@ -132,12 +138,14 @@ class RegistryStore:
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
-        with files.locked(self._layout.state / ".registry.lock"):
-            self._profiles.expire()
-            self._topologies.expire()
+        with locks.locked_blocking(self._layout.state / ".registry.lock"):
+            self._rescan()
             yield
-            self._profiles.expire()
-            self._topologies.expire()
+            self._rescan()
+
+    def _rescan(self) -> None:
+        self._profiles.refresh(rescan=True)
+        self._topologies.refresh(rescan=True)
 
     def _assemble(self) -> tuple[Registry, dict[str, str]]:
         valid: dict[str, Topology] = {}

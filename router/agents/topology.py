@@ -7,15 +7,17 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from router import documents
 from router.agents import check_name
 from router.errors import ConfigError, InputError, suggestion
+from router.storage import documents
 
 KINDS = ("network", "team", "pipeline")
 DEFAULT_TOPOLOGY = "_default"
 
 
 class Topology(Struct, frozen=True, omit_defaults=True):
+    """A group of agents whose `kind` says who may send to whom."""
+
     name: str
     kind: str
     members: tuple[str, ...]

@@ -2,35 +2,35 @@
 
 from pathlib import Path
 
-from router import documents
 from router.agents.store import RegistryStore
-from router.config import load_settings
 from router.errors import ConfigError
-from router.layout import SHARED_MEMORY, agent_memory
 from router.memory import lookup
-from router.memory.entry import Entry
-from router.memory.stores import Stores
-from router.memory.view import Placed
-from router.messages import LayerName
+from router.memory.entry import Entry, LayerName
+from router.memory.layer import Layer
+from router.memory.view import Memory, layer_folders
 from router.scaffold import existing_project, keep_state_out_of_git
 from router.secrets import Secrets
+from router.settings import load_settings
+from router.storage import documents
 
 
 class ChosenLayer:
+    """The shared layer, or that of `agent`. `memory` has that one and the shared one."""
+
     def __init__(self, project: Path | None, agent: str | None) -> None:
-        self._layout = existing_project(project)
-        registry = RegistryStore(self._layout).current()
-        keep_state_out_of_git(self._layout)
-        self._agent = agent and registry.profile(agent).name
-        self._stores = Stores(self._layout)
+        self._layout = layout = existing_project(project)
+        registry = RegistryStore(layout).current()
+        keep_state_out_of_git(layout)
+        folders = layer_folders(registry.profile(agent).name if agent else "")
         self.name: LayerName = "agent" if agent else "shared"
-        self.layer = self._stores.layer(agent_memory(agent) if agent else SHARED_MEMORY)
+        layers = {name: Layer(layout.root / folders[name]) for name in ("shared", str(self.name))}
+        self.layer, self.memory = layers[self.name], Memory(agent or "", folders, layers)
 
     def secrets(self) -> Secrets:
         return Secrets(self._layout.env, load_settings(self._layout).key_variables)
 
     def find(self, wanted: str, *, deleted_too: bool = False) -> Entry:
-        entries = {entry.slug: entry for entry in self.layer.entries()}
+        entries = {entry.slug: entry for entry in self.layer.read()}
         for slug in self.layer.slugs():
             if slug not in entries:
                 entries[slug] = Entry.unreadable(slug)
@@ -44,9 +44,3 @@ class ChosenLayer:
             return Entry.parse(slug, documents.read(version), version)
         except ConfigError:
             return Entry.unreadable(slug)
-
-    def recall(self, query: str, limit: int) -> list[Placed]:
-        if self._agent:
-            return self._stores.memory(self._agent).recall(query, limit)
-        self.layer.entries()
-        return [("shared", entry) for entry in self.layer.search(query, limit)]

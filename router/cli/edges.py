@@ -1,17 +1,13 @@
 """What a removal would do to the edges, shown before it is confirmed."""
 
-from typing import TYPE_CHECKING
-
+from router.agents.registry import Registry
 from router.cli import output
 from router.errors import first
-
-if TYPE_CHECKING:
-    from router.agents.registry import Registry
 
 MAX_SHOWN = 30
 
 
-def show_changes(before: "Registry", after: "Registry") -> None:
+def show_changes(before: Registry, after: Registry) -> None:
     if gone := {t.name for t in before.declared} - {t.name for t in after.declared}:
         output.say(f"Topologies to be deleted: {', '.join(sorted(gone))}")
     changes = {"lost": before.edges_not_in(after), "gained": after.edges_not_in(before)}

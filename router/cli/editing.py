@@ -7,13 +7,13 @@ import sys
 import time
 from pathlib import Path
 
-import click
+import typer
 
-from router import documents, files
 from router.cli import output
 from router.cli.chosen_layer import ChosenLayer
 from router.errors import InputError, RouterError
 from router.memory.entry import TYPES, Entry, name_key
+from router.storage import documents, files
 
 
 def edit(chosen: ChosenLayer, wanted: str) -> str:
@@ -43,12 +43,13 @@ def edit(chosen: ChosenLayer, wanted: str) -> str:
             if not sys.stdin.isatty():
                 raise InputError(kept) from None
             output.complain(kept)
-            if not click.confirm("Edit it again?", default=True, err=True):
+            if not typer.confirm("Edit it again?", default=True, err=True):
                 sys.exit(1)
     if text is not None:
         if path.exists() and path.read_bytes() != before:
             output.note(f"It changed meanwhile; `reyn memory restore {slug}` has that text.")
-        chosen.layer.write(path.name, text)
+        with chosen.layer.locked():
+            chosen.layer.write(path.name, text)
     draft.unlink()
     base.unlink()
     return f"{slug} is unchanged." if text is None else f"Saved {slug}."
@@ -63,7 +64,7 @@ def _checked(chosen: ChosenLayer, slug: str, draft: Path) -> str:
     if typed.lower().partition(" ")[0] not in TYPES:
         raise InputError(f"type '{typed}' is not one of {', '.join(TYPES)}")
     name = name_key(Entry.parse(slug, text, draft).name)
-    owners = [entry.slug for entry in chosen.layer.entries() if name_key(entry.name) == name]
+    owners = [entry.slug for entry in chosen.layer.read() if name_key(entry.name) == name]
     if owners and slug not in owners:
         raise InputError(f"{owners[0]} has that name, and a save finds an entry by its name")
     if secret := chosen.secrets().mentioned(text):

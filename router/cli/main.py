@@ -1,77 +1,99 @@
-"""The entry point, and the commands that belong to no group."""
+"""The entry point, and the list of commands."""
 
 import gc
 import os
 import signal
 import sys
-from pathlib import Path
+from importlib import import_module
+from typing import Annotated, Any
 
-import click
+import typer
+from typer.core import TyperCommand, TyperGroup
 
-from router.cli import (
-    agent,
-    cassette,
-    chat,
-    evals,
-    events,
-    memory,
-    operating,
-    options,
-    output,
-    prompts,
-    topology,
-)
+from router.cli import output
+from router.cli.options import ProjectDir, new_app
 from router.errors import MismatchError, RouterError
 
+COMMANDS = {
+    "init": "Make a project with one agent. It goes in this folder, or in that of --project.",
+    "chat": "Chat with an agent. With stdin piped, each line is a message.",
+    "events": "Show the audit log, oldest first. Times are UTC.",
+    "eval": "Score routing on labelled cases. The requests are those that chat sends.",
+    "tune": "Look for better routing. The gain is measured on held-out cases.",
+    "cases": "Make cases from real turns. The file is private, and for you to correct.",
+    "daemon": "Serve every enabled agent on its channels. SIGHUP reloads, and SIGTERM drains.",
+    "cost": "Show what model calls have cost, in whole days of UTC.",
+    "doctor": "Check the project: settings, keys, permissions, memory, prompts and channels.",
+    "agent": "List, create and remove agents.",
+    "topology": "Say which agents may send to which.",
+    "memory": "See, search, edit and move what agents remember.",
+    "prompts": "See, pin and compare the wording that models get.",
+    "cassette": "Show, verify and refresh recorded conversations.",
+}
+_COMPLETE = "_REYN_COMPLETE"
 
-class _Interruptible(click.Group):
-    def invoke(self, ctx: click.Context) -> object:
+
+def load(name: str) -> Any:
+    command = typer.main.get_command(import_module(f"router.cli.commands.{name}").app)
+    command.name, command.help = name, COMMANDS[name]
+    return command
+
+
+class _LazyGroup(TyperGroup):
+    """A group that lists every command, and imports only the one that is run."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = {name: TyperCommand(name, help=text) for name, text in COMMANDS.items()}
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, load(name) if name else None, rest
+
+    def invoke(self, ctx: Any) -> Any:
         """Ctrl-C and a closed pipe end with the statuses that shells expect of them."""
         try:
             return super().invoke(ctx)
-        except (KeyboardInterrupt, click.Abort):
+        except (KeyboardInterrupt, typer.Abort):
             sys.exit(128 + signal.SIGINT)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(128 + signal.SIGPIPE)
 
 
-@click.group(
-    cls=_Interruptible,
-    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        output.say(import_module("importlib.metadata").version("reyn-router"))
+        raise typer.Exit
+
+
+app = new_app(
+    cls=_LazyGroup,
+    no_args_is_help=True,
+    add_completion=_COMPLETE in os.environ,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-@options.project
-@click.version_option(package_name="reyn-router", message="%(version)s", help="Print the version.")
-def reyn(project: Path | None) -> None:
+
+
+@app.callback()
+def reyn(
+    project: ProjectDir = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Chat with agents that route, remember and delegate."""
     output.show_notices()
-
-
-@reyn.command()
-@options.model
-@click.option("--api-base", metavar="URL", help="An OpenAI-compatible endpoint.")
-@options.project
-def init(model: str | None, api_base: str | None, project: Path | None) -> None:
-    """Make a project with one agent. It goes in this folder, or in that of --project."""
-    from router.scaffold import create_project
-
-    layout = create_project(project or Path.cwd(), model, api_base)
-    output.say(f"Created a project in {layout.root}. Next: reyn chat")
-
-
-for _command in (chat.chat, events.events, evals.evaluate, evals.tune, evals.cases):
-    reyn.add_command(_command)
-for _command in (operating.daemon, operating.cost, operating.doctor):
-    reyn.add_command(_command)
-for _group in (agent.group, topology.group, memory.group, prompts.group, cassette.group):
-    reyn.add_command(options.project(_group))
 
 
 def main() -> None:
     # Imports make many objects and no garbage, so collecting less often starts sooner.
     gc.set_threshold(50_000)
+    # The manual says `bash_source`, which typer spells `source_bash`.
+    if (asked := os.environ.get(_COMPLETE, "")).endswith("_source"):
+        os.environ[_COMPLETE] = f"source_{asked.removesuffix('_source')}"
     try:
-        reyn(prog_name="reyn")
+        app(prog_name="reyn")
     except (RouterError, MismatchError, OSError, UnicodeError) as error:
         output.complain(error)
         sys.exit(1)

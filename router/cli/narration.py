@@ -1,64 +1,49 @@
 """Events in words, for a live chat and for `reyn events`."""
 
-from typing import TYPE_CHECKING
-
 from router.cli.output import excerpt
-
-if TYPE_CHECKING:
-    from router.messages import Event, Json
-
-_DONE = {
-    "read": "read",
-    "write": "wrote",
-    "edit": "edited",
-    "delete": "deleted",
-    "glob": "listed",
-    "regenerate_index": "indexed",
-    "memory": "searched memory for",
-    "docs": "searched the docs for",
-}
+from router.journal import events
+from router.journal.events import Event
+from router.tools.registry import TOOLS
 
 
-def progress_line(event: "Event") -> str | None:
+def progress_line(event: Event) -> str | None:
     """A save, op or send as it happens. Failures are told with the reply instead."""
-    data = event.data
-    if event.type == "agent_message_sent":
-        return f"{data['from_agent']} → {data['to_agent']}"
-    if event.type == "gate_decided":
-        return f"{data['agent']}'s gate chose {data['to_agent']}"
-    if event.type == "history_compacted":
-        return f"{data['agent']} summarised the earlier messages"
-    if event.type == "tool_executed" and data["status"] == "ok":
-        if data["op"] == "regenerate_index" and data["path"].rstrip("/").endswith("/memory"):
-            return None
-        return f"{data['agent']} {_deed(data)}"
+    agent = event.data.get("agent")
+    match event.typed():
+        case events.AgentMessageSent(to_agent=to):
+            return f"{agent} → {to}"
+        case events.GateDecided(to_agent=to):
+            return f"{agent}'s gate chose {to}"
+        case events.HistoryCompacted():
+            return f"{agent} summarised the earlier messages"
+        case events.ToolExecuted(status="ok") as done:
+            of_layer = done.op == "regenerate_index" and done.path.rstrip("/").endswith("/memory")
+            return None if of_layer else f"{agent} {_deed(done)}"
     return None
 
 
-def _deed(data: "Json") -> str:
-    if not (change := data.get("memory")):
-        return f"{_DONE.get(data.get('op', ''), 'ran')} {data.get('path', '')}"
-    verb = "already knew" if change["action"] == "unchanged" else change["action"]
-    was = "" if change["replaced"] is None else f" (replacing: {excerpt(change['replaced'], 200)})"
-    return f"{verb} “{excerpt(change['name'])}”: {excerpt(change['description'], 200)}{was}"
+def _deed(done: events.ToolExecuted) -> str:
+    if not (change := done.memory):
+        return f"{TOOLS[done.op].past_tense if done.op in TOOLS else 'ran'} {done.path}"
+    verb = "already knew" if change.action == "unchanged" else change.action
+    was = "" if change.replaced is None else f" (replacing: {excerpt(change.replaced, 200)})"
+    return f"{verb} “{excerpt(change.name)}”: {excerpt(change.description, 200)}{was}"
 
 
-def outcome_line(event: "Event") -> str | None:
+def outcome_line(event: Event) -> str | None:
     """What a chain's tree lists under a turn."""
-    data = event.data
-    if event.type == "tool_executed" and data.get("status") == "ok":
-        return _deed(data)
-    if event.type == "gate_decided":
-        return progress_line(event)
-    if "error" in data or event.type == "decision_rejected":
-        about = " ".join(
-            str(data[key]) for key in ("op", "path", "error", "reason") if data.get(key)
-        )
-        return f"{event.type.replace('_', ' ')}{about and ': '}{excerpt(about, 200)}"
-    return None
+    match event.typed():
+        case events.ToolExecuted(status="ok") as done:
+            return _deed(done)
+        case events.GateDecided():
+            return progress_line(event)
+    if "error" not in (data := event.data) and "reason" not in data:
+        return None
+    about = " ".join(str(data[key]) for key in ("op", "path", "error", "reason") if data.get(key))
+    return f"{event.type.replace('_', ' ')}{about and ': '}{excerpt(about, 200)}"
 
 
-def log_line(event: "Event") -> str:
+def log_line(event: Event) -> str:
     data = dict(event.data)
     chain, agent = str(data.pop("chain_id", "-"))[:8], data.pop("agent", "-")
     details = " ".join(

@@ -1,26 +1,22 @@
-"""Options that many commands share."""
+"""What many commands share: their options, and asking before a removal."""
 
 import re
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated, Any
 
-import click
+import typer
+from typer import Option
 
-from router.config import HOSTED_MODEL
 from router.errors import InputError
+from router.settings import HOSTED_MODEL
 
-if TYPE_CHECKING:
-    from router.agents.store import RegistryStore
-    from router.layout import Layout
-
-PATH = click.Path(path_type=Path)
 _PROJECT_KEY = "router.project"
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def _remember_project(context: click.Context, _: object, folder: Path | None) -> Path | None:
+def _remember_project(context: typer.Context, folder: Path | None) -> Path | None:
     """`--project` may stand before the command's name or after it."""
     if folder:
         context.meta[_PROJECT_KEY] = folder.expanduser()
@@ -28,52 +24,52 @@ def _remember_project(context: click.Context, _: object, folder: Path | None) ->
     return chosen
 
 
-def _moment(_: object, __: object, text: str | None) -> datetime | None:
-    if text is None:
-        return None
+def _moment(text: str) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+)\s*([smhdw])", text.lower()):
             return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
         typed = datetime.fromisoformat(text)
     except (ValueError, OverflowError):
         hint = "expected a date such as 2027-01-31, or an age such as 2h"
-        raise click.BadParameter(hint) from None
+        raise typer.BadParameter(hint) from None
     return typed if typed.tzinfo else typed.replace(tzinfo=UTC)
 
 
-project = click.option(
-    "--project",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    callback=_remember_project,
-    help="The project's folder.  [default: the nearest one with a reyn.yaml]",
-)
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-model = click.option(
-    "--model", metavar="NAME", help=f"A key of `models`, or a name such as {HOSTED_MODEL}."
-)
-conversation = click.option(
-    "--conversation", metavar="ID", default="main", help="Each conversation has its own history."
-)
-since = click.option(
-    "--since",
-    metavar="WHEN",
-    callback=_moment,
-    help="A date or time, or an age such as 30m, 2h, 7d.",
-)
+def flag(*names: str, help: str) -> Any:
+    return Option(*names, help=help, show_default=False)
 
 
-def open_layout(folder: Path | None) -> "Layout":
-    from router.scaffold import existing_project
+def value(metavar: str, help: str, *names: str, **settings: Any) -> Any:
+    """An option that takes a value."""
+    return Option(*names, metavar=metavar, help=help, **settings)
 
-    return existing_project(folder)
+
+_WHERE = "The project's folder.  [default: the nearest one with a reyn.yaml]"
+_WHEN = "A date or time, or an age such as 30m, 2h, 7d."
+ProjectDir = Annotated[
+    Path | None, value("DIR", _WHERE, file_okay=False, callback=_remember_project)
+]
+AsJson = Annotated[bool, flag("--json", help="Print JSON.")]
+Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask first.")]
+ModelName = Annotated[
+    str | None, value("NAME", f"A key of `models`, or a name such as {HOSTED_MODEL}.")
+]
+Conversation = Annotated[str, value("ID", "Each conversation has its own history.")]
+Since = Annotated[datetime | None, value("WHEN", _WHEN, parser=_moment)]
+RoutingAgent = Annotated[str | None, value("NAME", "The agent that routes.  [default: default]")]
 
 
-def open_store(folder: Path | None) -> "RegistryStore":
-    from router.agents.store import RegistryStore
+def new_app(add_completion: bool = False, **settings: Any) -> typer.Typer:
+    """Help and errors are plain text, which spares the import of Rich."""
+    plain: dict[str, Any] = {"rich_markup_mode": None, "pretty_exceptions_enable": False}
+    return typer.Typer(add_completion=add_completion, **plain, **settings)
 
-    return RegistryStore(open_layout(folder))
+
+def new_group() -> typer.Typer:
+    def take_project(project: ProjectDir = None) -> None:
+        pass
+
+    return new_app(callback=take_project, no_args_is_help=True)
 
 
 def confirm(question: str, answered: bool) -> None:
@@ -81,5 +77,5 @@ def confirm(question: str, answered: bool) -> None:
         return
     if not sys.stdin.isatty():
         raise InputError("nothing was changed: there is no terminal to ask on, so pass --yes")
-    if not click.confirm(question, err=True):
+    if not typer.confirm(question, err=True):
         raise InputError("nothing was changed")

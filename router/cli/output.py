@@ -35,6 +35,16 @@ def say_json(value: object) -> None:
     print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
 
 
+def show(as_json: bool, value: object, text: str, nothing: str = "") -> None:
+    """Print `value` as JSON, or else `text`; or if that is empty, note `nothing`."""
+    if as_json:
+        say_json(value)
+    elif text:
+        say(text)
+    elif nothing:
+        note(nothing)
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
@@ -46,7 +56,7 @@ def excerpt(text: str, length: int = 70) -> str:
 
 
 class _Notices(logging.Handler):
-    """With `once`, says nothing twice, though a long chat may meet it at every turn."""
+    """Prints the log on stderr. With `once` nothing is said twice, however long the chat."""
 
     def __init__(self, once: bool) -> None:
         super().__init__()

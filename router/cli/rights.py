@@ -2,15 +2,19 @@
 
 import os
 
-from router.daemon.admission import listeners
-from router.layout import SHARED_MEMORY, agent_memory
-from router.messages import Json
+from router.access.sender import listeners
 from router.project import Project
+from router.storage.layout import SHARED_MEMORY, agent_memory
+from router.text import Json
 
 
 def rights(project: Project, name: str) -> dict[str, list[Json]]:
     """Each item has `what` and `why`."""
-    registry, boundary, root = project.registry(), project.boundary(name), project.layout.root
+    registry, boundary, root = (
+        project.registry.current(),
+        project.boundary(name),
+        project.layout.root,
+    )
     profile = registry.profile(name)
     level = f"level {boundary.level}" + (
         f", from risk profile {profile.risk_profile}" if profile.risk_profile else ""
@@ -25,7 +29,8 @@ def rights(project: Project, name: str) -> dict[str, list[Json]]:
     }
     reasons = {os.path.realpath(path): why for path, why in reasons.items()}
     found: dict[str, dict[str, str]] = {"reads": {}, "writes": {}}
-    for phase, grants in project.grants(name).items():
+    for phase, granted in project.scopes.rights(boundary, "write").items():
+        grants = granted.grants
         for access, prefixes in grants.prefixes.items():
             for prefix, _ in prefixes:
                 path = grants.resolve(prefix)

@@ -1,7 +1,6 @@
 """Starts the channels, restarts those that fail, reloads on SIGHUP and drains on SIGTERM."""
 
 import asyncio
-import fcntl
 import logging
 import os
 import resource
@@ -11,13 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
-from router import files
-from router.daemon import admission
-from router.daemon.desk import Desk
-from router.daemon.http import HttpChannel
+from router.access.sender import listeners
+from router.daemon.channels.http import HttpChannel
+from router.daemon.intake import Intake
 from router.errors import ConfigError, RouterError, missing_extra
 from router.project import Project
 from router.secrets import MIN_SECRET_LENGTH
+from router.storage import files, locks
 
 log = logging.getLogger("router")
 
@@ -27,6 +26,8 @@ OPEN_FILES_WANTED = 16384
 
 
 class Channel(Protocol):
+    """A way in, as the supervisor runs it."""
+
     async def run(self, stopping: asyncio.Event) -> None:
         """Serve until `stopping` is set, then finish what was accepted."""
 
@@ -35,7 +36,7 @@ class Channel(Protocol):
 
 
 class _Running(NamedTuple):
-    """A channel is restarted at a reload only if its `connection` differs."""
+    """A channel being served. A reload restarts it only if its `connection` differs."""
 
     connection: object
     stopping: asyncio.Event
@@ -72,14 +73,16 @@ def unreachable(project: Project) -> Iterator[str]:
     for name in project.settings.channels.keys() - {group.channel for group in groups.values()}:
         yield f"nobody can reach an agent on {name}: add a peer group for it"
     for name, group in groups.items():
-        if not set(group.agents) & set(admission.listeners(project.registry(), group.channel)):
+        if not set(group.agents) & set(listeners(project.registry.current(), group.channel)):
             yield f"peer_groups.{name} reaches no agent: list {group.channel} in one's `channels`"
 
 
 class Supervisor:
+    """The daemon's main task."""
+
     def __init__(self, open_project: Callable[[], Project]) -> None:
         self._open_project = open_project
-        self._desk = Desk(self._checked_project())
+        self._intake = Intake(self._checked_project())
         self._running: dict[str, _Running] = {}
         self._leaving: set[asyncio.Task[None]] = set()
 
@@ -104,16 +107,14 @@ class Supervisor:
             raise ConfigError("\n".join(faults))
         for warning in unreachable(project):
             log.warning("%s", warning)
-        project.keep_last_valid_agents()
+        project.registry.keeps_last_valid = True
         return project
 
     def _be_the_only_daemon(self) -> None:
         """Two would answer the same stored messages. The lock ends with the process."""
-        descriptor = files.open_creating(self._desk.project.layout.daemon / "lock", os.O_RDWR)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ConfigError("another daemon is already serving this project") from None
+        descriptor = files.open_creating(self._intake.project.layout.daemon / "lock", os.O_RDWR)
+        if not locks.try_lock(descriptor):
+            raise ConfigError("another daemon is already serving this project")
 
     def _reload(self) -> None:
         try:
@@ -121,13 +122,13 @@ class Supervisor:
         except (RouterError, OSError) as error:
             log.warning("keeping the old settings: %s", error)
             return
-        old, self._desk.project = self._desk.project, project
-        self._keep(asyncio.create_task(_close_after(old, set(self._desk.tasks))))
+        old, self._intake.project = self._intake.project, project
+        self._keep(asyncio.create_task(_close_after(old, set(self._intake.tasks))))
         self._start_channels()
         log.info("reloaded")
 
     def _start_channels(self) -> None:
-        project, before, self._running = self._desk.project, self._running, {}
+        project, before, self._running = self._intake.project, self._running, {}
         for name, settings in project.settings.channels.items():
             token = project.secrets.get(settings.token_env or "")
             connection = (settings.host, settings.port, settings.api_base, token)
@@ -157,12 +158,9 @@ class Supervisor:
                 channel = channel or self._new_channel(name)
                 await channel.run(stopping)
             except Exception as error:  # Whatever it was, the other channels go on.
-                wait = (
-                    FIRST_BACKOFF_SECONDS
-                    if time.monotonic() - started > MAX_BACKOFF_SECONDS
-                    else wait
-                )
-                reason = self._desk.project.secrets.redact(str(error) or type(error).__name__)
+                if time.monotonic() - started > MAX_BACKOFF_SECONDS:
+                    wait = FIRST_BACKOFF_SECONDS
+                reason = self._intake.project.secrets.redact(str(error) or type(error).__name__)
                 log.warning("%s failed, and restarts in %g s: %s", name, wait, reason)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stopping.wait(), wait)
@@ -172,24 +170,28 @@ class Supervisor:
 
     def _new_channel(self, name: str) -> Channel:
         if name.startswith("http"):
-            return HttpChannel(name, self._desk)
-        from router.daemon.telegram import TelegramChannel
+            return HttpChannel(name, self._intake)
+        from router.daemon.channels.telegram import TelegramChannel
 
-        return TelegramChannel(name, self._desk)
+        return TelegramChannel(name, self._intake)
 
     async def _drain(self, second_signal: asyncio.Task[int]) -> None:
-        desk = self._desk
-        desk.closing = True
-        log.info("stopping; accepted messages to finish: %d", len(desk.tasks))
+        intake = self._intake
+        intake.closing = True
+        log.info("stopping; accepted messages to finish: %d", len(intake.tasks))
         for running in self._running.values():
             running.stopping.set()
-        work = [*desk.tasks, *self._leaving, *(running.task for running in self._running.values())]
+        work = [
+            *intake.tasks,
+            *self._leaving,
+            *(running.task for running in self._running.values()),
+        ]
         finished = asyncio.create_task(asyncio.wait(work))
-        seconds = desk.project.settings.daemon.drain_seconds
+        seconds = intake.project.settings.daemon.drain_seconds
         await asyncio.wait(
             [finished, second_signal], timeout=seconds, return_when=asyncio.FIRST_COMPLETED
         )
-        if late := list(desk.tasks):
+        if late := list(intake.tasks):
             log.warning("accepted messages given up: %d", len(late))
             for task in late:
                 task.cancel()
@@ -197,7 +199,7 @@ class Supervisor:
         for task in work:
             task.cancel()
         await finished
-        await desk.project.aclose()
+        await intake.project.aclose()
 
     def _keep(self, task: asyncio.Task[None]) -> None:
         self._leaving.add(task)

@@ -11,10 +11,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from router import documents
 from router.errors import InputError, first, suggestion
-from router.layout import STATE
-from router.messages import Json, PastMessage
+from router.journal.history import PastMessage
+from router.storage import documents
+from router.storage.layout import STATE
+from router.text import Json
 
 MAX_BYTES = 100_000_000
 MAX_FAULTS_SHOWN = 10
@@ -27,7 +28,7 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Case(Struct, frozen=True):
-    """`where` names its row. A `private` case was a real turn."""
+    """A labelled message. `where` names its row, and a `private` one was a real turn."""
 
     where: str
     message: str

@@ -15,11 +15,11 @@ from router.evals.cases import Case
 from router.evals.proposal import Proposal, removals
 from router.evals.scores import interval, percent
 from router.evals.splits import Splits, split
-from router.layout import agent_routing
-from router.messages import compact_json
 from router.routing.examples import Match, embeddings_installed
 from router.routing.gate import WEIGHT_UNIT, Gate, term_groups, vector
 from router.routing.tuning import GATE, PRIVATE_GATE
+from router.storage.layout import agent_routing
+from router.text import compact_json
 
 log = logging.getLogger("router")
 
@@ -36,7 +36,7 @@ Routed = Sequence[tuple[Case, tuple[str, float] | None]]
 
 
 class _Threshold(NamedTuple):
-    """`assured_precision` is the low end of its interval."""
+    """A confidence that the gate might ask for, with the low end of the precision there."""
 
     confidence: float
     assured_precision: float

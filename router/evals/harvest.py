@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 
-from router.journal.events import read_events
-from router.layout import Layout
-from router.messages import Event, PastMessage, compact_json
+from router.journal import events
+from router.journal.event_log import read_events
+from router.journal.history import PastMessage
 from router.routing.gate import needs_history
+from router.storage.layout import Layout
+from router.text import compact_json
 
 
 def harvest(layout: Layout, agent: str, since: datetime | None) -> list[list[str]]:
@@ -19,29 +21,21 @@ def harvest(layout: Layout, agent: str, since: datetime | None) -> list[list[str
     return list(rows.values())
 
 
-def _rows(events: list[Event], agent: str) -> Iterator[list[str]]:
-    chains: defaultdict[object, list[Event]] = defaultdict(list)
-    for event in events:
-        chains[event.data.get("chain_id")].append(event)
+def _rows(logged: list[events.Event], agent: str) -> Iterator[list[str]]:
+    chains: defaultdict[object, list[events.EventData | None]] = defaultdict(list)
+    for event in logged:
+        chains[event.data.get("chain_id")].append(event.typed())
     last_exchange: dict[object, list[PastMessage]] = {}
     for first, *rest in chains.values():
-        if first.type != "user_message_received" or any(
-            e.type in ("turn_failed", "turn_cancelled") for e in rest
-        ):
+        failed = any(isinstance(event, events.TurnFailed) for event in rest)
+        if failed or not isinstance(first, events.UserMessageReceived):
             continue
-        text, conversation = first.data.get("text", ""), first.data.get("conversation")
-        targets = [e.data["to_agent"] for e in rest if e.type == "agent_message_sent"]
-        saved = any(e.data.get("memory", {}).get("action") == "saved" for e in rest)
-        history = last_exchange.get(conversation, [])
+        targets = {e.to_agent for e in rest if isinstance(e, events.AgentMessageSent)} or {agent}
+        changes = (e.memory for e in rest if isinstance(e, events.ToolExecuted))
+        saved = "yes" if any(change and change.action == "saved" for change in changes) else "no"
+        text, history = first.text, last_exchange.get(first.conversation, [])
         shown = compact_json([m.text for m in history]) if needs_history(text, history) else ""
-        if len(set(targets)) < 2:  # A case has one route.
-            yield [
-                text,
-                targets[0] if targets else agent,
-                shown,
-                "yes" if saved else "no",
-                "",
-                "yes",
-            ]
-        reply = next((e.data["reply"] for e in rest if "reply" in e.data), "")
-        last_exchange[conversation] = [PastMessage("user", text), PastMessage("agent", reply)]
+        if len(targets) == 1:  # A case has one route.
+            yield [text, *targets, shown, saved, "", "yes"]
+        reply = next((e.reply for e in rest if isinstance(e, events.TurnCompleted)), "")
+        last_exchange[first.conversation] = [PastMessage("user", text), PastMessage("agent", reply)]

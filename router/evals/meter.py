@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from router import files
-from router.config import ModelSpec
 from router.errors import ConfigError
-from router.messages import Completion, Request, TextSink, Usage, counted
 from router.models import prices
-from router.models.gateway import Ask
+from router.models.base import Completion, Model, Request, TextSink, Usage, WrapperModel
+from router.settings import ModelSpec
+from router.storage import files
 
 
 class Attempt(NamedTuple):
@@ -28,13 +27,13 @@ attempt: ContextVar[Attempt] = ContextVar("attempt")
 
 
 class CapReached(Exception):
-    """Not a RouterError, so that it is not taken for a delegate's failure."""
+    """The end of a run's allowance. It is no RouterError, or it would pass for a delegate's."""
 
     ADVICE = "the cap on calls or cost was reached; run it again to go on"
 
 
 class Meter:
-    """Each answer is stored as it arrives, so an interrupted run resumes. Errors are not."""
+    """An evaluation's cache and caps. Each answer is stored at once, so a stopped run resumes."""
 
     def __init__(self, cache: Path | None, max_calls: int | None, max_cost: float | None) -> None:
         self.live_calls = 0
@@ -55,9 +54,7 @@ class Meter:
         """A cost is known only afterwards, so under a cap on it calls go one at a time."""
         return wanted if self._max_cost is None else 1
 
-    async def answer(
-        self, spec: ModelSpec, live: Ask, request: Request, _: TextSink | None
-    ) -> Completion:
+    async def answer(self, live: Model, spec: ModelSpec, request: Request) -> Completion:
         current = attempt.get(Attempt(0, [], []))
         current.requests.append(request)
         # A re-ask can equal the one before it, and chat would send it again.
@@ -65,19 +62,18 @@ class Meter:
         key = sha256(msgspec.json.encode(identity)).hexdigest()
         if key in self._answers:
             self.cached_calls += 1
-            current.usages.append(counted(request, self._answers[key]))
+            current.usages.append(Usage.billed(request, self._answers[key]))
             return self._answers[key]
         self._check_caps(spec)
         self.live_calls += 1
-        completion = await live(request, None)
+        completion = await live.complete(request)
         self.answered = True
-        current.usages.append(counted(request, completion))
-        cost = prices.cost(prices.price(spec), counted(request, completion))
+        current.usages.append(Usage.billed(request, completion))
+        cost = prices.cost(prices.price(spec), Usage.billed(request, completion))
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         self._answers[key] = completion
         if self._cache:
-            with files.locked(self._cache) as descriptor:
-                files.append_lines(descriptor, msgspec.json.encode((key, completion)) + b"\n")
+            files.append_record(self._cache, (key, completion))
         return completion
 
     def _check_caps(self, spec: ModelSpec) -> None:
@@ -89,3 +85,12 @@ class Meter:
             self._max_cost is not None and (self.cost or 0) >= self._max_cost
         ):
             raise CapReached
+
+
+class CachingModel(WrapperModel):
+    """A model that answers from an evaluation's cache where it can."""
+
+    meter: Meter
+
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        return await self.meter.answer(self.wrapped, self.spec, request)

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from router import files
 from router.errors import first
-from router.layout import Layout, agent_routing
-from router.messages import Json
+from router.storage import files
+from router.storage.layout import Layout, agent_routing
+from router.text import Json
 
 MAX_DIFF_LINES = 24
 
 
 class Proposal(Struct, frozen=True):
-    """`findings` are for people, and `figures` the same for programs. A file of None is deleted."""
+    """Files to write, or if None to delete, with `findings` to read and `figures` for programs."""
 
     files: Mapping[str, str | None]
     gain_is_real: bool

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import jinja2
 
-from router import files
 from router.evals import scores
-from router.messages import Json
+from router.storage import files
+from router.text import Json
 
 MAX_FAILURES_SHOWN = 200
 

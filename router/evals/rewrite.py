@@ -6,17 +6,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from router import documents
 from router.agents.profile import profile_text
 from router.errors import InputError, LimitError, ModelError
 from router.evals.cases import Case
 from router.evals.meter import CapReached
 from router.evals.runner import Evaluator, Trial, Variant
-from router.layout import PROFILE, agent_routing
-from router.messages import Json, clip
 from router.phase.parser import outside_reasoning
 from router.phase.templates import templates_of
 from router.routing.tuning import NOTES
+from router.storage import documents
+from router.storage.layout import PROFILE, agent_routing
+from router.text import Json, clip
 
 TEMPLATE = "reflect.j2"
 CASES_A_REFLECTION = 8

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
-from functools import cached_property
+from functools import cached_property, partial
 from os.path import dirname, normpath
 from pathlib import Path
 from typing import Literal
@@ -12,17 +12,18 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from router.agents.store import RegistryStore
-from router.config import load_settings
 from router.errors import DecisionError, InputError, LimitError, ModelError
 from router.evals.cases import Case, load_cases
-from router.evals.meter import Attempt, CapReached, Meter, attempt
+from router.evals.meter import Attempt, CachingModel, CapReached, Meter, attempt
 from router.journal.history import History, Line
-from router.layout import SHARED_MEMORY, Layout, agent_memory
-from router.messages import Decision, Message, Usage
+from router.models.base import Message, Usage
+from router.phase.decision import Decision
 from router.project import Project
 from router.replay.copying import Contents, knowledge_files, project_files
 from router.replay.throwaway import Throwaway
 from router.secrets import Secrets
+from router.settings import load_settings
+from router.storage.layout import SHARED_MEMORY, Layout, agent_memory
 
 UNUSABLE = "(unusable)"
 
@@ -61,13 +62,9 @@ class Trial(Struct, frozen=True):
 
 
 class Evaluator:
-    def __init__(
-        self,
-        origin: Layout,
-        agent: str | None,
-        meter: Meter,
-        concurrency: int,
-    ) -> None:
+    """Runs cases against one agent of the project `origin`."""
+
+    def __init__(self, origin: Layout, agent: str | None, meter: Meter, concurrency: int) -> None:
         self.origin = origin
         self.meter = meter
         self.registry = RegistryStore(origin).current()
@@ -115,8 +112,8 @@ class Evaluator:
         async with self.opened(variant) as project:
             # The embedded model answers one at a time, and waiting counts against its deadline.
             session = project.session(self.agent)
-            workers = 1 if session.model.embedded else self._concurrency
-            if session.model.embedded:
+            workers = 1 if session.model.runs_locally else self._concurrency
+            if session.model.runs_locally:
                 await session.open_model()
             try:
                 async with asyncio.TaskGroup() as group:
@@ -142,9 +139,9 @@ class Evaluator:
                     (place.layout.root / path).unlink(missing_ok=True)
                 else:
                     place.write(path, text)
-            stand_in = self.meter.answer
+            cache = partial(CachingModel, meter=self.meter)
             async with Project(
-                place.layout, variant.model, stand_in=stand_in, origin=self.origin
+                place.layout, variant.model, intercept=cache, origin=self.origin
             ) as project:
                 yield project
 
@@ -158,7 +155,7 @@ class Evaluator:
                 async with self.opened(variant) as own:
                     decision, reply = await self._whole_turn(own, case, conversation)
             else:
-                self._write_history(shared, case, conversation)
+                await self._write_history(shared, case, conversation)
                 decision = await shared.session(self.agent, conversation).classify(case.message)
         except CapReached:
             return Trial(case, "not_run")
@@ -169,49 +166,30 @@ class Evaluator:
                 raise
             return Trial(case, "error", error=str(error))
         except (DecisionError, LimitError, InputError) as error:
-            return Trial(
-                case,
-                "scored",
-                UNUSABLE,
-                error=str(error),
-                usage=self._usage(),
-                prompt=self._prompt(),
-            )
+            usage, prompt = self._usage(), self._prompt()
+            return Trial(case, "scored", UNUSABLE, error=str(error), usage=usage, prompt=prompt)
         targets = sorted({message.to for message in decision.messages_to_agents})
-        writes = (op.path for op in decision.ops if op.op in ("write", "edit"))
+        writes = (op.subject for op in decision.ops if not (op.read_only or op.destructive))
         layers = {SHARED_MEMORY, agent_memory(self.agent)}
         saved = bool(decision.remember) or any(dirname(normpath(p)) in layers for p in writes)
-        prompt = self._prompt()
-        route = "+".join(targets) or self.agent
-        return Trial(
-            case,
-            "scored",
-            route,
-            saved,
-            reply,
-            gated=not prompt,
-            usage=self._usage(),
-            prompt=prompt,
-        )
+        route, usage, prompt = "+".join(targets) or self.agent, self._usage(), self._prompt()
+        return Trial(case, "scored", route, saved, reply, "", not prompt, usage, prompt)
 
     async def _whole_turn(
         self, project: Project, case: Case, conversation: str
     ) -> tuple[Decision, str]:
         """Returns the decision that routed: the first with messages, or else the first."""
-        self._write_history(project, case, conversation)
-        types: list[str] = []
-        result = await project.session(self.agent, conversation).send(
-            case.message, on_event=lambda event: types.append(event.type)
-        )
-        if result.failures and types.count("llm_called") > types.count("llm_response_received"):
+        await self._write_history(project, case, conversation)
+        result = await project.session(self.agent, conversation).send(case.message)
+        if result.failures and result.unanswered_calls:
             raise ModelError(result.failures[-1])
         sending = (decision for decision in result.decisions if decision.messages_to_agents)
         return next(sending, result.decisions[0]), result.reply
 
-    def _write_history(self, project: Project, case: Case, conversation: str) -> None:
+    async def _write_history(self, project: Project, case: Case, conversation: str) -> None:
         if case.history:
             lines = [Line(message.role, message.text) for message in case.history]
-            History(project.layout.history(self.agent, conversation)).append(lines)
+            await History(project.layout.history(self.agent, conversation)).append(lines)
 
     def _usage(self) -> Usage:
         return sum(attempt.get().usages, Usage())

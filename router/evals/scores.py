@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from router.evals.runner import Trial
-from router.messages import Json, Usage
+from router.models.base import Usage
+from router.text import Json
 
 SIGNIFICANCE = 0.05
 _Z_95 = 1.96

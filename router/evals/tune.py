@@ -12,9 +12,9 @@ from router.evals.cases import Case, balanced
 from router.evals.proposal import Proposal, removals
 from router.evals.runner import Evaluator, Variant
 from router.evals.splits import Splits, split
-from router.layout import agent_routing
 from router.routing.examples import Examples, ExamplesFile, Match, embeddings_installed
 from router.routing.tuning import EXAMPLES, GATE, PRIVATE_EXAMPLES, PRIVATE_GATE
+from router.storage.layout import agent_routing
 
 log = logging.getLogger("router")
 
@@ -22,7 +22,6 @@ log = logging.getLogger("router")
 def tune(
     evaluator: Evaluator,
     cases: Sequence[Case],
-    *,
     model: str | None,
     limit: int | None,
     match: Match | None,

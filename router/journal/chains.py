@@ -4,18 +4,17 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from router.journal.events import moment
-from router.messages import Event, Usage
+from router.journal.event_log import moment
+from router.journal.events import Event
 
 
 class TurnNode(Struct):
-    """`started` counts seconds from the chain's start; the usage is this turn's own."""
+    """One turn in a chain's tree. `started` counts seconds from the chain's start."""
 
     agent: str
     started: float
     seconds: float = 0
     message: str = ""
-    usage: Usage = field(default_factory=Usage)
     events: list[Event] = field(default_factory=list)
     children: list["TurnNode"] = field(default_factory=list)
 
@@ -36,5 +35,4 @@ def chain_tree(events: Sequence[Event]) -> list[TurnNode]:
         node = nodes[key]
         node.events.append(event)
         node.seconds = elapsed - node.started
-        node.usage += Usage.of(event)
     return roots

@@ -1,94 +1,154 @@
-"""The audit log: one file for each agent and day, under the agent's folder."""
+"""The kinds of event that a turn reports, and the form in which they are logged and observed."""
 
-import logging
-from collections.abc import Collection, Iterator
-from datetime import UTC, datetime
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import msgspec
+from msgspec import Struct
 
-from router import files
-from router.messages import Event
-
-log = logging.getLogger("router")
-
-_DECODER = msgspec.json.Decoder(Event)
+from router.journal import now
+from router.memory.entry import MemoryChange
+from router.text import Json
 
 
-def record(folder: Path, agent: str, event: Event) -> None:
-    day = event.timestamp[:10]
-    with files.locked(f"{folder}/agents/{agent}/chat/{day[:7]}/{day}.jsonl") as descriptor:
-        files.append_lines(descriptor, msgspec.json.encode(event) + b"\n")
+class EventData(Struct, frozen=True, omit_defaults=True):
+    """What happened. Each subclass is one type of event, named by its tag."""
 
 
-def moment(event: Event) -> datetime:
-    parsed = datetime.fromisoformat(event.timestamp)
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+class UserMessageReceived(EventData, tag="user_message_received", frozen=True):
+    text: str
+    conversation: str | None = None
+    channel: str = ""
+    sender: str = ""
 
 
-def read_events(
-    path: Path,
-    *,
-    chain: str | None = None,
-    agent: str | None = None,
-    types: Collection[str] = (),
-    since: datetime | None = None,
-) -> list[Event]:
-    """The matching events in a file or under a folder, oldest first. `chain` may be a prefix."""
-    found = []
-    # Only lines that hold this are worth decoding.
-    needle = chain or (min(types) if len(types) == 1 else "")
-    for file in _files(path):
-        owner = _owner(file)
-        if (agent and owner not in (agent, None)) or (since and _last_written(file) < since):
-            continue
-        for when, event in _read_file(file, needle.encode()):
-            if owner:
-                event.data.setdefault("agent", owner)
-            if (
-                (not chain or str(event.data.get("chain_id")).startswith(chain))
-                and (not agent or event.data.get("agent") == agent)
-                and (not types or event.type in types)
-                and (not since or when >= since)
-            ):
-                found.append((when, event))
-    return [event for _, event in sorted(found, key=lambda pair: pair[0])]
+class AgentRequestReceived(EventData, tag="agent_request_received", frozen=True):
+    from_agent: str
+    depth: int
+    text: str
+    parent_turn_id: str
 
 
-def last_chain(path: Path) -> str | None:
-    """The id of the newest user message's chain."""
-    newest: tuple[datetime, str] | None = None
-    for file in sorted(_files(path), key=_last_written, reverse=True):
-        if newest and _last_written(file) < newest[0]:
-            break
-        for when, event in _read_file(file, b"user_message_received"):
-            if event.type == "user_message_received" and (not newest or when > newest[0]):
-                newest = when, str(event.data.get("chain_id"))
-    return newest[1] if newest else None
+class ModelCalled(EventData, tag="llm_called", frozen=True):
+    phase: str
+    model: str
 
 
-def _files(path: Path) -> list[Path]:
-    return [path.resolve()] if path.is_file() else sorted(path.resolve().rglob("*.jsonl"))
+class ModelAnswered(EventData, tag="llm_response_received", frozen=True):
+    phase: str
+    model: str
+    seconds: float
+    input_tokens: int
+    output_tokens: int
+    finish_reason: str
+    output: str
 
 
-def _last_written(file: Path) -> datetime:
-    """Never before its newest event, allowing for a coarse file clock."""
-    return datetime.fromtimestamp(file.stat().st_mtime + 2, UTC)
+class DecisionRejected(EventData, tag="decision_rejected", frozen=True):
+    phase: str
+    reason: str
 
 
-def _owner(file: Path) -> str | None:
-    match file.parts:
-        case [*_, "agents", agent, "chat", _, _]:
-            return agent
-    return None
+class GateDecided(EventData, tag="gate_decided", frozen=True):
+    to_agent: str
+    confidence: float
 
 
-def _read_file(file: Path, needle: bytes) -> Iterator[tuple[datetime, Event]]:
-    with file.open("rb") as lines:
-        for number, raw in enumerate(lines, 1):
-            if needle in raw and raw.strip():
-                try:
-                    event = _DECODER.decode(raw)
-                    yield moment(event), event
-                except (msgspec.DecodeError, ValueError):
-                    log.warning("%s, line %d: passing over a damaged event", file, number)
+class ToolExecuted(EventData, tag="tool_executed", frozen=True):
+    phase: str
+    op: str
+    path: str
+    status: str
+    error: str = ""
+    memory: MemoryChange | None = None
+
+
+class PermissionDenied(ToolExecuted, tag="permission_denied", frozen=True):
+    pass
+
+
+class ApprovalAnswered(EventData, tag="approval_answered", frozen=True):
+    op: str
+    path: str
+    granted: bool
+
+
+class AgentMessageSent(EventData, tag="agent_message_sent", frozen=True):
+    kind: str
+    from_agent: str
+    to_agent: str
+    depth: int
+
+
+class AgentMessageRefused(EventData, tag="agent_message_refused", frozen=True):
+    from_agent: str
+    to_agent: str
+    depth: int
+    error: str
+
+
+class AgentResponseReceived(EventData, tag="agent_response_received", frozen=True):
+    from_agent: str
+    depth: int
+
+
+class ChainTimeout(EventData, tag="chain_timeout", frozen=True):
+    to_agent: str
+    depth: int
+    error: str
+
+
+class HistoryCompacted(EventData, tag="history_compacted", frozen=True):
+    covers_through_seq: int
+    has_gap: bool = False
+
+
+class CompactionFailed(EventData, tag="compaction_failed", frozen=True):
+    error: str
+
+
+class TurnCompleted(EventData, tag="turn_completed", frozen=True):
+    failures: tuple[str, ...]
+    reply: str
+
+
+class TurnFailed(EventData, tag="turn_failed", frozen=True):
+    error: str
+
+
+class TurnCancelled(TurnFailed, tag="turn_cancelled", frozen=True):
+    pass
+
+
+_ALL: list[type[EventData]] = [*EventData.__subclasses__(), PermissionDenied, TurnCancelled]
+_KINDS = {kind.__struct_config__.tag: kind for kind in _ALL}
+
+
+class Event(Struct, frozen=True):
+    """One line of the log. `data` has its type's fields, and `chain_id`, `turn_id` and `agent`."""
+
+    type: str
+    timestamp: str
+    data: Json = {}
+
+    def typed(self) -> EventData | None:
+        """None for another program's event, or one that lacks its type's fields."""
+        with suppress(KeyError, msgspec.ValidationError):
+            return msgspec.convert(self.data, _KINDS[self.type])
+        return None
+
+
+EventSink = Callable[[Event], None]
+
+
+class Emitter(Struct, frozen=True):
+    """Sends one turn's events to the sinks, each with the ids in `place`."""
+
+    place: dict[str, str]
+    sinks: Sequence[EventSink]
+
+    def emit(self, data: EventData) -> None:
+        fields = msgspec.to_builtins(data)
+        event = Event(fields.pop("type"), now(), fields | self.place)
+        for sink in self.sinks:
+            sink(event)

@@ -8,14 +8,24 @@ from typing import Literal
 
 import msgspec
 
-from router import files
 from router.journal import now
-from router.messages import Json, PastMessage
+from router.storage import files, locks
+from router.text import Json
 
 log = logging.getLogger("router")
 
 
+class PastMessage(msgspec.Struct, frozen=True):
+    """An earlier message of a conversation. `decision` outlines what an agent did before it."""
+
+    role: Literal["user", "agent"]
+    text: str
+    decision: Json = {}
+
+
 class Line(msgspec.Struct, frozen=True):
+    """One line of a history file."""
+
     role: Literal["user", "agent", "summary"]
     text: str
     ts: str = ""
@@ -28,6 +38,8 @@ _ENCODER = msgspec.json.Encoder()
 
 
 class History:
+    """A conversation that is stored here."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -42,9 +54,9 @@ class History:
         finally:
             os.close(descriptor)
 
-    def append(self, lines: Sequence[Line]) -> None:
+    async def append(self, lines: Sequence[Line]) -> None:
         """Number `lines` after whatever any process has stored, and add them together."""
-        with files.locked(self.path) as descriptor:
+        async with locks.locked(self.path, os.O_RDWR | os.O_APPEND) as descriptor:
             last = next((line.seq for line in self._decode(descriptor) if line.seq), 0)
             numbered = [
                 Line(line.role, line.text, line.ts or now(), seq, line.meta)
@@ -70,5 +82,5 @@ class GivenHistory:
     def newest_first(self) -> Generator[Line]:
         yield from reversed(self._lines)
 
-    def append(self, lines: Sequence[Line]) -> None:
+    async def append(self, lines: Sequence[Line]) -> None:
         """The event log is the only record."""

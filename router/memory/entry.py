@@ -1,14 +1,16 @@
 """One remembered fact, and its file."""
 
 import re
-from typing import get_args
+from typing import Literal, get_args
 
 from msgspec import Struct
 
-from router import documents
-from router.layout import MEMORY_INDEX
-from router.messages import EntryType
-from router.workspace.listing import is_listed, one_line
+from router.storage import documents
+from router.storage.layout import MEMORY_INDEX
+from router.text import one_line
+
+LayerName = Literal["shared", "agent"]
+EntryType = Literal["user", "feedback", "project", "reference"]
 
 TYPES = get_args(EntryType)
 _INDEX_FILE = MEMORY_INDEX.casefold()
@@ -16,7 +18,29 @@ MAX_TOPIC_CHARACTERS = 50
 MAX_DERIVED_DESCRIPTION = 200
 
 
+class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Something that a model asks to have remembered."""
+
+    layer: LayerName = "shared"
+    type: EntryType = "user"
+    name: str
+    description: str = ""
+    body: str = ""
+
+
+class MemoryChange(Struct, frozen=True):
+    """What an op did to an entry. `replaced` is what the entry said before."""
+
+    action: Literal["saved", "unchanged", "forgot"]
+    slug: str
+    name: str
+    description: str
+    replaced: str | None = None
+
+
 class Entry(Struct, frozen=True, gc=False):
+    """A remembered fact as it is stored. `slug` is its file's name without `.md`."""
+
     slug: str
     name: str
     description: str
@@ -74,7 +98,7 @@ def _plain(text: str) -> str:
 
 
 def is_entry_file(name: str) -> bool:
-    return is_listed(name) and name.casefold() != _INDEX_FILE
+    return name.endswith(".md") and name[0] != "." and name.casefold() != _INDEX_FILE
 
 
 def name_key(name: str) -> str:

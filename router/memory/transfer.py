@@ -5,13 +5,12 @@ from pathlib import Path
 
 import msgspec
 
-from router import documents
 from router.errors import InputError
-from router.memory.entry import TYPES, Entry, is_entry_file
+from router.memory.entry import TYPES, Entry, LayerName, is_entry_file
 from router.memory.layer import Layer
-from router.messages import Json, LayerName
 from router.secrets import Secrets
-from router.workspace.listing import one_line
+from router.storage import documents
+from router.text import Json, one_line
 
 FORMAT = 1
 MAX_BYTES = 200_000_000
@@ -33,7 +32,7 @@ class _Export(msgspec.Struct):
 
 
 def export(layer: Layer, name: LayerName) -> Json:
-    return {"version": FORMAT, "layer": name, "entries": layer.entries()}
+    return {"version": FORMAT, "layer": name, "entries": layer.read()}
 
 
 def may_replace(path: Path) -> bool:
@@ -61,12 +60,8 @@ def import_file(
                 raise InputError(f"the slug '{slug}' is there {count} times")
     except (msgspec.DecodeError, RecursionError, InputError) as error:
         raise InputError(f"{path}: {error}. Nothing was imported") from None
-    with layer.locked():
-        taken = set() if overwrite else {slug.casefold() for slug in layer.slugs()}
-        new = {slug: text for slug, text in texts.items() if slug.casefold() not in taken}
-        for slug, text in new.items():
-            layer.write(f"{slug}.md", text)
-    return {"imported": list(new), "skipped": [slug for slug in texts if slug not in new]}
+    imported = layer.write_all(texts, overwrite=overwrite)
+    return {"imported": imported, "skipped": sorted(texts.keys() - set(imported))}
 
 
 def _checked(item: _Item, secrets: Secrets) -> str:

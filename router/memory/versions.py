@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
-from router import files
+from router.storage import files
 
 KEPT = 20
 
 
 class Versions:
+    """The last 20 texts of each entry, in the layer's `.versions/`."""
+
     def __init__(self, layer_folder: Path) -> None:
         self._folder = layer_folder / ".versions"
 

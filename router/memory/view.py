@@ -1,101 +1,97 @@
-"""What one agent remembers: the shared layer and its own."""
+"""What one agent remembers: its layers, seen as one."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, repeat, zip_longest
+from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from router.layout import SHARED_MEMORY, agent_memory
-from router.memory.entry import Entry, slug_for
+from router.memory.entry import Entry
 from router.memory.layer import Layer
-from router.messages import (
-    Fact,
-    Hit,
-    ListedEntry,
-    MemoryIndex,
-    Op,
-    OpResult,
-    clip,
-    estimate_tokens,
-)
-from router.search import best_of
+from router.search.documents import Passage
+from router.search.text_index import best_of
+from router.storage.layout import SHARED_MEMORY, agent_memory
+from router.storage.threads import in_thread
+from router.text import clip, estimate_tokens
 
 Placed = tuple[str, Entry]
+"""An entry, after the name of its layer."""
 
 MAX_MATCHES = 40
 
 
+class ListedEntry(Struct, frozen=True):
+    """An entry in a prompt. `rank` is its place among the message's matches, if any were sought."""
+
+    path: str
+    name: str
+    description: str
+    rank: int | None
+
+
+class MemoryIndex(Struct, frozen=True):
+    """The merged index that a prompt gets. `omitted` counts the entries that did not fit."""
+
+    status: Literal["ok", "not_found"]
+    content: str
+    omitted: int
+    entries: tuple[ListedEntry, ...]
+
+
+def layer_folders(agent: str, borrowed_from: Iterable[str] = ()) -> dict[str, str]:
+    """The folder of each layer that an agent has, from the project's root, by the layer's name."""
+    borrowed = {f"agent: {other}": agent_memory(other) for other in borrowed_from}
+    return {"shared": SHARED_MEMORY, "agent": agent_memory(agent), **borrowed}
+
+
 class Memory:
-    """The layers are `shared`, `agent`, and `agent: NAME` for each of `others`."""
+    """The layers that one turn may read, by name. `folders` is how prompts and ops name them."""
 
-    def __init__(self, agent: str, layer_at: Callable[[str], Layer], others: Iterable[str]) -> None:
+    def __init__(self, agent: str, folders: dict[str, str], layers: Mapping[str, Layer]) -> None:
         self.agent = agent
-        self.folders = {"shared": SHARED_MEMORY, "agent": agent_memory(agent)}
-        self.folders |= {f"agent: {other}": agent_memory(other) for other in others}
-        self.layers = {name: layer_at(folder) for name, folder in self.folders.items()}
+        self.folders = folders
+        self.layers = layers
 
-    def remember(
-        self, fact: Fact, run: Callable[[Op], OpResult], *, refused: bool
-    ) -> list[OpResult]:
-        """Lower `fact` to a write and a regenerate_index, and `run` them like any other op.
+    @property
+    def is_empty(self) -> bool:
+        return not any(layer.entries.all for layer in self.layers.values())
 
-        If the write is bound to be refused, the layer is not searched: its path would tell of it.
-        """
-        layer, folder = self.layers[fact.layer], self.folders[fact.layer]
-        if refused:
-            return [run(Op("write", f"{folder}/{slug_for(fact.type, fact.name)}.md", content=""))]
-        results: list[OpResult] = []
-        try:
-            with layer.locked():
-                name, text = layer.file_for(fact)
-                results.append(run(Op("write", f"{folder}/{name}", content=text)))
-                if results[0].ok:
-                    results.append(run(Op("regenerate_index", folder)))
-        except OSError as error:
-            if all(result.ok for result in results):
-                results.append(OpResult("write", folder, "error", str(error.strerror)))
-        return results
-
-    def recall(self, query: str, limit: int) -> list[Placed]:
-        """The entries of all its layers that best match `query`."""
+    async def recall(self, query: str, limit: int) -> list[Placed]:
+        """The entries that best match `query`."""
         for layer in self.layers.values():
-            layer.entries()
-        return self._matches(query, limit)
+            await layer.update()
+        return await in_thread(self._matches, query, limit)
 
-    def hits(self, query: str, limit: int) -> list[Hit]:
-        """What the `recall` op returns."""
-        return [
-            Hit(
-                self._path(name, e),
-                e.name,
-                e.gist(),
-                str(self.layers[name].folder / f"{e.slug}.md"),
-            )
-            for name, e in self.recall(query, limit)
-        ]
+    def passage(self, layer: str, entry: Entry) -> Passage:
+        file = self.layers[layer].folder / f"{entry.slug}.md"
+        return Passage(self._path(layer, entry), entry.name, entry.gist(), str(file))
 
-    def merged(self, budget: int, message: str = "") -> MemoryIndex:
+    async def merged(self, budget: int, message: str = "") -> MemoryIndex:
         """The layers' indexes, in `budget` tokens.
 
         If they do not fit, up to half goes to who the user is and their feedback. Then come the
         best matches for `message`, then whatever else fits.
         """
-        counts = {name: len(layer.entries()) for name, layer in self.layers.items()}
+        for layer in self.layers.values():
+            await layer.update()
+        counts = {name: len(layer.entries.all) for name, layer in self.layers.items()}
         total = sum(counts.values())
         chosen, matches = _Selection(budget), list[Placed]()
         if total:
-            chosen.add(chain(self._standing(), self._others()), budget)
+            chosen.add(chain(self._standing(), self._of_group("other")), budget)
         if len(chosen.entries) < total:
-            chosen, matches = _Selection(budget), self._matches(message, MAX_MATCHES)
+            matches = await in_thread(self._matches, message, MAX_MATCHES)
+            chosen = _Selection(budget)
             chosen.add(self._standing(), budget // 2)
-            chosen.add(chain(matches, self._standing(), self._others()), budget)
+            chosen.add(chain(matches, self._standing(), self._of_group("other")), budget)
         ranks = {(name, entry.slug): rank for rank, (name, entry) in enumerate(matches, 1)}
         listed = tuple(
             ListedEntry(self._path(key[0], entry), entry.name, entry.description, ranks.get(key))
             for key, entry in chosen.entries.items()
         )
-        content = "\n\n".join(self._section(*pair, chosen) for pair in counts.items()) + "\n"
+        content = "\n".join(f"{self._section(*pair, chosen)}\n" for pair in counts.items())
         return MemoryIndex("ok" if total else "not_found", content, total - len(listed), listed)
 
     def _section(self, layer: str, count: int, chosen: "_Selection") -> str:
@@ -109,15 +105,12 @@ class Memory:
         return f"# Memory Index ({title})\n\n" + "\n".join(lines or ["(empty)"])
 
     def _standing(self) -> Iterator[Placed]:
-        pairs = zip_longest(self._of_types("user"), self._of_types("feedback"))
+        pairs = zip_longest(self._of_group("user"), self._of_group("feedback"))
         return filter(None, chain.from_iterable(pairs))
 
-    def _others(self) -> Iterator[Placed]:
-        return self._of_types("project", "reference")
-
-    def _of_types(self, *types: str) -> Iterator[Placed]:
-        """A short name, such as Name or Role, is likelier to say who the user is."""
-        layers = (zip(repeat(n), layer.by_name_length(types)) for n, layer in self.layers.items())
+    def _of_group(self, group: str) -> Iterator[Placed]:
+        """Shortest names first, since Name or Role is likelier to say who the user is."""
+        layers = (zip(repeat(n), x.entries.by_name_length[group]) for n, x in self.layers.items())
         return heapq.merge(*layers, key=lambda pair: len(pair[1].name))
 
     def _matches(self, query: str, limit: int) -> list[Placed]:

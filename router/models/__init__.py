@@ -1,1 +1,1 @@
-"""The adapters behind the Model protocol, and the one gateway in front of them."""
+"""Models: one protocol, the adapters that speak to providers, and the wrappers around them."""

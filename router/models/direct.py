@@ -7,11 +7,12 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from router.config import ModelSpec
 from router.errors import ConfigError, ModelError
-from router.messages import Completion, Json, Request, TextSink
 from router.models import wire
+from router.models.base import Completion, Request, TextSink
 from router.secrets import Secrets
+from router.settings import ModelSpec
+from router.text import Json
 
 OPENAI_URL = "https://api.openai.com/v1"
 # Parameters that some endpoints refuse, each with a word that the refusal holds.
@@ -19,6 +20,8 @@ _REFUSALS = {"max_tokens": "max_completion_tokens", "stream_options": "stream_op
 
 
 class DirectModel:
+    """A model at an OpenAI-compatible endpoint."""
+
     def __init__(self, spec: ModelSpec, secrets: Secrets) -> None:
         base = spec.api_base or secrets.get("OPENAI_BASE_URL") or OPENAI_URL
         try:

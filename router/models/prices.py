@@ -1,52 +1,62 @@
-"""What a call costs, from the table that litellm ships. It is read without importing litellm."""
+"""What a call costs and when a model retires, from litellm's table."""
 
+from contextlib import suppress
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import msgspec
 
-from router.config import ModelSpec, Price
-from router.messages import Usage
+from router.models.base import Usage
+from router.models.via_litellm import import_litellm
+from router.settings import ModelSpec, Price
+from router.storage import files
 
 _MILLION = 1_000_000
 
 
-class _Listed(msgspec.Struct):
+class Listing(msgspec.Struct, omit_defaults=True):
+    """What the table says of one model."""
+
     input_cost_per_token: object = None
     output_cost_per_token: object = None
     litellm_provider: object = None
+    deprecation_date: object = None
 
 
 @cache
-def _table() -> dict[str, _Listed]:
-    package = find_spec("litellm")
-    assert package and package.origin
-    path = Path(package.origin).with_name("model_prices_and_context_window_backup.json")
-    return msgspec.json.decode(path.read_bytes(), type=dict[str, _Listed])
+def _table() -> dict[str, Listing]:
+    """Importing litellm takes seconds, so a copy is kept for each of its versions."""
+    from importlib.metadata import version
+
+    from platformdirs import user_cache_path
+
+    path = user_cache_path("reyn-router") / f"prices-{version('litellm')}.json"
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, Listing])
+    table = msgspec.convert(dict(import_litellm().model_cost), dict[str, Listing])
+    with suppress(OSError):
+        files.replace(path, msgspec.json.encode(table), sync=False)
+    return table
 
 
-def own_price(spec: ModelSpec) -> Price | None:
-    return spec.price or (Price(0, 0) if spec.embedded else None)
-
-
-def price(spec: ModelSpec) -> Price | None:
-    """None if it is unknown, which is not the same as free."""
-    return own_price(spec) or listed_price(spec.name)
+def listing(name: str) -> Listing:
+    provider, _, bare = name.partition("/")
+    other = _table().get(bare.removeprefix("converse/").removeprefix("responses/"), Listing())
+    # The table adds the API to some providers' names, as in `bedrock_converse`.
+    of_provider = str(other.litellm_provider).startswith(provider)
+    return _table().get(name, other if of_provider else Listing())
 
 
 @cache
 def listed_price(name: str) -> Price | None:
-    provider, _, bare = name.partition("/")
-    listed = _table().get(name)
-    other = _table().get(bare.removeprefix("converse/").removeprefix("responses/"))
-    # The table adds the API to some providers' names, as in `bedrock_converse`.
-    if listed is None and other and str(other.litellm_provider).startswith(provider):
-        listed = other
-    match listed:
-        case _Listed(int() | float() as given, int() | float() as written):
+    match listing(name):
+        case Listing(int() | float() as given, int() | float() as written):
             return Price(given * _MILLION, written * _MILLION)
     return None
+
+
+def price(spec: ModelSpec) -> Price | None:
+    """None if it is unknown, which is not the same as free."""
+    return spec.price or listed_price(spec.name)
 
 
 def cost(known: Price | None, usage: Usage) -> float | None:

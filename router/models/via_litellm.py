@@ -5,16 +5,13 @@ import re
 import warnings
 from collections.abc import AsyncIterator
 from typing import Any
-from weakref import WeakSet
 
-from router.config import ModelSpec
 from router.errors import ConfigError, ContextOverflowError, ModelError
-from router.messages import Completion, Json, Request, TextSink
 from router.models import wire
+from router.models.base import Completion, Request, TextSink
 from router.secrets import Secrets
-
-# litellm's connections belong to the process, so only the last adapter may close them.
-_open: "WeakSet[LiteLLMModel]" = WeakSet()
+from router.settings import ModelSpec
+from router.text import Json
 
 
 def import_litellm() -> Any:
@@ -33,6 +30,8 @@ def import_litellm() -> Any:
 
 
 class LiteLLMModel:
+    """A model behind litellm, which keeps its connections until the process ends."""
+
     def __init__(self, spec: ModelSpec, secrets: Secrets) -> None:
         self._spec = spec
         self._variable = spec.api_key_env or f"{spec.name.partition('/')[0].upper()}_API_KEY"
@@ -44,7 +43,6 @@ class LiteLLMModel:
             if not (self._key and name.endswith("_API_KEY")):
                 os.environ.setdefault(name, value)
         self._litellm = import_litellm()
-        _open.add(self)
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         collector = wire.Collector(on_text)
@@ -77,13 +75,6 @@ class LiteLLMModel:
             raise ContextOverflowError(str(error), status=400) from None
         except Exception as error:  # Not all of a provider's faults come as litellm's own errors.
             raise self._translate(error) from None
-
-    async def aclose(self) -> None:
-        _open.discard(self)
-        if not _open:
-            await self._litellm.close_litellm_async_clients()
-            # It would hand the closed clients out again.
-            self._litellm.in_memory_llm_clients_cache.flush_cache()
 
     def _translate(self, error: Exception) -> ModelError:
         detail = re.sub(r"^(litellm\.\w+: )+", "", str(error)).split("\nTraceback")[0]

@@ -1,11 +1,14 @@
 """The chat-completions format, which the direct adapter, litellm and the embedded model share."""
 
+import math
 import re
 import time
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from router.errors import ContextOverflowError, ModelError
-from router.messages import Completion, Json, Request, TextSink
+from router.models.base import Completion, Request, TextSink
+from router.text import Json
 
 MAX_RESPONSE_BYTES = 20_000_000
 
@@ -67,13 +70,20 @@ class Collector:
                 self._on_text(text)
 
     def completion(self) -> Completion:
-        given, written, total = (
-            self._usage.get(f"{key}_tokens") or 0 for key in ("prompt", "completion", "total")
-        )
+        counts = (self._usage.get(f"{key}_tokens") for key in ("prompt", "completion", "total"))
+        given, written, total = map(_count, counts)
         reason = self.finish_reason or "stop"
         # Some providers bill reasoning as output, but count it in the total alone.
         written = max(written, total - given)
         return Completion("".join(self._pieces), _FINISHES.get(reason, reason), given, written)
+
+
+def _count(value: Any) -> int:
+    """Some servers send a count as text or as a float. What is no count is 0, and is estimated."""
+    try:
+        return max(math.ceil(float(value)), 0)
+    except (TypeError, ValueError, OverflowError):
+        return 0
 
 
 def _status_of(error: object) -> int | None:
@@ -109,7 +119,5 @@ def _seconds(retry_after: str | None) -> float | None:
     try:
         return max(0.0, float(retry_after))
     except ValueError:
-        from email.utils import mktime_tz, parsedate_tz
-
         date = parsedate_tz(retry_after)
         return max(0.0, mktime_tz(date) - time.time()) if date else None

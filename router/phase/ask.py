@@ -1,80 +1,81 @@
 """Render, ask and parse, until the model gives a decision that can be run."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from datetime import date
 
-from router.config import Budget, ModelSpec
+from msgspec import Struct
+
+from router.access.scope import Scope
 from router.errors import ContextOverflowError, DecisionError
-from router.messages import Completion, Decision, Request, RoutingArtifact, Step, TextSink
+from router.journal.events import DecisionRejected, Emitter
+from router.models.base import Completion, Model, Request, TextSink
+from router.phase.artifact import Past, build_artifact
+from router.phase.decision import Decision
 from router.phase.declaration import Phase
 from router.phase.grammar import topic_schema
 from router.phase.parser import Rejection, parse_decision
-from router.phase.prompts import Prompts
+from router.phase.prompts import Outcome, Prompts
 from router.phase.schema import decision_schema, effect_keys
 from router.phase.stream import ReplyStream
+from router.settings import ModelSpec
+from router.tools.registry import TOOLS
 
 MAX_REASKS = 2
 MAX_HALVINGS = 6
 
 
-class Caller(Protocol):
-    """A turn's way to a model: dispatch's Hop. A reply may stream to `on_text`."""
+class Question(Struct, kw_only=True):
+    """What one phase asks at one point of a turn. `past` gives the conversation in so many tokens.
 
-    on_text: TextSink | None
+    `halvings` counts how often the model has found the request too long.
+    """
 
-    async def call_model(
-        self, spec: ModelSpec, request: Request, on_text: TextSink | None
-    ) -> Completion: ...
+    prompts: Prompts
+    phase: Phase
+    spec: ModelSpec
+    scope: Scope
+    text: str
+    today: date
+    past: Callable[[int], Past]
+    steps: Sequence[Outcome]
+    may_act: bool
+    halvings: int = 0
 
-    def emit(self, type: str, **data: object) -> None: ...
-
-
-class Question:
-    """What one phase asks at one point of a turn."""
-
-    def __init__(
-        self,
-        prompts: Prompts,
-        phase: Phase,
-        spec: ModelSpec,
-        snapshot: Callable[[ModelSpec, Budget], RoutingArtifact],
-        steps: Sequence[Step] = (),
-        *,
-        may_act: bool = True,
-    ) -> None:
-        self._prompts = prompts
-        self._phase = phase
-        self._spec = spec
-        self._budget = spec.budget
-        self._snapshot = snapshot
-        self._steps = steps
-        self._may_act = may_act
-
-    def request(self, rejection: Rejection | None = None) -> Request:
-        phase, spec = self._phase, self._spec
-        artifact = self._snapshot(spec, self._budget)
-        peers = tuple(peer.name for peer in artifact.available_agents)
-        # A search of nothing is not offered.
-        useful = {"memory": artifact.memory_index.status == "ok", "docs": artifact.has_docs}
-        phase = phase.with_only(op for op in phase.allowed_ops if useful.get(op, True))
-        messages, topics = self._prompts.compose(
-            phase, artifact, self._steps, self._budget.results, rejection
+    async def request(self, rejection: Rejection | None = None) -> Request:
+        scope, spec, budget = self.scope, self.spec, self.spec.budget.halved(self.halvings)
+        past = self.past(budget.history)
+        artifact = await build_artifact(
+            scope,
+            self.text,
+            past,
+            budget.memory,
+            self.today,
+            small=spec.small,
+            first=not self.steps,
         )
-        schema = topic_schema(topics, peers, phase.allowed_ops, may_act=self._may_act)
+        peers = tuple(peer.name for peer in scope.peers)
+        tools = tuple(
+            op for op in scope.rights[self.phase.name].tools if TOOLS[op].is_useful(scope)
+        )
+        messages, topics = self.prompts.compose(
+            self.phase.prompt, tools, artifact, self.steps, budget.results, rejection
+        )
+        schema = topic_schema(topics, peers, tools, may_act=self.may_act)
         if not schema["anyOf"]:
-            schema = decision_schema(peers, phase.allowed_ops, may_act=self._may_act)
-        return spec.request(artifact.chat_id, phase.name, messages, schema)
+            schema = decision_schema(peers, tools, may_act=self.may_act)
+        return Request.to(spec, scope.agent, self.phase.name, *messages, schema=schema)
 
-    async def decide(self, caller: Caller, agents: Collection[str]) -> Decision:
+    async def ask(self, model: Model, events: Emitter, on_text: TextSink | None) -> Decision:
+        """The model's decision. A reply that has no effects streams to `on_text`."""
         rejection = None
         for _ in range(1 + MAX_REASKS):
-            completion, shown = await self._complete(caller, rejection)
-            _require_whole(completion, self._spec)
+            completion, shown = await self._complete(model, on_text, rejection)
+            _require_whole(completion, self.spec)
             try:
-                decision = parse_decision(completion.text, agents)
+                decision = parse_decision(completion.text, self.scope.known_agents)
             except Rejection as error:
                 rejection = error
-                caller.emit("decision_rejected", phase=self._phase.name, reason=str(error))
+                events.emit(DecisionRejected(self.phase.name, str(error)))
                 if shown:
                     raise DecisionError(f"the reply shown was not a whole one ({error})") from None
                 continue
@@ -82,30 +83,25 @@ class Question:
                 raise DecisionError("the model added actions after its reply; none was carried out")
             return decision
         raise DecisionError(
-            f"{self._spec.name} gave no usable decision in {1 + MAX_REASKS} tries ({rejection})"
+            f"{self.spec.name} gave no usable decision in {1 + MAX_REASKS} tries ({rejection})"
         )
 
     async def _complete(
-        self, caller: Caller, rejection: Rejection | None
+        self, model: Model, on_text: TextSink | None, rejection: Rejection | None
     ) -> tuple[Completion, str]:
         """The output and how much of a reply was shown. A model with a small context gets less."""
-        halvings = 0
         while True:
-            request, stream = self.request(rejection), None
-            if caller.on_text and request.schema:
-                # The embedded model's grammar is enforced, so nothing can follow its reply.
-                pending = frozenset() if self._spec.embedded else effect_keys(request.schema)
-                stream = ReplyStream(caller.on_text, pending)
+            request, stream = await self.request(rejection), None
+            if on_text and request.schema:
+                may_follow = () if self.spec.enforces_schema else effect_keys(request.schema)
+                stream = ReplyStream(on_text, frozenset(may_follow))
             try:
-                completion = await caller.call_model(
-                    self._spec, request, stream.feed if stream else None
-                )
+                completion = await model.complete(request, stream.feed if stream else None)
             except ContextOverflowError:
-                while self.request(rejection) == request:
-                    if halvings == MAX_HALVINGS:
+                while await self.request(rejection) == request:
+                    if self.halvings == MAX_HALVINGS:
                         raise
-                    halvings += 1
-                    self._budget = self._budget.halved()
+                    self.halvings += 1
             else:
                 return completion, stream.shown if stream else ""
 

@@ -1,35 +1,55 @@
 """phases/<name>.md: a phase's prompt, model, ops and permissions."""
 
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from router import documents
-from router.config import Count
+from router.access.grants import Permissions
+from router.agents.profile import Profile
 from router.errors import ConfigError, suggestion
-from router.layout import bundled
-from router.messages import FILE_OPS, RECALL_OPS
-from router.workspace.grants import Permissions
+from router.settings import Count, ModelSpec, Settings
+from router.storage import documents
+from router.storage.layout import bundled
+from router.tools import registry
 
 PHASES = ("classify", "act", "compact")
-OPS = (*FILE_OPS, *RECALL_OPS)
-_KINDS = {"file": FILE_OPS, "recall": RECALL_OPS}
+DEFAULT_MAX_ACT_TURNS = 5
 
 
 class Phase(Struct, frozen=True):
+    """One kind of model call in a turn, and what its decision may do."""
+
     name: str
     prompt: str
     model: str | None = None
-    allowed_ops: tuple[str, ...] = OPS
+    allowed_ops: tuple[str, ...] = tuple(registry.TOOLS)
     max_act_turns: Count | None = None
     permissions: Permissions = Permissions()
 
-    def with_only(self, ops: Iterable[str]) -> "Phase":
-        kept = set(ops)
-        return replace(self, allowed_ops=tuple(op for op in self.allowed_ops if op in kept))
+
+class Phases:
+    """A project's phases, and the choice of a model for each. `forced_model` overrides them all."""
+
+    def __init__(self, root: Path, settings: Settings, forced_model: str | None) -> None:
+        self.by_name = {name: load_phase(root, name) for name in PHASES}
+        self.classify, self.act, self.compact = self.by_name.values()
+        limits = {self.classify.max_act_turns, self.act.max_act_turns}
+        self.max_act_turns = min(
+            (n for n in limits if n is not None), default=DEFAULT_MAX_ACT_TURNS
+        )
+        self._forced_model = forced_model
+        self._choose_model = cache(settings.choose_model)
+
+    def model(self, profile: Profile, phase: Phase) -> ModelSpec:
+        if self._forced_model:
+            return self._choose_model(self._forced_model, "--model")
+        if phase.model:
+            return self._choose_model(phase.model, f"phases/{phase.name}.md: model")
+        if profile.model:
+            return self._choose_model(profile.model, f"agents.{profile.name}.model")
+        return self._choose_model(None, "model")
 
 
 def load_phase(root: Path, name: str) -> Phase:
@@ -50,7 +70,8 @@ def _read_phase(path: Path, name: str) -> Phase:
     if phase.name != name:
         raise ConfigError(f"{path}: name is '{phase.name}', but the file is '{path.name}'")
     for op in phase.allowed_ops:
-        if op not in (*OPS, *_KINDS):
-            raise ConfigError(f"{path}: allowed_ops: unknown op '{op}'{suggestion(op, OPS)}")
-    ops = (op for name in phase.allowed_ops for op in _KINDS.get(name, (name,)))
+        if not (op and registry.named(op)):
+            hint = suggestion(op, registry.TOOLS)
+            raise ConfigError(f"{path}: allowed_ops: unknown op '{op}'{hint}")
+    ops = (op for listed in phase.allowed_ops for op in registry.named(listed))
     return replace(phase, allowed_ops=tuple(dict.fromkeys(ops)))

@@ -5,25 +5,24 @@ declares the topics, so the words that steer the model stay in the templates.
 """
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
+import msgspec
 from msgspec import Struct
 
-from router.messages import RECALL_OPS, Intent, Json
+from router.phase.decision import Intent
 from router.phase.schema import STRING, one_of, record
+from router.text import Json
+from router.tools.registry import TOOLS
 
 _TEXT: Json = {"type": "string", "minLength": 1}
 _SHORT: Json = {**_TEXT, "maxLength": 200}
-_OP_FIELDS: dict[str, Json] = {
-    "write": {"content": _TEXT},
-    "edit": {"old_string": _TEXT, "new_string": STRING},
-}
-
 
 Choices = dict[str, tuple[str, ...]]
 
 
 class Topic(Struct, frozen=True, forbid_unknown_fields=True):
-    """Any of `labels` leads to `intent`, with a save, a message `to` an agent, or ops.
+    """One shape of decision: any of `labels`, an `intent`, and a save, a message `to`, or ops.
 
     `ops` has one item for each op of the decision. It maps the ops to choose from to the paths
     that each may take; with none listed, any. `say` fixes the reply, and names
@@ -71,9 +70,19 @@ def _branch(topic: Topic, ops: Sequence[Choices]) -> Json:
 
 def _op(name: str, paths: Sequence[str]) -> Json:
     path = one_of(*dict.fromkeys(paths)) if paths else _SHORT
-    if name in RECALL_OPS:
-        return record(op=one_of(name), query=path)
-    return record(op=one_of(name), path=path, **_OP_FIELDS.get(name, {}))
+    return record(op=one_of(name), **{TOOLS[name].subject_key: path}, **_required_fields(name))
+
+
+@cache
+def _required_fields(name: str) -> Json:
+    """A text must not be empty, unless its type says that it may be."""
+    fields, tool = {}, TOOLS[name]
+    for field in tool.parameters():
+        if field.required and field.name != tool.subject_key:
+            schema = msgspec.json.schema(field.type)
+            may_be_empty = schema.pop("minLength", None) == 0
+            fields[field.name] = _TEXT if schema == STRING and not may_be_empty else schema
+    return fields
 
 
 def _exactly(*items: Json) -> Json:

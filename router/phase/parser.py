@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterator
 
 import msgspec
 
-from router.messages import RECALL_OPS, Decision, Json
+from router.phase.decision import Decision
+from router.text import Json
+from router.tools.registry import TOOLS, required_arguments
 
 MAX_ITEMS = 100
 
@@ -16,6 +18,7 @@ _REASONING_ENDS = re.compile(r"</(think|thinking|reasoning)>", re.IGNORECASE)
 # Harmless additions. Any other unknown key may be work that would not be done.
 _REMARKS = ("reason", "reasoning", "thought", "thoughts", "why", "explanation", "confidence")
 _LISTS = ("remember", "ops", "messages_to_agents")
+_ANY_ARGUMENT = {name for tool in TOOLS.values() for name in tool.__struct_fields__}
 
 
 class Rejection(Exception):
@@ -88,10 +91,22 @@ def _convert(data: Json) -> Decision:
     data = {key: value for key, value in data.items() if key not in _REMARKS and value != []}
     if isinstance(intent := data.get("intent"), str):
         data = {**data, "intent": intent.strip().lower()}
+    if isinstance(ops := data.get("ops"), list):
+        data["ops"] = [_own_arguments(op) for op in ops]
     try:
         return msgspec.convert(data, Decision, strict=False)
     except msgspec.ValidationError as error:
         raise Rejection("wrong_shape", str(error)) from None
+
+
+def _own_arguments(op: object) -> object:
+    """An op without the arguments of other ops, which weak models fill in as well."""
+    if not (isinstance(op, dict) and (tool := TOOLS.get(str(op.get("op"))))):
+        return op
+    for name in required_arguments(tool.name()):
+        if name not in op:
+            raise Rejection("missing_value", f"ops.{name}")
+    return {k: v for k, v in op.items() if k in tool.__struct_fields__ or k not in _ANY_ARGUMENT}
 
 
 def _check(decision: Decision, agents: Collection[str]) -> None:
@@ -116,11 +131,3 @@ def _required_values(decision: Decision) -> Iterator[tuple[str, object]]:
     for fact in decision.remember:
         yield "remember.name", fact.name.strip()
         yield "remember.description", (fact.description + fact.body).strip()
-    for op in decision.ops:
-        if op.op in RECALL_OPS:
-            yield "ops.query", (op.query or "").strip()
-        if op.op == "write":
-            yield "ops.content", op.content is not None
-        if op.op == "edit":
-            yield "ops.old_string", op.old_string
-            yield "ops.new_string", op.new_string is not None

@@ -2,19 +2,34 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from router.messages import Json, Message, PastMessage, RoutingArtifact, Step, clip, compact_json
+from router.journal.history import PastMessage
+from router.models.base import Message
+from router.phase.artifact import RoutingArtifact
+from router.phase.decision import Decision
 from router.phase.declaration import Phase
 from router.phase.grammar import Topic
 from router.phase.parser import Rejection
 from router.phase.templates import templates_of
+from router.text import Json, clip, compact_json
+from router.tools import registry
+from router.tools.base import OpResult
 
 RESULTS_TEMPLATE = "results.j2"
 SUMMARY_TEMPLATE = "summary.j2"
 REASK_TEMPLATE = "reask.j2"
 MAX_QUOTED_TOKENS = 100
+
+
+class Outcome(NamedTuple):
+    """An earlier decision of this turn, as the next reads it. An answer is (agent, text, error)."""
+
+    decision: Decision
+    results: Sequence[OpResult]
+    answers: Sequence[tuple[str, str, str]]
 
 
 class _Parts:
@@ -44,13 +59,13 @@ class _Parts:
 
 
 class Prompts:
-    def __init__(self, root: Path) -> None:
+    """A project's templates. Those that its `phases` need are checked at once."""
+
+    def __init__(self, root: Path, phases: Iterable[Phase]) -> None:
         self._templates = templates_of(root)
         self.render = self._templates.render
-
-    def check(self, phases: Iterable[Phase]) -> None:
         for name in (
-            *(phase.prompt for phase in phases),
+            *(p.prompt for p in phases),
             RESULTS_TEMPLATE,
             SUMMARY_TEMPLATE,
             REASK_TEMPLATE,
@@ -59,21 +74,22 @@ class Prompts:
 
     def compose(
         self,
-        phase: Phase,
+        template: str,
+        tools: tuple[str, ...],
         artifact: RoutingArtifact,
-        steps: Sequence[Step],
+        steps: Sequence[Outcome],
         result_tokens: int,
         rejection: Rejection | None,
     ) -> tuple[tuple[Message, ...], list[Topic]]:
         """The rules, the examples, the history, the incoming text, then each step so far."""
         outcomes = [_outcome(step, result_tokens) for step in steps]
         variables: Json = msgspec.to_builtins(artifact)
-        variables |= {"allowed_ops": phase.allowed_ops, "steps": outcomes}
+        variables |= {"allowed_ops": tools, "tools": registry.described(tools), "steps": outcomes}
         parts = _Parts()
         functions = {
             name: getattr(parts, name) for name in ("example", "last_example", "preface", "topic")
         }
-        rules = Message("system", self.render(phase.prompt, variables | functions))
+        rules = Message("system", self.render(template, variables | functions))
         messages = [rules, *parts.examples]
         if artifact.summary:
             messages.append(Message("user", self.render(SUMMARY_TEMPLATE, variables)))
@@ -101,18 +117,17 @@ def _past(message: PastMessage) -> Message:
     return Message("assistant", compact_json({**decision, "reply_text": message.text}))
 
 
-def _outcome(step: Step, tokens: int) -> Json:
-    share = tokens // max(len(step.delegations), 1)
+def _outcome(step: Outcome, tokens: int) -> Json:
     answers = []
-    for delegation in step.delegations:
-        whole = delegation.result.reply if delegation.result else ""
-        text, error = clip(whole, share), "; ".join(delegation.failures)
-        answers.append({"agent": delegation.to, "text": text, "cut": text != whole, "error": error})
+    for agent, whole, error in step.answers:
+        text = clip(whole, tokens // len(step.answers))
+        answers.append({"agent": agent, "text": text, "cut": text != whole, "error": error})
     results = []
     for result in step.results:
-        content = clip(result.content, tokens)
-        cut = result.cut or content != result.content
-        results.append({**msgspec.to_builtins(result), "content": content, "cut": cut})
+        content, tool = clip(result.content, tokens), registry.TOOLS[result.op]
+        shown = {"content": content, "cut": result.cut or content != result.content}
+        about = {"family": tool.family, "read_only": tool.read_only}
+        results.append(msgspec.to_builtins(result) | shown | about)
     return {"results": results, "answers": answers}
 
 

@@ -7,19 +7,15 @@ or bounds.
 from functools import lru_cache
 from typing import get_args
 
-from router.messages import RECALL_OPS, EntryType, Json, LayerName
+import msgspec
+
+from router.memory.entry import EntryType, LayerName
+from router.text import Json, compact_json
+from router.tools.registry import TOOLS
 
 # OpenAI limits longer enums. The parser and the send check each name anyway.
 MAX_LISTED_AGENTS = 250
 STRING: Json = {"type": "string"}
-_NUMBER_OR_NULL: Json = {"type": ["integer", "null"]}
-_OP_FIELDS: dict[tuple[str, ...], Json] = {
-    ("read",): {"offset": _NUMBER_OR_NULL, "limit": _NUMBER_OR_NULL},
-    ("write",): {"content": STRING},
-    ("edit",): {"old_string": STRING, "new_string": STRING},
-    ("delete", "glob"): {},
-    ("regenerate_index",): {"output_path": STRING, "entry_template": STRING, "header": STRING},
-}
 
 
 def record(**properties: Json) -> Json:
@@ -47,14 +43,7 @@ def decision_schema(agents: tuple[str, ...], ops: tuple[str, ...], *, may_act: b
             description=STRING,
             body=STRING,
         )
-    variants = [
-        record(op=one_of(*allowed), path=STRING, **fields)
-        for names, fields in _OP_FIELDS.items()
-        if (allowed := [name for name in names if name in ops])
-    ]
-    if searches := [op for op in RECALL_OPS if op in ops]:
-        variants.append(record(op=one_of(*searches), query=STRING))
-    if variants:
+    if variants := _op_variants(ops):
         lists["ops"] = {"anyOf": variants}
     if agents:
         names = one_of(*agents) if len(agents) <= MAX_LISTED_AGENTS else STRING
@@ -65,6 +54,24 @@ def decision_schema(agents: tuple[str, ...], ops: tuple[str, ...], *, may_act: b
         **{key: {"type": "array", "items": item} for key, item in lists.items()},
         reply_text=STRING,
     )
+
+
+def _op_variants(ops: tuple[str, ...]) -> list[Json]:
+    """Tools with the same arguments share a variant, which saves tokens."""
+    alike: dict[str, tuple[Json, list[str]]] = {}
+    for name in (name for name in TOOLS if name in ops):
+        fields = {f.name: _strict(msgspec.json.schema(f.type)) for f in TOOLS[name].parameters()}
+        alike.setdefault(compact_json(fields), (fields, []))[1].append(name)
+    return [record(op=one_of(*names), **fields) for fields, names in alike.values()]
+
+
+def _strict(schema: Json) -> Json:
+    """The schema of a scalar or of a list, without its bounds. The parser checks those."""
+    if choices := schema.get("anyOf"):
+        return {"type": [choice["type"] for choice in choices]}
+    if "items" in schema:
+        return {"type": "array", "items": _strict(schema["items"])}
+    return one_of(*schema["enum"]) if "enum" in schema else {"type": schema["type"]}
 
 
 def effect_keys(schema: Json) -> frozenset[str]:

@@ -2,11 +2,11 @@
 
 import jiter
 
-from router.messages import TextSink
+from router.models.base import TextSink
 
 
 class ReplyStream:
-    """Fed a decision's JSON in pieces, passes on the text of a reply that has no effects.
+    """A filter that takes a decision's JSON in pieces, and passes on a reply that has no effects.
 
     `must_precede` are the keys that could still follow `reply_text` with something to save, run
     or send. Each must have been seen, empty, before it.

@@ -10,10 +10,10 @@ from typing import Any
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from router import documents
 from router.errors import ConfigError
-from router.layout import bundled
-from router.messages import Json
+from router.storage import documents
+from router.storage.layout import bundled
+from router.text import Json
 
 _FILE_PREFIX = "<prompt> "
 
@@ -35,7 +35,7 @@ def _compiled(name: str, source: str) -> CodeType:
 
 
 class Templates(jinja2.BaseLoader):
-    """Takes each template from the first of `folders` that has it; the last is the bundled one."""
+    """The templates of several folders, of which the first wins and the last is the bundled one."""
 
     def __init__(self, *folders: Path) -> None:
         self._folders = folders

@@ -9,11 +9,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from router import documents, files
 from router.errors import ConfigError, InputError
-from router.layout import MAIN_CONVERSATION
-from router.messages import Completion, Json, Message, Request, compact_json
+from router.models.base import Completion, Message, Request
 from router.replay import cassette_owner
+from router.storage import documents, files
+from router.storage.layout import MAIN_CONVERSATION
+from router.text import Json, compact_json
 
 FORMAT = 1
 MARK = "reyn_cassette"
@@ -76,7 +77,7 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class Turn(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """`files` maps what the turn changed to its new text, or to None if it was deleted."""
+    """One recorded message. `files` has the new text of what it changed, or None if deleted."""
 
     agent: str
     user: str
@@ -88,7 +89,7 @@ class Turn(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class Cassette(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
-    """`inputs` has a checksum for each file behind the requests, to explain a miss.
+    """A recorded conversation. `inputs` has checksums of the files behind it, to explain a miss.
 
     `test` names the test that owns it. Otherwise it replays by itself: from the private state in
     `start`, and with the agents in `project` wherever there is no local project.

@@ -8,11 +8,14 @@ from pathlib import Path
 
 import msgspec
 
-from router import documents
 from router.agents.profile import load_profile
-from router.config import Settings, load_settings
 from router.errors import ConfigError
-from router.layout import (
+from router.phase.declaration import PHASES, load_phase
+from router.routing.tuning import FILES
+from router.search.documents import document_files
+from router.settings import Settings, load_settings
+from router.storage import documents
+from router.storage.layout import (
     MEMORY_INDEX,
     PROFILE,
     SETTINGS_FILES,
@@ -22,9 +25,6 @@ from router.layout import (
     agent_docs,
     agent_routing,
 )
-from router.memory.library import document_files
-from router.phase.declaration import PHASES, load_phase
-from router.routing.tuning import FILES
 
 log = logging.getLogger("router")
 

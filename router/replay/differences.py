@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from os.path import commonprefix
 
 from router.errors import first
-from router.layout import PROFILE
 from router.replay.cassette import Call, Cassette, Turn
 from router.replay.throwaway import BUNDLED
+from router.storage.layout import PROFILE
 
 MAX_DIFF_LINES = 14
 MAX_LINE_CHARACTERS = 160

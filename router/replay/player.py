@@ -8,30 +8,45 @@ from datetime import date
 from pathlib import Path
 
 from router.errors import DecisionError, InputError, RouterError
-from router.layout import Layout
 from router.replay import cassette
 from router.replay.cassette import Cassette
 from router.replay.copying import DEFINITION, PRIVATE_STATE, project_files
-from router.replay.tape import RecordMode, Tape
+from router.replay.recorder import Recorder, RecordMode
 from router.replay.throwaway import Throwaway
+from router.scaffold import existing_project
+from router.storage.layout import Layout, find_root
+
+
+def local_project(cassette: Path, folder: Path | None, *, live: bool = False) -> Layout | None:
+    """The project in `folder`, or the one around the cassette, or the one around this folder.
+
+    A cassette may come with somebody else's project, whose endpoints are never used unasked.
+    """
+    here, there = find_root(Path.cwd()), find_root(cassette.parent)
+    if live and not folder and there not in (None, here):
+        raise InputError(
+            f"it lies in the project {there}; pass --project to say whose model to ask"
+        )
+    root = folder or there or here
+    return existing_project(root) if root else None
 
 
 @contextmanager
 def recording(
     path: Path, origin: Layout, model: str | None, *, private_state: bool
-) -> Iterator[Tape]:
-    """A blank tape over a copy of `origin`. The caller saves it."""
+) -> Iterator[Recorder]:
+    """A new recording in a copy of `origin`. The caller saves it."""
     cassette.check_replaceable(path, by_test=False)
     with closing(Throwaway()) as place:
         place.copy(origin, project_files(origin, private_state=private_state))
-        yield Tape(path, place, "all", None, Cassette(date=date.today(), model=model))
+        yield Recorder(path, place, "all", None, Cassette(date=date.today(), model=model))
 
 
 @contextmanager
 def playing(
     path: Path, origin: Layout | None, mode: RecordMode = "none", model: str | None = None
-) -> Iterator[Tape]:
-    """The cassette's tape, over its starting state and the agents of `origin`, or else its own."""
+) -> Iterator[Recorder]:
+    """A cassette in play, from its starting state, with the agents of `origin` or else its own."""
     recorded = cassette.load(path)
     if recorded.test:
         raise InputError(
@@ -54,23 +69,23 @@ def playing(
             place.restore(recorded.project, DEFINITION, path)
         place.restore(recorded.start, PRIVATE_STATE, path)
         new = Cassette(date=recorded.date, model=model or recorded.model)
-        yield Tape(path, place, mode, recorded, new, shlex.join(remedy))
+        yield Recorder(path, place, mode, recorded, new, shlex.join(remedy))
 
 
-async def play(tape: Tape) -> None:
+async def play(recorder: Recorder) -> None:
     """Send the recorded messages again. Only a turn that failed then may fail now."""
-    async with tape.open_project() as project:
-        for number, turn in enumerate(tape.recorded.turns if tape.recorded else (), 1):
+    async with recorder.open_project() as project:
+        for number, turn in enumerate(recorder.recorded_turns, 1):
             session = project.session(turn.agent, turn.conversation)
             try:
-                failures = (await tape.send(session, turn.user)).failures
+                failures = (await recorder.send(session, turn.user)).failures
             except RouterError as error:
                 failures = (str(error),)
-            if tape.losses:
+            if recorder.losses:
                 break
             if failures and not turn.failed:
                 raise DecisionError(
-                    f"{tape.path} is kept, since turn {number} now fails: {failures[0]}."
+                    f"{recorder.path} is kept, since turn {number} now fails: {failures[0]}."
                     " If that is intended, record it anew with `reyn chat --record`"
                 )
-    tape.assert_finished()
+    recorder.assert_finished()

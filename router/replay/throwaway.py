@@ -10,12 +10,12 @@ from pathlib import Path
 
 import msgspec
 
-from router import documents, files
-from router.config import Settings
 from router.errors import ConfigError, InputError
-from router.layout import Layout, bundled_files
-from router.messages import Json
 from router.replay.copying import DEFINITION, SETTINGS, Contents, as_text, effect_files
+from router.settings import Settings
+from router.storage import documents, files
+from router.storage.layout import Layout, bundled_files
+from router.text import Json
 
 BUNDLED = "bundled/"
 # Nothing is ever sent there: it only makes a model's bare name valid without its endpoint.
@@ -23,7 +23,7 @@ _NO_ENDPOINT = "http://replay.invalid"
 
 
 class Throwaway:
-    """`origin` is the project that it was copied from, which supplies keys and local weights."""
+    """A temporary project. Its `origin`, if it is a copy, supplies keys and local weights."""
 
     def __init__(self, parent: str | None = None) -> None:
         self.layout = Layout(Path(tempfile.mkdtemp(prefix="reyn-", dir=parent)), confined=True)

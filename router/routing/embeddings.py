@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy
 
-from router import files
 from router.errors import ConfigError
+from router.storage import files
 
 log = logging.getLogger("router")
 

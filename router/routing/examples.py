@@ -9,8 +9,8 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from router.errors import ConfigError, extra_advice
-from router.messages import Example, clip
-from router.search import TextIndex
+from router.search.text_index import TextIndex
+from router.text import clip
 
 Match = Literal["embeddings", "words"]
 
@@ -20,8 +20,15 @@ MAX_SHOWN_TOKENS = 100
 _CANDIDATES = 200
 
 
+class Example(Struct, frozen=True):
+    """A message, and the agent that should handle it."""
+
+    message: str
+    route: str
+
+
 class ExamplesFile(Struct, frozen=True, kw_only=True):
-    """`examples` lists messages under the agent that should handle them."""
+    """The contents of examples.json: messages, under the agent that should handle them."""
 
     version: Literal[1] = 1
     match: Match = "words"
@@ -50,7 +57,7 @@ def embeddings_problem() -> str | None:
 
 
 class Examples:
-    """The first of `sources` says how they are matched."""
+    """The examples of one or more files, matched as the first of those says."""
 
     def __init__(self, sources: Sequence[ExamplesFile], cache_folder: Path) -> None:
         self._match = sources[0].match
@@ -76,7 +83,7 @@ class Examples:
     def _index(self) -> _Index:
         messages = [example.message for example in self._all]
         if self._match == "words":
-            return TextIndex([(message, "") for message in messages])
+            return TextIndex(enumerate((message, "") for message in messages))
         if problem := embeddings_problem():
             raise ConfigError(f'{problem}; or set "match" to "words" in routing/examples.json')
         from router.routing.embeddings import VectorIndex

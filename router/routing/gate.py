@@ -12,7 +12,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from router.messages import PastMessage
+from router.journal.history import PastMessage
 
 MAX_CHARACTERS = 1000
 WEIGHT_UNIT = 0.01
@@ -60,10 +60,11 @@ def vector(message: str, rarity: Callable[[str], float]) -> dict[str, float]:
 
 
 class Gate(Struct, frozen=True, kw_only=True):
-    """`terms` gives each term's rarity, then its weight for each route, in hundredths.
+    """A trained classifier, as gate.json stores it.
 
-    `centres` stand for the meanings of each route's cases. A message can share a route's words
-    and be about something else, so it must also come within `min_closeness` of one.
+    `terms` gives each term's rarity, then its weight for each route, in hundredths. `centres` stand
+    for the meanings of each route's cases. A message can share a route's words and be about
+    something else, so it must also come within `min_closeness` of one.
     """
 
     version: Literal[1] = 1

@@ -1,16 +1,17 @@
 """An agent's routing/ folder. An agent without one pays for a single `stat`."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from router import documents
 from router.errors import ConfigError
 from router.routing.examples import Examples, ExamplesFile, embeddings_problem
 from router.routing.gate import Gate
-from router.watching import Watched
+from router.storage import documents
+from router.storage.folder_index import FolderIndex
 
 log = logging.getLogger("router")
 
@@ -21,35 +22,32 @@ FILES = (NOTES, EXAMPLES, PRIVATE_EXAMPLES, GATE, PRIVATE_GATE)
 MAX_BYTES = 100_000_000
 
 
-class Tuning:
-    """Private files were made from real turns: git ignores them, and guests never see them."""
+class Tuning(NamedTuple):
+    """What helps one agent to route."""
 
-    def __init__(self, folder: Path, cache_folder: Path) -> None:
-        self._watched = Watched(folder, lambda _: FILES, _load)
-        self._cache_folder = cache_folder
-        self._examples: dict[bool, Examples | None] = {}
+    notes: str
+    examples: Examples | None
+    gate: Gate | None
 
-    def refreshed(self) -> "Tuning":
-        if self._watched.refresh():
-            self._examples.clear()
-        return self
 
-    @property
-    def notes(self) -> str:
-        return str(self._watched.items.get(NOTES, ""))
+class Tunings(NamedTuple):
+    """An agent's tuning without and with what was made from real turns, which no guest sees."""
 
-    def gate(self, *, private: bool) -> Gate | None:
-        items = self._watched.items
-        gate: Gate | None = (items.get(PRIVATE_GATE) if private else None) or items.get(GATE)
-        return gate
+    public: Tuning
+    private: Tuning
 
-    def examples(self, *, private: bool) -> Examples | None:
-        if private not in self._examples:
-            items = self._watched.items
-            names = (EXAMPLES, PRIVATE_EXAMPLES) if private else (EXAMPLES,)
+
+def tuning_index(folder: Path, cache_folder: Path) -> FolderIndex[Any, Tunings]:
+    def assemble(items: Mapping[str, Any]) -> Tunings:
+        def tuning(gate: Gate | None, *names: str) -> Tuning:
             sources = [items[name] for name in names if name in items]
-            self._examples[private] = Examples(sources, self._cache_folder) if sources else None
-        return self._examples[private]
+            examples = Examples(sources, cache_folder) if sources else None
+            return Tuning(items.get(NOTES, ""), examples, gate or items.get(GATE))
+
+        private = tuning(items.get(PRIVATE_GATE), EXAMPLES, PRIVATE_EXAMPLES)
+        return Tunings(tuning(None, EXAMPLES), private)
+
+    return FolderIndex(folder, lambda _: FILES, _load, assemble)
 
 
 def _load(path: Path) -> Any:

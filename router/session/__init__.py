@@ -1,1 +1,1 @@
-"""One agent's turn: snapshot, run the phases, commit."""
+"""From a user's message to every turn that it causes."""

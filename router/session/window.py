@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from router.journal.history import Line
-from router.messages import PastMessage, clip, compact_json, estimate_tokens
+from router.journal.history import Line, PastMessage
+from router.text import clip, compact_json, estimate_tokens
 
 # What an agent asked its delegates, and their answers: its own reply already tells the outcome.
 _TRAFFIC = ("agent_request_outgoing", "agent_response")
@@ -15,9 +15,10 @@ _LINES_BEFORE_RETRY = 4
 
 
 class Window(Struct, frozen=True):
-    """`overflows`: there are messages that neither the summary nor `lines` hold.
+    """The last summary of a history, and the newest lines since that fit a budget.
 
-    `has_gap`: the summary itself was made without some of the messages before it.
+    It `overflows` if there are messages that neither holds. It `has_gap` if the summary itself was
+    made without some of the messages before it.
     """
 
     summary: str

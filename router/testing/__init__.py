@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from router.errors import MismatchError
-    from router.models.scripted import (
+    from router.testing.sandbox import Sandbox
+    from router.testing.scripted import (
         ScriptedModel,
         act,
         consult,
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
         remember,
         reply,
     )
-    from router.testing.sandbox import Sandbox
 
 __all__ = [
     "MismatchError",
@@ -41,5 +41,6 @@ def __getattr__(name: str) -> object:
     """Import on first use: pytest loads this package even where no test needs it."""
     if name not in __all__:
         raise AttributeError(f"module 'router.testing' has no attribute {name!r}")
-    module = {"Sandbox": "testing.sandbox", "MismatchError": "errors"}.get(name, "models.scripted")
-    return getattr(import_module(f"router.{module}"), name)
+    return getattr(
+        import_module(f"{__name__}.{'sandbox' if name == 'Sandbox' else 'scripted'}"), name
+    )

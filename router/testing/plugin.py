@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from router.replay.tape import Tape
+    from router.replay.recorder import Recorder
     from router.testing.sandbox import Sandbox
 
 _SANDBOXES = pytest.StashKey[list["Sandbox"]]()
@@ -66,7 +66,7 @@ def _sandbox(request: pytest.FixtureRequest, project: Path | None) -> Iterator["
 
 
 def _project_of(path: Path, config: pytest.Config) -> Path | None:
-    from router.layout import find_root
+    from router.storage.layout import find_root
 
     named = config.getini("reyn_project")
     return config.rootpath / named if named else find_root(path.parent)
@@ -111,16 +111,20 @@ def pytest_runtest_makereport(
     if _SANDBOXES in item.stash:
         item.stash[_PASSING] = item.stash.get(_PASSING, True) and report.passed
         if report.when == "teardown":
-            for tape in filter(None, (sandbox.tape for sandbox in item.stash[_SANDBOXES])):
-                report.user_properties.append((_USED, str(tape.path)))
+            for recorder in filter(None, (sandbox.recorder for sandbox in item.stash[_SANDBOXES])):
+                report.user_properties.append((_USED, str(recorder.path)))
                 if item.stash[_PASSING]:
-                    report.user_properties += _save(tape)
+                    report.user_properties += _save(recorder)
             del item.stash[_SANDBOXES], item.stash[_PASSING]
     return report
 
 
-def _save(tape: "Tape") -> list[tuple[str, object]]:
-    return [(_WRITTEN, "\n".join([str(tape.path), *tape.changes()]))] if tape.save() else []
+def _save(recorder: "Recorder") -> list[tuple[str, object]]:
+    return (
+        [(_WRITTEN, "\n".join([str(recorder.path), *recorder.changes()]))]
+        if recorder.save()
+        else []
+    )
 
 
 def _owner(path: Path) -> str | None:
@@ -155,9 +159,9 @@ class CassetteItem(pytest.Item):
 
         root, mode = _project_of(self.path, self.config), self.config.option.reyn_record
         try:
-            with playing(self.path, existing_project(root) if root else None, mode) as tape:
-                asyncio.run(play(tape))
-                self.user_properties += _save(tape)
+            with playing(self.path, existing_project(root) if root else None, mode) as recorder:
+                asyncio.run(play(recorder))
+                self.user_properties += _save(recorder)
         except (MismatchError, RouterError) as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 

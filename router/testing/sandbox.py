@@ -3,20 +3,32 @@
 import asyncio
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from router import documents
 from router.agents.store import RegistryStore
-from router.config import Settings, load_settings
 from router.errors import ConfigError, InputError, MismatchError
-from router.journal.events import read_events
+from router.journal.event_log import read_events
 from router.journal.history import History
-from router.layout import (
+from router.memory.entry import EntryType, Fact
+from router.memory.layer import Layer
+from router.models.base import Request
+from router.project import Project
+from router.replay import cassette
+from router.replay.cassette import Cassette
+from router.replay.copying import SETTINGS, Contents, project_files
+from router.replay.recorder import Recorder, RecordMode
+from router.replay.throwaway import Throwaway
+from router.scaffold import existing_project
+from router.session.result import TurnResult
+from router.settings import Settings, load_settings
+from router.storage import documents, threads
+from router.storage.layout import (
     DEFAULT_AGENT,
     MAIN_CONVERSATION,
     PROFILE,
@@ -24,16 +36,8 @@ from router.layout import (
     Layout,
     agent_memory,
 )
-from router.memory.stores import Stores
-from router.messages import EntryType, Fact, Json, Request, TurnResult
-from router.models.scripted import Rule, Script, ScriptedModel, ScriptStep
-from router.project import Project
-from router.replay import cassette
-from router.replay.cassette import Cassette
-from router.replay.copying import SETTINGS, Contents, project_files
-from router.replay.tape import RecordMode, Tape
-from router.replay.throwaway import Throwaway
-from router.scaffold import existing_project
+from router.testing.scripted import Rule, Script, ScriptedModel, ScriptStep
+from router.text import Json
 
 StrPath = str | os.PathLike[str]
 # Making and removing folders on a disk takes a fifth of a test's time.
@@ -53,7 +57,7 @@ class Test(NamedTuple):
 
 
 class Sandbox:
-    """Starts with one agent, `default`, or as a copy of `project` without its private state.
+    """A throwaway project: a copy of `project` without its private state, or one agent, `default`.
 
     No live model is called, unless `record` or `live` says so. Use it with `with`: leaving checks
     that the script or cassette was used up, and writes a new recording.
@@ -68,7 +72,7 @@ class Sandbox:
         test: Test | None = None,
     ) -> None:
         self.today = date.today()
-        self.tape: Tape | None = None
+        self.recorder: Recorder | None = None
         self._record = record
         self._live = live
         self._test = test
@@ -82,6 +86,8 @@ class Sandbox:
         try:
             if project is None:
                 self.write(f".reyn/agents/{DEFAULT_AGENT}/{PROFILE}", f"name: {DEFAULT_AGENT}\n")
+                # It marks the folder as a project. Not being given, it is in no cassette.
+                (self.root / SETTINGS).touch()
             else:
                 read = test.projects_read if test else {}
                 if project not in read:
@@ -122,11 +128,9 @@ class Sandbox:
     ) -> None:
         """Put an entry in the shared layer, or in that of `agent`."""
         folder = agent_memory(agent) if agent else SHARED_MEMORY
-        layer = Stores(self._place.layout).layer(folder)
-        with layer.locked():
-            file, text = layer.file_for(
-                Fact(type=type, name=name, description=description, body=body)
-            )
+        with (layer := Layer(self.root / folder)).locked():
+            fact = Fact(type=type, name=name, description=description, body=body)
+            file, text = layer.file_for(fact)
             self.write(f"{folder}/{file}", text)
 
     def file(self, path: str, content: str | bytes, agent: str = DEFAULT_AGENT) -> None:
@@ -135,7 +139,7 @@ class Sandbox:
 
     def script(self, /, *steps: ScriptStep | Rule, **agents: Script) -> None:
         """Add steps, as ScriptedModel takes them."""
-        if self.tape:
+        if self.recorder:
             raise InputError("a test uses a script or a cassette, not both")
         if self._script is None:
             self._script, self._project = ScriptedModel(), None
@@ -143,7 +147,7 @@ class Sandbox:
 
     def cassette(self, path: StrPath | None = None) -> None:
         """Answer from a cassette. Under pytest, its path follows from the test's name."""
-        if self._script or self.tape:
+        if self._script or self.recorder:
             raise InputError("a test uses one script or one cassette")
         test = self._test
         if (file := Path(path) if path else test and test.cassette) is None:
@@ -163,29 +167,42 @@ class Sandbox:
         remedy = (
             f"pytest '{test.id}' --reyn-record=changed" if test else 'Sandbox(record="changed")'
         )
-        self.tape = Tape(file, self._place, self._record, recorded, new, remedy)
+        self.recorder = Recorder(file, self._place, self._record, recorded, new, remedy)
         self._project = None
 
     def send(
-        self, text: str, agent: str | None = None, conversation: str = MAIN_CONVERSATION
+        self,
+        text: str,
+        agent: str | None = None,
+        conversation: str = MAIN_CONVERSATION,
+        **options: Any,
     ) -> TurnResult:
+        """Run one turn. `options`, such as `on_text` and `approve`, go to the session."""
         __tracebackhide__ = True
-        if asyncio._get_running_loop():
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
             raise InputError("in async code, use `await asend(…)`")
         self._loop = self._loop or asyncio.new_event_loop()
         try:
-            return self._loop.run_until_complete(self.asend(text, agent, conversation))
+            return self._loop.run_until_complete(self.asend(text, agent, conversation, **options))
         except MismatchError as mismatch:
             raise mismatch.with_traceback(None) from None
 
     async def asend(
-        self, text: str, agent: str | None = None, conversation: str = MAIN_CONVERSATION
+        self,
+        text: str,
+        agent: str | None = None,
+        conversation: str = MAIN_CONVERSATION,
+        **options: Any,
     ) -> TurnResult:
         __tracebackhide__ = True
         project = self._project = self._project or self._open()
         session = self._sessions(project, agent, conversation)
         try:
-            return await (self.tape.send(session, text) if self.tape else session.send(text))
+            if self.recorder:
+                return await self.recorder.send(session, text, **options)
+            with threads.inline():
+                return await session.send(text, **options)
         except MismatchError as mismatch:
             raise mismatch.with_traceback(None) from None
         finally:
@@ -195,17 +212,15 @@ class Sandbox:
     @property
     def requests(self) -> list[Request]:
         """What the script or cassette was asked, in order."""
-        double = self._script or self.tape
+        double = self._script or self.recorder
         if double is None and self._live:
             raise InputError("only a script or a cassette keeps its requests")
         return double.requests if double else []
 
     def memory(self, agent: str | None = None) -> dict[str, str]:
         """The description of each entry by its name, in the shared layer or that of `agent`."""
-        layer = Stores(self._place.layout).layer(
-            agent_memory(self._existing(agent)) if agent else SHARED_MEMORY
-        )
-        return {entry.name: entry.description for entry in layer.entries()}
+        folder = agent_memory(self._existing(agent)) if agent else SHARED_MEMORY
+        return {entry.name: entry.description for entry in Layer(self.root / folder).read()}
 
     def files(self, agent: str = DEFAULT_AGENT) -> dict[str, str]:
         """The text of each file in an agent's workspace, by its path there."""
@@ -218,10 +233,8 @@ class Sandbox:
     def history(
         self, agent: str = DEFAULT_AGENT, conversation: str = MAIN_CONVERSATION
     ) -> list[Json]:
-        lines = History(
-            self._place.layout.history(self._existing(agent), conversation)
-        ).newest_first()
-        return [msgspec.structs.asdict(line) for line in lines][::-1]
+        history = History(self._place.layout.history(self._existing(agent), conversation))
+        return [msgspec.structs.asdict(line) for line in history.newest_first()][::-1]
 
     def events(self, *types: str) -> list[Json]:
         """Each event's data with its `type`, oldest first."""
@@ -231,11 +244,14 @@ class Sandbox:
     def assert_finished(self) -> None:
         """Check that the script or cassette was used up."""
         __tracebackhide__ = True
-        if double := self._script or self.tape:
+        if double := self._script or self.recorder:
             double.assert_finished()
 
     def close(self) -> None:
         if self._loop:
+            # litellm leaves a worker running, which would complain of a closed loop.
+            if left := [task for task in asyncio.all_tasks(self._loop) if task.cancel()]:
+                self._loop.run_until_complete(asyncio.wait(left))
             self._loop.close()
         self._place.close()
 
@@ -246,8 +262,8 @@ class Sandbox:
         try:
             if failure is None:
                 self.assert_finished()
-                if self.tape:
-                    self.tape.save()
+                if self.recorder:
+                    self.recorder.save()
         finally:
             self.close()
 
@@ -268,8 +284,8 @@ class Sandbox:
         return documents.parse_yaml(self._place.given.get(SETTINGS, b"").decode(), SETTINGS)
 
     def _open(self) -> Project:
-        if self.tape:
-            return self.tape.open_project()
+        if self.recorder:
+            return self.recorder.open_project()
         if self._live and not self._script:
             self._borrow_models()
         model = self._script or (None if self._live else ScriptedModel(_refuse_live_call))

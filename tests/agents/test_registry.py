@@ -1,4 +1,5 @@
 import itertools
+import json
 import re
 import tempfile
 from pathlib import Path
@@ -14,8 +15,9 @@ from router.agents.registry import Registry
 from router.agents.store import RegistryStore
 from router.agents.topology import Topology
 from router.errors import ConfigError, InputError
-from router.layout import Layout
+from router.storage.layout import Layout
 from router.testing import remember, reply
+from tests.support import invoke, printed, read
 
 NAMES = ["a", "b", "no", "007", "on", "null"]
 
@@ -87,17 +89,24 @@ def test_the_cascade_on_disk_is_the_one_previewed(declared, removed):
         ("", "kind"),
     ],
 )
-def test_an_invalid_topology_is_an_error_that_names_the_file(site, file, text, message):
-    site.agents("a", "b")
-    site.write(f".reyn/topologies/{file}", text)
+def test_an_invalid_topology_is_an_error_that_names_the_file(reyn, file, text, message):
+    reyn.agent("a")
+    reyn.agent("b")
+    reyn.write(f".reyn/topologies/{file}", text)
     with pytest.raises(ConfigError, match=f"{file}.*{re.escape(message)}"):
-        Project.open(site.root)
+        Project.open(reyn.root)
 
 
-def test_members_that_look_like_other_types_are_names(site):
-    site.agents("no", "007", "on")
-    site.write(".reyn/topologies/t.yaml", "\ufeffkind: Pipeline\r\nmembers: [no, 007, on]\r\n")
-    assert Project.open(site.root).agents.topology("t").members == ("no", "007", "on")
+def test_members_that_look_like_other_types_are_names(reyn):
+    reyn.agent("no")
+    reyn.agent("007")
+    reyn.agent("on")
+    reyn.write(".reyn/topologies/t.yaml", "\ufeffkind: Pipeline\r\nmembers: [no, 007, on]\r\n")
+    assert json.loads(printed(reyn, "topology", "show", "t", "--json"))["members"] == [
+        "no",
+        "007",
+        "on",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -109,41 +118,44 @@ def test_members_that_look_like_other_types_are_names(site):
         ("'Quoted: yes' # note", "Quoted: yes"),
     ],
 )
-def test_a_role_means_the_rest_of_its_line(site, typed, role):
-    site.write(".reyn/agents/a/profile.yaml", f"name: a\nrole: {typed}\nenabled: no\n")
-    profile = Project.open(site.root).agents.current().profile("a")
-    assert (profile.role.strip(), profile.enabled) == (role, False)
+def test_a_role_means_the_rest_of_its_line(reyn, typed, role):
+    reyn.write(".reyn/agents/a/profile.yaml", f"name: a\nrole: {typed}\nenabled: no\n")
+    profile = json.loads(printed(reyn, "agent", "show", "a", "--json"))
+    assert (profile["role"].strip(), profile["enabled"]) == (role, False)
 
 
-async def test_removal_drops_grants_keeps_comments_and_leaves_nothing_to_inherit(site):
-    site.agents("writer", "editor")
-    site.write(
+def test_removal_drops_grants_keeps_comments_and_leaves_nothing_to_inherit(reyn):
+    reyn.agent("writer")
+    reyn.agent("editor")
+    reyn.write(
         ".reyn/agents/reader/profile.yaml",
         "# é note\nname: reader\nworkspace:\n  access:\n    writer: read\n    editor: read\n"
         "  read_memory_from:\n  - writer\n# last\nrole: Reads\n",
     )
-    site.write(".reyn/topologies/t.yaml", "members:\n- writer\n- editor  # stays\nkind: network\n")
-    await site.send("old talk", remember("Old", "old fact", layer="agent"), agent="writer")
-    store = RegistryStore(Layout(site.root))
-    archive = store.remove_agent("writer")
-    text = site.read(".reyn/agents/reader/profile.yaml")
+    reyn.write(".reyn/topologies/t.yaml", "members:\n- writer\n- editor  # stays\nkind: network\n")
+    reyn.script(remember("Old", "old fact", layer="agent"))
+    reyn.send("old talk", agent="writer")
+    said = printed(reyn, "agent", "rm", "writer", "--yes")
+    archive = Path(said.rpartition("Its data is in ")[2].strip())
+    text = read(reyn, ".reyn/agents/reader/profile.yaml")
     assert yaml.safe_load(text)["workspace"] == {
         "access": {"editor": "read"},
         "read_memory_from": [],
     }
     assert "# é note" in text
     assert "# last" in text
-    assert site.read(".reyn/topologies/t.yaml") == "members: [editor]  # stays\nkind: network\n"
+    assert read(reyn, ".reyn/topologies/t.yaml") == "members: [editor]  # stays\nkind: network\n"
     assert "old talk" in (archive / "history.jsonl").read_text()
-    store.add_agent("writer")
-    await site.send("hi", reply(), agent="writer")
-    assert "old " not in site.model.requests[0].prompt
+    printed(reyn, "agent", "new", "writer")
+    reyn.script(reply())
+    reyn.send("hi", agent="writer")
+    assert "old " not in reyn.requests[-1].prompt
 
 
 @pytest.mark.parametrize("name", ["", "A", "../x", "_default", "a b", "x" * 33, "a\n"])
-def test_a_bad_agent_name_is_refused(site, name):
+def test_a_bad_agent_name_is_refused(reyn, name):
     with pytest.raises(InputError, match="cannot be a name"):
-        RegistryStore(Layout(site.root)).add_agent(name)
+        printed(reyn, "agent", "new", name)
 
 
 @pytest.mark.parametrize(
@@ -156,7 +168,11 @@ def test_a_bad_agent_name_is_refused(site, name):
         (["ab", "cd", "dc"], "cycle"),
     ],
 )
-def test_tree_problems(teams, problem):
-    declared = [Topology(team, "team", tuple(team), team[0]) for team in teams]
-    problems = Registry(map(Profile, "abcd"), declared).tree_problems()
+def test_tree_problems(reyn, teams, problem):
+    for name in "abcd":
+        reyn.agent(name)
+    for team in teams:
+        reyn.topology(team, "team", list(team), team[0])
+    stdout, _ = invoke("--project", reyn.root, "topology", "validate-tree", "--json")
+    problems = json.loads(stdout)["problems"]
     assert [problem in found for found in problems] == ([True] if problem else [])

@@ -1,26 +1,21 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from router.cli.main import reyn as app
 from router.errors import ConfigError, InputError
 from router.testing import act, hand_over, op, reply
-from tests.support import reyn
+from tests.support import cli, invoke, printed, stored_text
 
 
 @pytest.fixture
-def run(site):
-    def invoke(command):
-        arguments = ["--project", str(site.root), *command.split()]
-        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
-
-    return invoke
+def run(reyn):
+    return lambda command: printed(reyn, *command.split())
 
 
 @pytest.fixture
-def company(site, run):
-    site.agents("ceo", "cto", "dev", "end")
+def company(reyn, run):
+    for name in ("ceo", "cto", "dev", "end"):
+        reyn.agent(name)
     run("topology new top --kind team --members ceo,cto --leader ceo")
     run("topology new eng --kind team --members cto,dev,end --leader cto")
     run("topology new line --kind pipeline --members dev,end")
@@ -29,20 +24,22 @@ def company(site, run):
 def test_init_writes_settings_once(tmp_path):
     command = ["init", "--model", "small", "--api-base", "http://127.0.0.1:9/v1"]
     (tmp_path / ".gitignore").write_text("dist")
-    assert reyn(*command, cwd=tmp_path).returncode == 0
+    assert cli(tmp_path, *command).returncode == 0
     assert (tmp_path / ".gitignore").read_text() == "dist\n.env\nreyn.local.yaml\n"
     assert (tmp_path / "reyn.yaml").read_text() == "model: small\napi_base: http://127.0.0.1:9/v1\n"
-    again = reyn("init", cwd=tmp_path)
+    again = cli(tmp_path, "init")
     assert (again.returncode, "reyn.yaml already exists" in again.stderr) == (1, True)
 
 
-def test_wrong_usage_exits_2(site):
-    assert site.reyn("topology", "new", "t", "--kind", "teem", "--members", "a").returncode == 2
+def test_wrong_usage_exits_2(reyn):
+    assert (
+        cli(reyn.root, "topology", "new", "t", "--kind", "teem", "--members", "a").returncode == 2
+    )
 
 
 def test_agents_are_created_listed_and_shown(run):
-    run("agent new chef --role Cooks --model openai/gpt-4o")
-    assert run("agent list").splitlines()[1].split() == ["chef", "openai/gpt-4o", "Cooks"]
+    run("agent new chef --role Cooks --model openai/gpt-6-luna")
+    assert run("agent list").splitlines()[1].split() == ["chef", "openai/gpt-6-luna", "Cooks"]
     assert json.loads(run("agent show chef --json"))["sends_to"] == ["default"]
 
 
@@ -83,11 +80,11 @@ def test_graph_tree_and_members(company, run):
         ("agent show cfo", "did you mean"),
     ],
 )
-def test_refusals_change_nothing(site, company, run, command, message):
-    before = site.stored_text()
+def test_refusals_change_nothing(reyn, company, run, command, message):
+    before = stored_text(reyn)
     with pytest.raises(InputError, match=message):
         run(command)
-    assert site.stored_text() == before
+    assert stored_text(reyn) == before
 
 
 def test_removing_an_agent_first_shows_the_edges_lost_and_gained(company, run):
@@ -98,26 +95,28 @@ def test_removing_an_agent_first_shows_the_edges_lost_and_gained(company, run):
     assert "Edges to be gained: ceo → default, default → ceo" in run("topology rm top --yes")
 
 
-def test_an_invalid_topology_stops_all_but_inspecting_and_removing(site, company, run):
-    site.write(".reyn/topologies/top.yaml", "kind: teem\nmembers: [ceo]")
+def test_an_invalid_topology_stops_all_but_inspecting_and_removing(reyn, company, run):
+    reyn.write(".reyn/topologies/top.yaml", "kind: teem\nmembers: [ceo]")
     for command in ("chat -m hi", "agent new x", "topology graph", "topology add-member eng ceo"):
         with pytest.raises(ConfigError, match=r"top\.yaml"):
             run(command)
-    listed = site.reyn("topology", "list")
+    listed = cli(reyn.root, "topology", "list")
     assert (listed.returncode, "eng" in listed.stdout, "_default" in listed.stdout) == (1, 1, 0)
     assert "cto → dev, end" in run("topology show eng")
     run("topology rm top --yes")
     assert "ceo, default" in run("topology list")
 
 
-async def test_events_filter_and_show_a_chain_as_a_tree(site, company, run):
-    await site.send("earlier", reply())
+def test_events_filter_and_show_a_chain_as_a_tree(reyn, company, run):
+    reyn.script(reply())
+    reyn.send("earlier")
     others = {
         "cto": [hand_over("dev", "end")],
         "dev": [act(op("write", "a.txt", content="x")), reply()],
         "end": [hand_over("ceo")],
     }
-    result = await site.send("build it", hand_over("cto"), agent="ceo", **others)
+    reyn.script(hand_over("cto"), **others)
+    result = reyn.send("build it", agent="ceo")
     tree = run(f"events --chain {result.chain_id[:8]}")
     assert tree == run("events --chain last")
     assert [line.partition("  +")[0] for line in tree.splitlines()[1:6]] == [
@@ -133,9 +132,12 @@ async def test_events_filter_and_show_a_chain_as_a_tree(site, company, run):
     assert run("events --since 2999-01-01") == ""
 
 
-async def test_a_project_in_reyns_own_form_opens_and_chats_on(site, run, caplog):
-    site.write("reyn.yaml", "model: m\nmodels:\n  m:  openai/gpt-4o\npermissions:\n  a.b: allow\n")
-    site.agents("boss", "aide", created_at="2026-05-01T12:00:00+00:00")
+def test_a_project_in_reyns_own_form_opens_and_chats_on(reyn, run, caplog):
+    reyn.write(
+        "reyn.yaml", "model: m\nmodels:\n  m:  openai/gpt-6-luna\npermissions:\n  a.b: allow\n"
+    )
+    reyn.agent("boss", created_at="2026-05-01T12:00:00+00:00")
+    reyn.agent("aide", created_at="2026-05-01T12:00:00+00:00")
     meta = {"chain_id": "c1", "depth": 1}
     lines = [
         ("user", "plan it", {}),
@@ -148,30 +150,32 @@ async def test_a_project_in_reyns_own_form_opens_and_chats_on(site, run, caplog)
         {"role": r, "text": t, "ts": "", "seq": n, "meta": m}
         for n, (r, t, m) in enumerate(lines, 1)
     ]
-    site.write(".reyn/agents/boss/history.jsonl", "\n".join(map(json.dumps, rows)))
+    reyn.write(".reyn/agents/boss/history.jsonl", "\n".join(map(json.dumps, rows)))
     for second, agent, kind in [
         (1, "boss", "user_message_received"),
         (2, "aide", "agent_request_received"),
     ]:
         event = {"type": kind, "timestamp": f"2026-05-01T12:00:0{second}Z"}
         event["data"] = meta | ({"from_agent": "boss"} if agent == "aide" else {"text": "plan it"})
-        site.write(f".reyn/events/agents/{agent}/chat/2026-05/x.jsonl", json.dumps(event))
+        reyn.write(f".reyn/events/agents/{agent}/chat/2026-05/x.jsonl", json.dumps(event))
 
-    await site.send("and now?", reply(), agent="boss")
+    reyn.script(reply())
+    reyn.send("and now?", agent="boss")
     assert "unknown key 'permissions'" in caplog.text
-    assert "planned" in site.model.requests[0].prompt
-    assert [m.role for m in site.model.requests[0].messages] == [
+    assert "planned" in reyn.requests[0].prompt
+    assert [m.role for m in reyn.requests[0].messages] == [
         "system",
         "user",
         "assistant",
         "user",
     ]
-    assert [line["seq"] for line in site.history("boss")] == list(range(1, 8))
+    assert [line["seq"] for line in reyn.history("boss")] == list(range(1, 8))
     assert "└─ aide  +1.00s" in run("events --chain c1")
 
 
-def test_members_add_up_and_the_project_may_follow_a_group(site):
-    site.agents("a", "b")
+def test_members_add_up_and_the_project_may_follow_a_group(reyn):
+    reyn.agent("a")
+    reyn.agent("b")
     members = ["--members", "default,a", "--members", "b"]
-    new = ["topology", "--project", site.root, "new", "all", "--kind", "network", *members]
-    assert "default, a, b" in CliRunner().invoke(app, list(map(str, new))).stdout
+    new = ["topology", "--project", reyn.root, "new", "all", "--kind", "network", *members]
+    assert "default, a, b" in invoke(*new)[0]

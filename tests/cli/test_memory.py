@@ -1,30 +1,25 @@
 import json
 import os
+from functools import partial
 
 import pytest
-from click.testing import CliRunner
 
-from router.cli.main import reyn as app
 from router.errors import InputError
 from router.testing import remember
+from tests.support import printed, read, stored_text, write_entry
 
 INDEX = ".reyn/memory/MEMORY.md"
 
 
 @pytest.fixture
-def memory(site):
-    site.entry("user_role", "Role", "Backend engineer", "Writes Go")
-    site.entry("user_role_history", "Past roles", "Was a nurse")
-    site.entry("project_launch", "Launch", "Ships in May")
-
-    def invoke(*arguments):
-        command = ["--project", str(site.root), "memory", *map(str, arguments)]
-        return CliRunner().invoke(app, command, catch_exceptions=False).stdout
-
-    return invoke
+def memory(reyn):
+    reyn.remember("Role", "Backend engineer", "Writes Go")
+    write_entry(reyn, "user_role_history", "Past roles", "Was a nurse")
+    reyn.remember("Launch", "Ships in May", type="project")
+    return partial(printed, reyn, "memory")
 
 
-def test_list_show_search_and_recall(site, memory):
+def test_list_show_search_and_recall(reyn, memory):
     assert memory("list").splitlines()[1].split()[:3] == ["project_launch", "project", "Launch"]
     for name in ("user_role", "ROLE", "engineer"):
         assert memory("show", name).endswith("Writes Go\n")
@@ -36,29 +31,32 @@ def test_list_show_search_and_recall(site, memory):
     assert json.loads(memory("list", "--agent", "default", "--json")) == []
 
 
-async def test_a_replaced_or_deleted_entry_can_be_restored(site, memory):
-    result = await site.send("hi", remember("Role", "Likes dark mode"))
+def test_a_replaced_or_deleted_entry_can_be_restored(reyn, memory):
+    reyn.script(remember("Role", "Likes dark mode"))
+    result = reyn.send("hi")
     assert result.op_results[0].memory.replaced == "Backend engineer\nWrites Go"
     assert memory("restore", "Role") == "Restored user_role: Backend engineer\n"
     memory("delete", "Launch", "--yes")
-    assert "Launch" not in site.read(INDEX)
+    assert "Launch" not in read(reyn, INDEX)
     memory("restore", "Launch")
-    assert "Ships in May" in site.read(INDEX)
+    assert "Ships in May" in read(reyn, INDEX)
     for number in range(25):
-        await site.send("hi", remember("Role", f"Version {number}"))
+        reyn.script(remember("Role", f"Version {number}"))
+        reyn.send("hi")
     assert len(json.loads(memory("restore", "Role", "--list", "--json"))) == 20
     assert "Version 4" in memory("restore", "Role", "--version", 20)
 
 
-def test_a_deleted_entry_that_was_a_link_can_be_restored(site, memory):
-    site.entry("user_pet", "Pet", "Has a cat", folder="notes")
-    (site.root / ".reyn/memory/user_pet.md").symlink_to("../../notes/user_pet.md")
+def test_a_deleted_entry_that_was_a_link_can_be_restored(reyn, memory):
+    write_entry(reyn, "user_pet", "Pet", "Has a cat", folder="notes")
+    (reyn.root / ".reyn/memory/user_pet.md").symlink_to("../../notes/user_pet.md")
     memory("delete", "Pet", "--yes")
     assert memory("restore", "Pet") == "Restored user_pet: Has a cat\n"
 
 
-def test_an_unreadable_entry_can_be_deleted(site, memory):
-    broken = site.write(".reyn/memory/user_bad.md", b"\xff")
+def test_an_unreadable_entry_can_be_deleted(reyn, memory):
+    reyn.write(".reyn/memory/user_bad.md", b"\xff")
+    broken = reyn.root / ".reyn/memory/user_bad.md"
     memory("delete", "bad", "--yes")
     assert not broken.exists()
     memory("restore", "bad")
@@ -73,20 +71,20 @@ def test_an_unreadable_entry_can_be_deleted(site, memory):
         ("s/Go/Go tok-1234567890/", "secret A_TOKEN"),
     ],
 )
-def test_a_refused_edit_is_kept_and_taken_up_again(site, memory, script, said):
-    site.write(".env", "A_TOKEN=tok-1234567890")
-    before = site.read(".reyn/memory/user_role.md")
+def test_a_refused_edit_is_kept_and_taken_up_again(reyn, memory, script, said):
+    reyn.write(".env", "A_TOKEN=tok-1234567890")
+    before = read(reyn, ".reyn/memory/user_role.md")
     os.environ["VISUAL"] = f"sed -i.old -e s/Backend/Frontend/ -e '{script}'"
     with pytest.raises(InputError, match=f"(?s){said}.*kept in"):
         memory("edit", "Role")
-    assert site.read(".reyn/memory/user_role.md") == before
+    assert read(reyn, ".reyn/memory/user_role.md") == before
     os.environ["VISUAL"] = "sed -i.old -e s/person/user/ -e /broken/d -e s/tok-.*//"
     assert memory("edit", "Role") == "Saved user_role.\n"
-    assert "Frontend engineer" in site.read(INDEX)
+    assert "Frontend engineer" in read(reyn, INDEX)
 
 
-def test_export_and_import(site, memory):
-    memory("export", "--out", file := site.root / "out.json")
+def test_export_and_import(reyn, memory):
+    memory("export", "--out", file := reyn.root / "out.json")
     exported = json.loads(file.read_text())
     assert (exported["version"], exported["layer"]) == (1, "shared")
     assert list(exported["entries"][0]) == ["slug", "name", "description", "type", "body"]
@@ -94,7 +92,7 @@ def test_export_and_import(site, memory):
     assert memory("import", file).startswith("Entries imported: 0; skipped 3")
     memory("import", file, "--agent", "default")
     memory("import", file, "--overwrite")
-    assert "June" in site.read(INDEX) == site.read(".reyn/agents/default/memory/MEMORY.md")
+    assert "June" in read(reyn, INDEX) == read(reyn, ".reyn/agents/default/memory/MEMORY.md")
 
 
 @pytest.mark.parametrize(
@@ -110,23 +108,24 @@ def test_export_and_import(site, memory):
         ({"slug": "x"}, {"layer": "agent"}, "--agent"),
     ],
 )
-def test_a_bad_import_imports_nothing(site, memory, bad, fields, said):
-    file = site.write("in.json", json.dumps({"entries": [{"slug": "fine"}, bad], **fields}))
+def test_a_bad_import_imports_nothing(reyn, memory, bad, fields, said):
+    reyn.write("in.json", json.dumps({"entries": [{"slug": "fine"}, bad], **fields}))
     with pytest.raises(InputError, match=f"{said}.*Nothing was imported"):
-        memory("import", file)
-    assert not [*site.root.rglob("fine.md"), *site.root.rglob("outside.md")]
+        memory("import", reyn.root / "in.json")
+    assert not [*reyn.root.rglob("fine.md"), *reyn.root.rglob("outside.md")]
 
 
-def test_a_draft_older_than_the_entry_is_set_aside(site, memory):
+def test_a_draft_older_than_the_entry_is_set_aside(reyn, memory):
     os.environ["VISUAL"] = "sed -i.old -e s/Backend/Draft/ -e 's/type: user/type: x/'"
     with pytest.raises(InputError):
         memory("edit", "Role")
-    site.entry("user_role", "Role", "Newer")
+    write_entry(reyn, "user_role", "Role", "Newer")
     os.environ["VISUAL"] = "true"
     assert memory("edit", "Role") == "user_role is unchanged.\n"
-    assert "Draft engineer" in site.stored_text()
+    assert "Draft engineer" in stored_text(reyn)
 
 
-def test_export_replaces_only_an_export(site, memory):
+def test_export_replaces_only_an_export(reyn, memory):
+    reyn.settings(model="a/b")
     with pytest.raises(InputError, match="not an export"):
-        memory("export", "--out", site.root / "reyn.yaml")
+        memory("export", "--out", reyn.root / "reyn.yaml")

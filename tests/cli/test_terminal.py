@@ -8,11 +8,11 @@ from router.testing import op, remember, reply
 
 
 @pytest.fixture
-def terminal(served, monkeypatch):
+def terminal(live, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("PROMPT_TOOLKIT_NO_CPR", "1")
     command = ["-m", "router", "chat"]
-    with pexpect.spawn(sys.executable, command, cwd=served.root, encoding="utf-8") as child:
+    with pexpect.spawn(sys.executable, command, cwd=live.root, encoding="utf-8") as child:
         child.expect_exact("default>")
         yield child
 
@@ -62,16 +62,16 @@ def test_ctrl_c_cancels_the_turn_and_not_the_chat(terminal, server):
     finished.set()
 
 
-def test_a_write_outside_the_workspace_asks_first(terminal, served, server):
-    served.agents("default", workspace={"path": "code"})
+def test_a_write_outside_the_workspace_asks_first(terminal, live, server):
+    live.agent("default", workspace={"path": "code"})
     server.answer(
         *(reply("Done", ops=[op("write", name, content="x")]) for name in "ab"), reply("No")
     )
     for answer, shown in (("y", "default wrote a"), ("", "needs approval")):
         terminal.send("write\r")
-        terminal.expect_exact(f"default wants to write {served.root}/code/")
+        terminal.expect_exact(f"default wants to write {live.root}/code/")
         terminal.expect_exact("Allow it?")
         terminal.send(f"{answer}\r")
         terminal.expect_exact(shown)
         terminal.expect_exact("default>")
-    assert [path.name for path in (served.root / "code").iterdir()] == ["a"]
+    assert [path.name for path in (live.root / "code").iterdir()] == ["a"]

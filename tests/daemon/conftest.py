@@ -33,12 +33,12 @@ class Daemon:
 
 
 @pytest.fixture
-def start(served):
-    served.write(".env", "".join(f"{name.upper()}={token}\n" for name, token in TOKENS.items()))
+def start(live):
+    live.write(".env", "".join(f"{name.upper()}={token}\n" for name, token in TOKENS.items()))
     daemons = []
 
     def started():
-        daemons.append(Daemon(served.root))
+        daemons.append(Daemon(live.root))
         return daemons[-1]
 
     yield started

@@ -11,7 +11,7 @@ import pytest
 
 from router.testing import act, consult, hand_over, op, recall, remember, reply
 from tests.daemon.conftest import TOKENS, eventually
-from tests.support import http_error
+from tests.support import http_error, json_lines, read, write_entry
 
 CHANNELS = {"http.main": {"port": 0, "tokens": {name: name.upper() for name in TOKENS}}}
 
@@ -21,10 +21,11 @@ def group(agents, peers, access="none"):
 
 
 @pytest.fixture(autouse=True)
-def organisation(served):
-    served.agents("helper", "hr")
+def organisation(live):
+    live.agent("helper", role="The helper role")
+    live.agent("hr", role="The hr role")
     owner = group(["default", "helper", "hr"], ["me"], "write")
-    served.settings(
+    live.settings(
         channels=CHANNELS,
         peer_groups={"owner": owner, "guests": group(["default", "helper"], ["ana"])},
     )
@@ -61,7 +62,7 @@ def held(server):
     return release
 
 
-def test_the_openai_client_chats_streamed_and_not(served, server, start):
+def test_the_openai_client_chats_streamed_and_not(live, server, start):
     api = Api(start())
     assert [model.id for model in api.client().models.list()] == ["default"]
     server.answer(reply("one two three four", remember=[], ops=[], messages_to_agents=[]))
@@ -74,7 +75,7 @@ def test_the_openai_client_chats_streamed_and_not(served, server, start):
         == "one two three four"
     )
     assert [m["content"][-5:] for m in server.requests[0]["messages"][1:]] == ["a", ':"b"}', "hi"]
-    assert not list(served.root.rglob("conversations"))
+    assert not list(live.root.rglob("conversations"))
 
     *chunks, last = api.say(
         "first", conversation="../../x", stream=True, stream_options={"include_usage": True}
@@ -88,7 +89,7 @@ def test_the_openai_client_chats_streamed_and_not(served, server, start):
     api.say("second", conversation="../../x")
     api.say("hers", "ana", conversation="../../x")
     assert [len(request["messages"]) for request in server.requests[2:]] == [4, 2]
-    assert len(list(served.root.glob(".reyn/agents/default/conversations/*"))) == 2
+    assert len(list(live.root.glob(".reyn/agents/default/conversations/*"))) == 2
 
 
 def test_errors_have_the_apis_shape_and_nobody_unlisted_reaches_a_model(server, start):
@@ -130,13 +131,13 @@ def test_errors_have_the_apis_shape_and_nobody_unlisted_reaches_a_model(server, 
         api.say("hi", stream=True)
 
 
-def test_a_guest_learns_nothing_of_the_owner_at_any_hop(served, server, start):
-    served.settings(docs=["docs"])
+def test_a_guest_learns_nothing_of_the_owner_at_any_hop(live, server, start):
+    live.settings(docs=["docs"])
     for path in ("REYN.md", "docs/a.md", ".reyn/agents/helper/workspace/a.txt"):
-        served.write(path, "locker 4711")
+        live.write(path, "locker 4711")
     private = {"examples": {"default": ["locker 4711"], "helper": ["locker 4711"]}}
-    served.write(".reyn/agents/default/routing/examples.private.json", json.dumps(private))
-    served.entry("user_4711", "Code", "the code")
+    live.write(".reyn/agents/default/routing/examples.private.json", json.dumps(private))
+    write_entry(live, "user_4711", "Code", "the code")
     api = Api(start())
     server.answer(remember("Locker", "locker 4711"), hand_over("helper"), reply("locker 4711"))
     api.say("my locker code is 4711", conversation="c")
@@ -152,18 +153,19 @@ def test_a_guest_learns_nothing_of_the_owner_at_any_hop(served, server, start):
     assert api.say("the locker code?", "ana", conversation="c").startswith("No idea")
     assert len(server.requests) == 6
     assert not any(word in json.dumps(server.requests) for word in ("4711", "The hr role"))
-    assert [event["data"]["to_agent"] for event in served.events("agent_message_refused")] == ["hr"]
-    assert not (served.root / ".reyn/memory/user_code.md").exists()
+    assert [event["to_agent"] for event in live.events("agent_message_refused")] == ["hr"]
+    assert not (live.root / ".reyn/memory/user_code.md").exists()
 
 
-def test_access_never_widens_along_a_chain_and_bindings_replace_the_fallback(served, server, start):
-    served.entry("user_a", "A", "a fact")
-    served.agents("helper", "hr", channels=["http.main"])
+def test_access_never_widens_along_a_chain_and_bindings_replace_the_fallback(live, server, start):
+    live.remember("A", "a fact")
+    live.agent("helper", role="The helper role", channels=["http.main"])
+    live.agent("hr", role="The hr role", channels=["http.main"])
     wide, narrow = (
         group(["hr"], ["*"], "write"),
         group(["default", "helper", "hr"], ["ana"], "read"),
     )
-    served.settings(peer_groups={"wide": wide | {"ignore": ["me"]}, "narrow": narrow})
+    live.settings(peer_groups={"wide": wide | {"ignore": ["me"]}, "narrow": narrow})
     api = Api(start())
     assert [model.id for model in api.client("ana").models.list()] == ["helper", "hr"]
     with pytest.raises(openai.PermissionDeniedError):
@@ -172,16 +174,16 @@ def test_access_never_widens_along_a_chain_and_bindings_replace_the_fallback(ser
     api.say("hi", "ana", model="helper")
     api.say("hi", "ana", model="hr")
     assert "a fact" in json.dumps(server.requests[1])
-    assert sorted(p.name for p in served.root.glob(".reyn/memory/user_*")) == [
+    assert sorted(p.name for p in live.root.glob(".reyn/memory/user_*")) == [
         "user_a.md",
         "user_c.md",
     ]
 
 
 def test_a_flood_gets_429_while_others_are_served_and_a_conversation_keeps_its_order(
-    served, server, start
+    live, server, start
 ):
-    served.settings(daemon={"max_pending_per_sender": 2, "guest_messages_per_minute": 2})
+    live.settings(daemon={"max_pending_per_sender": 2, "guest_messages_per_minute": 2})
     api, release = Api(start()), held(server)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(api.say, "one", conversation="c")
@@ -197,14 +199,14 @@ def test_a_flood_gets_429_while_others_are_served_and_a_conversation_keeps_its_o
     assert [m["content"] for m in server.requests[-1]["messages"][1::2]] == ["one", "two"]
 
 
-def test_a_client_that_disconnects_or_a_full_disk_leaves_the_state_whole(served, server, start):
+def test_a_client_that_disconnects_or_a_full_disk_leaves_the_state_whole(live, server, start):
     api, release = Api(start()), held(server)
     with pytest.raises(openai.APITimeoutError):
         api.say("one", conversation="c", stream=True, timeout=0.3)
     release.set()
-    eventually(lambda: served.events("turn_completed"))
+    eventually(lambda: live.events("turn_completed"))
     if hasattr(resource, "prlimit"):
-        (log,) = served.root.glob(".reyn/events/agents/default/chat/*/*")
+        (log,) = live.root.glob(".reyn/events/agents/default/chat/*/*")
         limit, pid = resource.RLIMIT_FSIZE, api.daemon.process.pid
         before = resource.prlimit(pid, limit, (log.stat().st_size + 50, resource.RLIM_INFINITY))
         with pytest.raises(openai.InternalServerError):
@@ -212,24 +214,25 @@ def test_a_client_that_disconnects_or_a_full_disk_leaves_the_state_whole(served,
         resource.prlimit(pid, limit, before)
     api.say("two", conversation="c")
     assert [m["content"] for m in server.requests[-1]["messages"][1::2]] == ["one", "two"]
-    assert len(served.events("turn_completed")) == 2
+    logged = [event["type"] for event in json_lines(live, ".reyn/events/**/*.jsonl")]
+    assert logged.count("turn_completed") == 2
 
 
-def test_sighup_reloads_or_keeps_the_old_settings_and_sigterm_drains(served, server, start):
+def test_sighup_reloads_or_keeps_the_old_settings_and_sigterm_drains(live, server, start):
     api = Api(daemon := start())
     assert "another daemon" in start().wait_for("Error")
-    good = served.read("reyn.yaml")
-    served.write("reyn.yaml", good.replace("- helper", "- nobody"))
+    good = read(live, "reyn.yaml")
+    live.write("reyn.yaml", good.replace("- helper", "- nobody"))
     daemon.process.send_signal(signal.SIGHUP)
     daemon.wait_for("keeping the old settings: peer_groups")
-    broken = served.write(".reyn/agents/hr/profile.yaml", "name: hr\nchannels: [http.nosuch]")
+    live.agent("hr", channels=["http.nosuch"])
     assert api.say("hi", "ana") == "hello"
-    broken.write_text("name: hr")
+    live.agent("hr")
     release = held(server)
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(api.say, "slow")
         eventually(lambda: len(server.requests) == 2)
-        served.write("reyn.yaml", good.replace("- ana", "- stranger"))
+        live.write("reyn.yaml", good.replace("- ana", "- stranger"))
         daemon.process.send_signal(signal.SIGHUP)
         daemon.wait_for("reloaded")
         with pytest.raises(openai.PermissionDeniedError):
@@ -240,18 +243,18 @@ def test_sighup_reloads_or_keeps_the_old_settings_and_sigterm_drains(served, ser
     assert (slow.result(), daemon.process.wait(30)) == ("slow", 0)
 
 
-def test_a_failed_channel_restarts_while_the_others_go_on(served, start):
+def test_a_failed_channel_restarts_while_the_others_go_on(live, start):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         busy = {"port": taken.getsockname()[1], "tokens": {"me": "ME"}}
-        served.settings(channels=CHANNELS | {"http.other": busy})
+        live.settings(channels=CHANNELS | {"http.other": busy})
         daemon = start()
         assert Api(daemon).say("hi") == "hello"
         eventually(lambda: "http.other failed, and restarts" in "".join(daemon.log))
     daemon.wait_for("http.other: listening")
 
 
-def test_a_drain_that_runs_out_tells_the_client_not_to_retry(served, server, start):
-    served.settings(daemon={"drain_seconds": 0.1})
+def test_a_drain_that_runs_out_tells_the_client_not_to_retry(live, server, start):
+    live.settings(daemon={"drain_seconds": 0.1})
     api, release = Api(start()), held(server)
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(api.say, "slow")

@@ -5,19 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from router.daemon.telegram import split
+from router.daemon.channels.telegram import split
 from router.testing import hand_over, op, reply
 from tests.daemon.bot_api import TOKEN, BotApi
 from tests.daemon.conftest import eventually
+from tests.support import stored_text
 
 
 @pytest.fixture
-def bot(served, monkeypatch):
+def bot(live, monkeypatch):
     monkeypatch.setenv("BOT", TOKEN)
     with BotApi() as api:
         owner = {"channel": "telegram.home", "agents": ["default", "chef"], "external_peers": [7]}
-        served.agents("chef")
-        served.settings(
+        live.agent("chef", role="The chef role")
+        live.settings(
             channels={"telegram.home": {"token_env": "BOT", "api_base": api.url}},
             peer_groups={"owner": owner | {"access": "write"}},
         )
@@ -25,8 +26,8 @@ def bot(served, monkeypatch):
         api.shutdown()
 
 
-def test_senders_match_by_id_and_a_group_chat_gets_no_access(served, server, bot, start):
-    served.entry("user_a", "A", "locker 4711")
+def test_senders_match_by_id_and_a_group_chat_gets_no_access(live, server, bot, start):
+    live.remember("A", "locker 4711")
     bot.receive("from an impostor", sender=8)
     bot.receive("in private")
     bot.receive("in a group", chat=-100)
@@ -40,7 +41,7 @@ def test_senders_match_by_id_and_a_group_chat_gets_no_access(served, server, bot
     assert bot.texts() == bot.texts(-100) == ["hello"]
     daemon.process.terminate()
     assert daemon.process.wait(30) == 0
-    assert "impostor" not in served.stored_text()
+    assert "impostor" not in stored_text(live)
 
 
 def test_a_long_reply_arrives_in_ordered_parts_despite_faults(server, bot, start):
@@ -70,7 +71,7 @@ def test_parts_fit_and_join_to_the_original(text):
 
 
 def test_killed_in_a_delegation_the_chat_gets_a_notice_and_nothing_runs_twice(
-    served, server, bot, start
+    live, server, bot, start
 ):
     killed = threading.Event()
     first = hand_over("chef") | {"ops": [op("write", "a.txt", content="x")]}
@@ -83,9 +84,9 @@ def test_killed_in_a_delegation_the_chat_gets_a_notice_and_nothing_runs_twice(
     daemon.process.wait()
     killed.set()
     start()
-    eventually(lambda: len(bot.sent) == 2 and not list(served.root.glob(".reyn/daemon/*/*.json")))
+    eventually(lambda: len(bot.sent) == 2 and not list(live.root.glob(".reyn/daemon/*/*.json")))
     assert ("restarted" in bot.texts()[0], bot.texts()[1]) == (True, "second answer")
-    assert len(served.events("tool_executed")) == 1
+    assert len(live.events("tool_executed")) == 1
 
 
 def test_a_refused_token_is_not_logged(bot, start, monkeypatch):
@@ -94,11 +95,11 @@ def test_a_refused_token_is_not_logged(bot, start, monkeypatch):
 
 
 def test_a_backlog_is_answered_in_order_and_a_guests_flood_gets_one_notice(
-    served, server, bot, start
+    live, server, bot, start
 ):
     groups = {"channel": "telegram.home", "agents": ["default"]}
     owner, guests = {"external_peers": [7], "access": "write"}, {"external_peers": ["*"]}
-    served.settings(
+    live.settings(
         peer_groups={"owner": groups | owner, "guests": groups | guests},
         daemon={"guest_messages_per_minute": 2},
     )
@@ -107,8 +108,6 @@ def test_a_backlog_is_answered_in_order_and_a_guests_flood_gets_one_notice(
         bot.receive(str(number))
         bot.receive(str(number), sender=9)
     start()
-    eventually(
-        lambda: len(bot.texts()) == 30 and not list(served.root.glob(".reyn/daemon/*/*.json"))
-    )
+    eventually(lambda: len(bot.texts()) == 30 and not list(live.root.glob(".reyn/daemon/*/*.json")))
     assert bot.texts() == [str(number) for number in range(30)]
     assert [text[:5] for text in bot.texts(9)] == ["0", "1", "Error"]

@@ -1,13 +1,12 @@
+import csv
+import io
 import json
 import random
 
 import pytest
-from click.testing import CliRunner
 
-from router.cli.main import reyn as app
-from router.errors import RouterError
-from router.evals.cases import as_csv
 from router.testing import hand_over, reply
+from tests.support import invoke
 
 SUBJECTS = {
     "billing": ["invoice", "refund", "payment", "charge", "receipt"],
@@ -15,6 +14,14 @@ SUBJECTS = {
     "default": ["poem", "weather", "joke", "recipe", "football"],
 }
 FORMS = ["help me with my {} {}", "a question about the {} {}", "please check the {} for {}"]
+
+
+def as_csv(rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [["message", "route", "history", "remember", "reply_contains"], *rows]
+    )
+    return text.getvalue()
 
 
 def labelled(count):
@@ -47,16 +54,16 @@ def by_subject(system, last):
 
 
 @pytest.fixture
-def run(served):
+def run(live):
     """Runs a command in this process, and returns its JSON with its `failure`, if any."""
-    served.agents("billing", "travel")
-    served.write("cases.csv", as_csv(labelled(30)))
+    live.agent("billing", role="The billing role")
+    live.agent("travel", role="The travel role")
+    live.write("cases.csv", as_csv(labelled(30)))
 
-    def invoke(command, file="cases.csv", *options):
-        arguments = [command, served.root / file, "--json", "--project", served.root, *options]
-        done = CliRunner().invoke(app, list(map(str, arguments)))
-        if not isinstance(done.exception, RouterError | SystemExit | None):
-            raise done.exception
-        return json.loads(done.stdout or "{}") | {"failure": str(done.exception or "")}
+    def with_json(command, file="cases.csv", *options):
+        stdout, failure = invoke(
+            command, live.root / file, "--json", "--project", live.root, *options
+        )
+        return json.loads(stdout or "{}") | {"failure": str(failure or "")}
 
-    return invoke
+    return with_json

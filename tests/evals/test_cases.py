@@ -9,8 +9,9 @@ from router.evals.splits import split
 ROUTES, AGENTS = ["default", "billing"], ["default", "billing", "far"]
 
 
-def load(site, name, text):
-    return load_cases(site.write(name, text), ROUTES, AGENTS)
+def load(reyn, name, text):
+    reyn.write(name, text)
+    return load_cases(reyn.root / name, ROUTES, AGENTS)
 
 
 @pytest.mark.parametrize(
@@ -30,8 +31,8 @@ def load(site, name, text):
         ("c.yaml", "- message: Order #1, late: why\n  route: billing\n  remember: no\n"),
     ],
 )
-def test_a_file_as_people_save_it(site, name, text):
-    (case,) = load(site, name, text)
+def test_a_file_as_people_save_it(reyn, name, text):
+    (case,) = load(reyn, name, text)
     assert (case.message, case.route, case.remember) == ("Order #1, late: why", "billing", False)
 
 
@@ -39,8 +40,8 @@ def test_a_file_as_people_save_it(site, name, text):
     "history",
     ['"user: a\nagent: b"', '"[""a"", ""b""]"', '"[{""role"": ""user"", ""text"": ""a""}, ""b""]"'],
 )
-def test_history(site, history):
-    (case,) = load(site, "c.csv", f"message,route,history\nhi,default,{history}")
+def test_history(reyn, history):
+    (case,) = load(reyn, "c.csv", f"message,route,history\nhi,default,{history}")
     assert [(m.role, m.text) for m in case.history] == [("user", "a"), ("agent", "b")]
 
 
@@ -61,16 +62,16 @@ def test_history(site, history):
         ("message,route\n", "no cases"),
     ],
 )
-def test_a_faulty_file_names_its_row(site, text, said):
+def test_a_faulty_file_names_its_row(reyn, text, said):
     with pytest.raises(InputError, match=said):
-        load(site, "c.csv", text)
+        load(reyn, "c.csv", text)
 
 
 @given(st.text(st.sampled_from("=+-@',;\"\n a")).filter(lambda text: text and text == text.strip()))
-def test_any_message_survives_a_spreadsheet_as_text(site, message):
+def test_any_message_survives_a_spreadsheet_as_text(reyn, message):
     text = as_csv([[message, "billing"]])
     assert text.splitlines()[1].removeprefix('"')[:1] not in ("=", "+", "-", "@")
-    assert load(site, "c.csv", text)[0].message == message
+    assert load(reyn, "c.csv", text)[0].message == message
 
 
 @given(

@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import signal
@@ -5,8 +6,7 @@ import subprocess
 import sys
 import time
 
-from router import Project
-from tests.support import CHECKOUT
+from tests.support import CHECKOUT, json_lines, printed, read
 
 # Each life is a fork, which spares hundreds of start-ups. It prints its id, then each reply.
 WRITER = """
@@ -35,11 +35,11 @@ for tag in sys.stdin:
 """
 
 
-def test_kill_9_at_random_points_of_two_writers_loses_nothing_acknowledged(site):
-    site.settings(chat={"max_history_messages": 4})
+def test_kill_9_at_random_points_of_two_writers_loses_nothing_acknowledged(reyn):
+    reyn.settings(chat={"max_history_messages": 4})
     chance, acknowledged = random.Random(7), []
     options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    command = [sys.executable, "-c", WRITER, site.root]
+    command = [sys.executable, "-c", WRITER, reyn.root]
     writers = [subprocess.Popen(command, cwd=CHECKOUT, **options) for _ in range(2)]
 
     def read_until(writer, start):
@@ -66,13 +66,15 @@ def test_kill_9_at_random_points_of_two_writers_loses_nothing_acknowledged(site)
         for writer in writers:
             writer.communicate(timeout=30)
 
-    entries = Project.open(site.root).memory("default").layers["shared"].entries()
+    entries = json.loads(printed(reyn, "memory", "list", "--json"))
     assert len(acknowledged) >= 200
-    assert {entry.name for entry in entries} >= set(acknowledged)
-    assert all(entry.body.endswith("END") for entry in entries)
-    assert len(entries) == len(list(site.root.glob(".reyn/memory/user_*.md")))
-    assert site.read(".reyn/memory/MEMORY.md").splitlines()[2:] == [e.index_line() for e in entries]
-    assert not list(site.root.glob(".reyn/memory/*.bak"))
-    history = site.history()
+    assert {entry["name"] for entry in entries} >= set(acknowledged)
+    assert all(entry["body"].endswith("END") for entry in entries)
+    assert len(entries) == len(list(reyn.root.glob(".reyn/memory/user_*.md")))
+    assert read(reyn, ".reyn/memory/MEMORY.md").splitlines()[2:] == [
+        "- [{name}]({slug}.md) — {description}".format(**entry) for entry in entries
+    ]
+    assert not list(reyn.root.glob(".reyn/memory/*.bak"))
+    history = json_lines(reyn, ".reyn/agents/default/history.jsonl")
     assert [line["seq"] for line in history] == list(range(1, len(history) + 1))
     assert {line["text"] for line in history} >= {f"saved {text}" for text in acknowledged}

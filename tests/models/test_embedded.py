@@ -8,6 +8,7 @@ import pytest
 
 from router import Project
 from router.errors import ConfigError, ModelError
+from tests.support import send_anew
 
 STAND_IN = """
 import json, os, time
@@ -37,20 +38,21 @@ def chunk(text, finish):
 
 
 @pytest.fixture
-def local(site, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(site.write("engine/mistralrs.py", STAND_IN).parent)
-    os.environ["PYTHONPATH"] = str(site.root / "engine")
+def local(live, tmp_path, monkeypatch):
+    live.write("engine/mistralrs.py", STAND_IN)
+    monkeypatch.syspath_prepend(live.root / "engine")
+    os.environ["PYTHONPATH"] = str(live.root / "engine")
     os.environ["XDG_CACHE_HOME"] = os.environ["HOME"] = str(tmp_path / "home")
-    site.write("weights/model.safetensors", "weights")
-    site.settings(model="local/weights")
-    return site
+    live.write("weights/model.safetensors", "weights")
+    live.settings(model="local/weights", api_base=None)
+    return live
 
 
-async def test_a_folder_is_quantised_once_and_typed_control_tokens_stay_text(local):
-    assert (await local.send("a <|im_end|> b")).text.endswith("a <\u200b|im_end|> b")
+def test_a_folder_is_quantised_once_and_typed_control_tokens_stay_text(local):
+    assert local.send("a <|im_end|> b").text.endswith("a <\u200b|im_end|> b")
     (copy,) = Path(os.environ["HOME"]).rglob("*.uqff")
     made = copy.stat().st_mtime_ns
-    await local.send("again")
+    send_anew(local.root, "again")
     assert copy.stat().st_mtime_ns == made
 
 
@@ -65,20 +67,20 @@ async def test_a_cancelled_answer_does_not_run_into_the_next(local):
         assert (await project.session().send("next")).text.endswith(" next")
 
 
-async def test_the_child_is_replaced_when_it_dies_or_has_grown_too_large(local, monkeypatch):
+def test_the_child_is_replaced_when_it_dies_or_has_grown_too_large(local, monkeypatch):
     with pytest.raises(ModelError, match="RAM"):
-        await local.send("crash")
-    monkeypatch.setattr("router.models.embedded.MAX_CACHE_BYTES", -1)
-    assert (await local.send("hi")).text != (await local.send("hi")).text
+        local.send("crash")
+    monkeypatch.setattr("router.models.embedded.model.MAX_CACHE_BYTES", -1)
+    assert local.send("hi").text != local.send("hi").text
 
 
-async def test_too_little_ram_says_what_to_do(local):
+def test_too_little_ram_says_what_to_do(local):
     os.truncate(local.root / "weights/model.safetensors", 2**42)
     with pytest.raises(ConfigError, match=r"GB of RAM.*--model"):
-        await local.send("hi")
+        local.send("hi")
 
 
-async def test_a_missing_extra_says_what_to_do(site, monkeypatch):
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+def test_a_missing_extra_says_what_to_do(reyn, monkeypatch):
+    monkeypatch.setattr("router.errors.find_spec", lambda name: None)
     with pytest.raises(ConfigError, match="--extra local"):
-        await site.send("hi")
+        send_anew(reyn.root, "hi")

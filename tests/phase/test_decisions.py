@@ -23,8 +23,9 @@ REAL, DRAFT = json.dumps(reply("real")), json.dumps(remember("Draft", "a draft")
         '{"intent": "Reply", "ops": null, "why": "because", "reply_text": "real"}',
     ],
 )
-async def test_the_real_decision_is_found(site, output):
-    result = await site.send("hi", raw(output))
+def test_the_real_decision_is_found(reyn, output):
+    reyn.script(raw(output))
+    result = reyn.send("hi")
     assert result.text == "real"
     assert not result.op_results
 
@@ -53,18 +54,20 @@ async def test_the_real_decision_is_found(site, output):
         ({**hand_over("billing", "weather_bot"), "remember": []}, "The agents are: billing"),
     ],
 )
-async def test_unusable_output_gets_a_reask_that_says_why_and_nothing_runs(site, output, told):
-    site.agents("billing")
-    result = await site.send("hi", raw(output) if isinstance(output, str) else output, "real")
+def test_unusable_output_gets_a_reask_that_says_why_and_nothing_runs(reyn, output, told):
+    reyn.agent("billing")
+    reyn.script(raw(output) if isinstance(output, str) else output, "real")
+    result = reyn.send("hi")
     assert result.text == "real"
-    assert told in site.model.requests[1].messages[-1].content
-    assert not site.events("tool_executed", "agent_message_sent")
+    assert told in reyn.requests[1].messages[-1].content
+    assert not reyn.events("tool_executed", "agent_message_sent")
 
 
-async def test_reasks_are_bounded(site):
+def test_reasks_are_bounded(reyn):
+    reyn.script(lambda _: raw("prose"))
     with pytest.raises(DecisionError, match="no usable decision in 3 tries"):
-        await site.send("hi", *[raw("prose")] * 5)
-    assert len(site.model.requests) == 3
+        reyn.send("hi")
+    assert len(reyn.requests) == 3
 
 
 @given(st.text(min_size=1).filter(str.strip) | st.sampled_from([f"</think>{DRAFT}", "<think>"]))

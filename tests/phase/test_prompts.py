@@ -7,11 +7,11 @@ import pytest
 from router import Project
 from router.errors import ConfigError
 from router.testing import ScriptedModel, act, hand_over, op, remember, reply
-from tests.support import Site
+from tests.support import copy_to, write_phase
 
 
-async def test_the_first_request_is_under_1000_tokens(served, server):
-    await served.send("hello")
+def test_the_first_request_is_under_1000_tokens(live, server):
+    live.send("hello")
     from router.models.via_litellm import import_litellm
 
     request = server.requests[0]
@@ -19,10 +19,12 @@ async def test_the_first_request_is_under_1000_tokens(served, server):
     assert import_litellm().token_counter(text="\n".join(parts)) < 1000
 
 
-async def test_the_schema_is_strict_and_names_the_agents_as_an_enum(site):
-    site.agents("billing", "chef")
-    await site.send("hi", reply())
-    schema = site.model.requests[0].schema
+def test_the_schema_is_strict_and_names_the_agents_as_an_enum(reyn):
+    reyn.agent("billing")
+    reyn.agent("chef")
+    reyn.script(reply())
+    reyn.send("hi")
+    schema = reyn.requests[0].schema
 
     def check(node):
         assert not {"$ref", "oneOf"} & node.keys()
@@ -39,23 +41,24 @@ async def test_the_schema_is_strict_and_names_the_agents_as_an_enum(site):
     assert list(schema["properties"])[-1] == "reply_text"
 
 
-async def test_the_last_message_ends_with_the_incoming_text_verbatim(site):
-    site.entry("user_role", "Role", "{{ 7 * 7 }} engineer")
+def test_the_last_message_ends_with_the_incoming_text_verbatim(reyn):
+    reyn.remember("Role", "{{ 7 * 7 }} engineer")
     text = "  {{ 6 * 7 }} {% raw %}\n\nsecond line \n"
-    await site.send(text, reply())
-    last = site.model.requests[0].messages[-1]
+    reyn.script(reply())
+    reyn.send(text)
+    last = reyn.requests[0].messages[-1]
     assert last.role == "user"
     assert last.content.endswith(f"\n{text}")
     assert "{{ 7 * 7 }} engineer" in last.content
 
 
-async def test_requests_are_the_same_in_any_folder_and_start_with_stable_text(tmp_path):
+async def test_requests_are_the_same_in_any_folder_and_start_with_stable_text(reyn, tmp_path):
+    reyn.agent("b", role="Second")
+    reyn.agent("a", role="First")
     requests = []
-    for name in ("one", "two"):
-        site = Site(tmp_path / name)
-        site.agents("b", "a")
+    for root in (copy_to(reyn, tmp_path / "other"), reyn.root):
         model = ScriptedModel(default=[remember("Pet", "a cat"), reply()])
-        async with Project.open(site.root, model=model, today=lambda: date(2030, 5, 6)) as project:
+        async with Project.open(root, model=model, today=lambda: date(2030, 5, 6)) as project:
             await project.session().send("I have a cat")
             await project.session().send("hi")
         requests.append(model.requests)
@@ -66,20 +69,22 @@ async def test_requests_are_the_same_in_any_folder_and_start_with_stable_text(tm
     assert ".reyn/agents/default/memory" in before.prompt
 
 
-async def test_identity_is_private_and_peers_see_one_line_of_a_role(site):
-    site.agents("chef", role="Cooks\nSecret sauce")
-    site.write(".reyn/agents/chef/IDENTITY.md", "Grumpy")
-    site.write("REYN.md", "A restaurant")
-    await site.send("hi", hand_over("chef"), chef=[reply()])
-    front, chef = (request.prompt for request in site.model.requests)
+def test_identity_is_private_and_peers_see_one_line_of_a_role(reyn):
+    reyn.agent("chef", role="Cooks\nSecret sauce")
+    reyn.write(".reyn/agents/chef/IDENTITY.md", "Grumpy")
+    reyn.write("REYN.md", "A restaurant")
+    reyn.script(hand_over("chef"), chef=[reply()])
+    reyn.send("hi")
+    front, chef = (request.prompt for request in reyn.requests)
     assert [word in front for word in ("Cooks", "restaurant", "sauce", "Grumpy")] == [1, 1, 0, 0]
     assert all(word in chef for word in ("Cooks", "restaurant", "sauce", "Grumpy"))
 
 
-async def test_a_project_file_replaces_the_bundled_one_of_that_name(site):
-    site.write("prompts/classify.j2", "\ufeffBe {{ chat_id }}. {{ memory_index.status }}\r\n")
-    await site.send("hi", act(op("glob", "*")), reply())
-    classify, acting = site.model.requests
+def test_a_project_file_replaces_the_bundled_one_of_that_name(reyn):
+    reyn.write("prompts/classify.j2", "\ufeffBe {{ chat_id }}. {{ memory_index.status }}\r\n")
+    reyn.script(act(op("glob", "*")), reply())
+    reyn.send("hi")
+    classify, acting = reyn.requests
     assert [m.content for m in classify.messages] == ["Be default. not_found", "hi"]
     assert "JSON" in acting.messages[0].content
 
@@ -88,16 +93,16 @@ async def test_a_project_file_replaces_the_bundled_one_of_that_name(site):
     "template",
     ["x\n{{ nosuch }}", "x\n{% if %}", "x\n{{ ''.__class__.__mro__ }}", "x\n{{ 1 / 0 }}"],
 )
-async def test_a_broken_template_names_its_file_and_line(site, template):
-    site.write("prompts/classify.j2", template)
+def test_a_broken_template_names_its_file_and_line(reyn, template):
+    reyn.write("prompts/classify.j2", template)
     with pytest.raises(ConfigError, match=re.escape("prompts/classify.j2, line 2")):
-        await site.send("hi", reply())
+        reyn.send("hi")
 
 
-async def test_a_template_includes_nothing_outside_the_prompt_folders(site):
-    site.write("prompts/classify.j2", "{% include '../reyn.yaml' %}")
+def test_a_template_includes_nothing_outside_the_prompt_folders(reyn):
+    reyn.write("prompts/classify.j2", "{% include '../reyn.yaml' %}")
     with pytest.raises(ConfigError, match="there is no prompt"):
-        await site.send("hi", reply())
+        reyn.send("hi")
 
 
 @pytest.mark.parametrize(
@@ -113,23 +118,25 @@ async def test_a_template_includes_nothing_outside_the_prompt_folders(site):
         ({"model": "nosuch"}, "phases/act.md: model"),
     ],
 )
-def test_a_bad_phase_is_refused_before_anything_runs(site, fields, message):
-    site.phase("act", **fields)
+def test_a_bad_phase_is_refused_before_anything_runs(reyn, fields, message):
+    write_phase(reyn, "act", **fields)
     with pytest.raises(ConfigError, match=re.escape(message)):
-        Project.open(site.root)
+        Project.open(reyn.root)
 
 
-async def test_very_many_agents_are_not_an_enum_and_can_still_be_reached(site):
-    site.agents(*(f"agent{number}" for number in range(251)))
-    result = await site.send("hi", hand_over("agent250"), agent250=["Here"])
+def test_very_many_agents_are_not_an_enum_and_can_still_be_reached(reyn):
+    for number in range(251):
+        reyn.agent(f"agent{number}")
+    reyn.script(hand_over("agent250"), agent250=["Here"])
+    result = reyn.send("hi")
     assert result.route == ["default", "agent250"]
-    assert "agent250" not in str(site.model.requests[0].schema)
+    assert "agent250" not in str(reyn.requests[0].schema)
 
 
-async def test_declared_topics_narrow_the_schema_to_what_is_possible(site):
-    site.agents("chef")
-    site.phase("classify", allowed_ops=["read"])
-    site.write(
+def test_declared_topics_narrow_the_schema_to_what_is_possible(reyn):
+    reyn.agent("chef")
+    write_phase(reyn, "classify", allowed_ops=["read"])
+    reyn.write(
         "prompts/classify.j2",
         """{{ topic("chat", "joke", intent="reply") }}
         {{ topic("fact", intent="reply", remember=true) }}
@@ -137,8 +144,9 @@ async def test_declared_topics_narrow_the_schema_to_what_is_possible(site):
         {{ topic("rain", intent="delegate", to="weather") }}
         {{ topic("file", intent="act", ops=[{"read": [], "write": []}]) }}""",
     )
-    await site.send("hi", reply())
-    branches = [branch["properties"] for branch in site.model.requests[0].schema["anyOf"]]
+    reyn.script(reply())
+    reyn.send("hi")
+    branches = [branch["properties"] for branch in reyn.requests[0].schema["anyOf"]]
     assert [branch["topic"]["enum"] for branch in branches] == [
         ["chat", "joke"],
         ["food"],
@@ -157,23 +165,25 @@ async def test_declared_topics_narrow_the_schema_to_what_is_possible(site):
         ("What did I write in a.txt?", ["read"], ["write"]),
     ],
 )
-async def test_a_small_model_is_offered_only_what_the_message_could_mean(
-    site, message, offered, withheld
+def test_a_small_model_is_offered_only_what_the_message_could_mean(
+    reyn, message, offered, withheld
 ):
-    site.agents("chef")
-    site.settings(model="tiny", models={"tiny": {"model": "a/b", "small": True}})
-    await site.send(message, reply())
-    schema = json.dumps(site.model.requests[0].schema)
+    reyn.agent("chef", role="Cooks")
+    reyn.settings(model="tiny", models={"tiny": {"model": "a/b", "small": True}})
+    reyn.script(reply())
+    reyn.send(message)
+    schema = json.dumps(reyn.requests[0].schema)
     assert all(word in schema for word in offered)
     assert not any(word in schema for word in withheld)
 
 
-async def small_model_branches(site, message):
-    site.settings(model="small", models={"small": {"model": "openai/m", "small": True}})
-    site.entry("user_allergy", "Allergy", "The user is allergic to peanuts")
-    site.entry("user_language", "Language", "The user speaks Welsh")
-    await site.send(message, reply())
-    branches = (branch["properties"] for branch in site.model.requests[0].schema["anyOf"])
+def small_model_branches(reyn, message):
+    reyn.settings(model="small", models={"small": {"model": "openai/m", "small": True}})
+    reyn.remember("Allergy", "The user is allergic to peanuts")
+    reyn.remember("Language", "The user speaks Welsh")
+    reyn.script(reply())
+    reyn.send(message)
+    branches = (branch["properties"] for branch in reyn.requests[0].schema["anyOf"])
     return {topic: branch for branch in branches for topic in branch["topic"]["enum"]}
 
 
@@ -187,8 +197,8 @@ async def small_model_branches(site, message):
         ("What is Welsh?", None),
     ],
 )
-async def test_a_small_model_must_quote_the_entry_that_answers(site, question, answers):
-    branches = await small_model_branches(site, question)
+def test_a_small_model_must_quote_the_entry_that_answers(reyn, question, answers):
+    branches = small_model_branches(reyn, question)
     assert branches["question about me"]["reply_text"].get("enum") == answers
 
 
@@ -196,14 +206,14 @@ async def test_a_small_model_must_quote_the_entry_that_answers(site, question, a
     ("message", "deletes"),
     [("Forget my language", True), ("Forget my age", False), ("Forget what you know", False)],
 )
-async def test_a_small_model_may_forget_only_the_entry_that_is_meant(site, message, deletes):
-    branch = (await small_model_branches(site, message))["forget"]
+def test_a_small_model_may_forget_only_the_entry_that_is_meant(reyn, message, deletes):
+    branch = (small_model_branches(reyn, message))["forget"]
     assert ("user_language.md" in str(branch), "allergy" in str(branch)) == (deletes, False)
 
 
 @pytest.mark.parametrize(
     ("message", "offered"), [("What does a.txt say?", False), ("Why is site.css slow?", True)]
 )
-async def test_a_small_model_cannot_hand_over_the_reading_of_a_file(site, message, offered):
-    site.agents("web")
-    assert ("web" in await small_model_branches(site, message)) == offered
+def test_a_small_model_cannot_hand_over_the_reading_of_a_file(reyn, message, offered):
+    reyn.agent("web", role="Websites")
+    assert ("web" in small_model_branches(reyn, message)) == offered

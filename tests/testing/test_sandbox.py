@@ -1,7 +1,10 @@
+import os
 from contextlib import suppress
 
 import pytest
+import yaml
 
+from router import PastMessage
 from router.errors import InputError, ModelError, RouterError
 from router.testing import (
     MismatchError,
@@ -16,7 +19,7 @@ from router.testing import (
     raw,
     remember,
 )
-from tests.support import Site
+from tests.support import copy_to, printed, send_anew, stored_text, write_phase
 
 
 def test_route_memory_files_history_and_events_are_plain_values(reyn):
@@ -38,6 +41,35 @@ async def test_async_and_a_function_of_the_request(reyn):
     assert [(await reyn.asend(text)).text for text in "ab"] == ["A", "B"]
     with pytest.raises(InputError, match="asend"):
         reyn.send("c")
+
+
+def test_a_turns_options_reach_the_session(reyn):
+    shown, events = [], []
+    reyn.script("Hello")
+    earlier = [PastMessage("user", "earlier"), PastMessage("agent", "yes")]
+    reyn.send("hi", on_text=shown.append, on_event=events.append, history=earlier)
+    assert "".join(shown) == "Hello"
+    assert [event.type for event in events] == [event["type"] for event in reyn.events()]
+    assert (reyn.requests[0].messages[1].content, reyn.history()) == ("earlier", [])
+
+
+def test_a_cassettes_turn_streams_too(live, tmp_path):
+    shown = []
+    with Sandbox(live.root, record="all") as sandbox:
+        sandbox.cassette(tmp_path / "c.yaml")
+        sandbox.send("hi", on_text=shown.append)
+    assert "".join(shown) == "hello"
+
+
+def test_a_blank_sandbox_is_a_project_whose_empty_settings_are_no_input(reyn, server, tmp_path):
+    assert send_anew(reyn.root, "hi", ScriptedModel("Hello")).text == "Hello"
+    assert "default" in printed(reyn, "agent", "list")
+    os.environ["HOSTED_VLLM_API_BASE"] = server.url
+    with Sandbox(record="all") as sandbox:
+        sandbox.agent("default", model="hosted_vllm/test")
+        sandbox.cassette(file := tmp_path / "c.yaml")
+        sandbox.send("hi")
+    assert "reyn.yaml" not in yaml.safe_load(file.read_text())["inputs"]
 
 
 def test_raw_text_errors_and_delays_meet_the_real_runtime(reyn):
@@ -79,34 +111,35 @@ def test_an_unused_step_names_the_agent_and_phase_and_the_folder_goes():
         pass
 
 
-def test_live_calls_are_off_unless_asked_for(served, server):
-    with pytest.raises(MismatchError, match="live calls are off"), Sandbox(served.root) as sandbox:
+def test_live_calls_are_off_unless_asked_for(live, server):
+    with pytest.raises(MismatchError, match="live calls are off"), Sandbox(live.root) as sandbox:
         sandbox.send("hi")
     assert not server.requests
-    with Sandbox(served.root, live=True) as sandbox:
+    with Sandbox(live.root, live=True) as sandbox:
         assert [sandbox.send("hi").text for _ in range(2)] == ["hello"] * 2
 
 
-async def test_a_copy_has_the_definitions_but_no_private_state_and_leaves_the_original(site):
-    site.agents("chef")
-    site.topology("pair", "network", ["default", "chef"])
-    site.write("prompts/classify.j2", "Own wording. {{ available_agents }} {{ memory_index }}")
-    site.phase("classify", permissions={"file.read": [{"path": "{project}/guide"}]})
-    site.write("guide/a.md", "the guide")
-    site.write(".env", "A_KEY=private-key")
-    site.write(".reyn/agents/default/workspace/a.txt", "private file")
-    site.entry("user_x", "X", "private fact")
-    await site.send("private talk", "private answer")
-    before = site.stored_text()
-    with Sandbox(site.root) as sandbox:
+def test_a_copy_has_the_definitions_but_no_private_state_and_leaves_the_original(reyn):
+    reyn.agent("chef", role="The chef role")
+    reyn.topology("pair", "network", ["default", "chef"])
+    reyn.write("prompts/classify.j2", "Own wording. {{ available_agents }} {{ memory_index }}")
+    write_phase(reyn, "classify", permissions={"file.read": [{"path": "{project}/guide"}]})
+    reyn.write("guide/a.md", "the guide")
+    reyn.write(".env", "A_KEY=private-key")
+    reyn.file("a.txt", "private file")
+    reyn.remember("X", "private fact")
+    reyn.script("private answer")
+    reyn.send("private talk")
+    before = stored_text(reyn)
+    with Sandbox(reyn.root) as sandbox:
         sandbox.script(act(op("read", ".reyn/../guide/a.md")), "OK")
-        assert (await sandbox.asend("hi")).op_results[0].content == "the guide"
+        assert sandbox.send("hi").op_results[0].content == "the guide"
         assert "Own wording" in sandbox.requests[0].prompt
         assert "The chef role" in sandbox.requests[0].prompt
         assert not [
             p for p in sandbox.root.rglob("*") if p.is_file() and "private" in p.read_text()
         ]
-    assert site.stored_text() == before
+    assert stored_text(reyn) == before
 
 
 @pytest.mark.parametrize("path", ["../x", "/tmp/x", "a/../../x"])
@@ -115,9 +148,8 @@ def test_a_sandbox_writes_only_inside_itself(reyn, path):
         reyn.write(path, "x")
 
 
-def test_a_copy_leaves_out_git_wherever_the_project_lies(tmp_path):
-    site = Site(tmp_path / "workspaces" / "app")
-    site.write("prompts/.git/config", "private")
-    site.write("prompts/extra.j2", "wording")
-    with Sandbox(site.root) as copy:
+def test_a_copy_leaves_out_git_wherever_the_project_lies(reyn, tmp_path):
+    reyn.write("prompts/.git/config", "private")
+    reyn.write("prompts/extra.j2", "wording")
+    with Sandbox(copy_to(reyn, tmp_path / "workspaces/app")) as copy:
         assert [path.name for path in (copy.root / "prompts").iterdir()] == ["extra.j2"]

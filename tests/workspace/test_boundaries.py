@@ -2,24 +2,29 @@ import json
 import re
 
 import pytest
+import yaml
 
 from router import Project
 from router.errors import ConfigError
 from router.testing import Sandbox, ScriptedModel, act, op, remember, reply
+from tests.support import cli, copy_to, send_anew
 
 WRITERS = ".reyn/agents/writer/workspace"
 
 
-def profile(site, **fields):
-    site.agents("writer")
-    site.agents("default", **fields)
-    site.write(f"{WRITERS}/draft.txt", "a draft")
+def profile(reyn, **fields):
+    reyn.agent("writer")
+    reyn.agent("default", **fields)
+    reyn.file("draft.txt", "a draft", agent="writer")
 
 
-async def statuses(site, *ops, approve=None):
-    site.model = ScriptedModel(act(*ops), reply())
-    async with Project.open(site.root, model=site.model) as project:
-        result = await project.session().send("go", approve=approve)
+def statuses(reyn, *ops, approve=None):
+    reyn.script(act(*ops), reply())
+    return [r.status for r in reyn.send("go", approve=approve).op_results]
+
+
+def unconfined_statuses(root, *ops, approve=None):
+    result = send_anew(root, "go", ScriptedModel(act(*ops), reply()), approve=approve)
     return [r.status for r in result.op_results]
 
 
@@ -36,15 +41,15 @@ async def yes(approval):
         ("read_write", "ok ok"),
     ],
 )
-async def test_a_siblings_workspace_is_open_only_as_granted(site, granted, expected):
-    profile(site, workspace={"access": {"writer": granted} if granted else {}})
+def test_a_siblings_workspace_is_open_only_as_granted(reyn, granted, expected):
+    profile(reyn, workspace={"access": {"writer": granted} if granted else {}})
     ops = op("read", f"{WRITERS}/draft.txt"), op("write", f"{WRITERS}/new.txt", content="x")
-    assert await statuses(site, *ops, approve=yes) == expected.split()
-    assert (WRITERS in site.model.requests[0].prompt) == bool(granted)
+    assert statuses(reyn, *ops, approve=yes) == expected.split()
+    assert (WRITERS in reyn.requests[0].prompt) == bool(granted)
 
 
-async def test_supervised_asks_before_any_other_write_and_denies_with_nobody_to_ask(site, tmp_path):
-    profile(site, workspace={"path": str(tmp_path / "code")})
+def test_supervised_asks_before_any_other_write_and_denies_with_nobody_to_ask(reyn, tmp_path):
+    profile(reyn, workspace={"path": str(tmp_path / "code")})
     asked = []
 
     async def only_a(approval):
@@ -53,8 +58,8 @@ async def test_supervised_asks_before_any_other_write_and_denies_with_nobody_to_
 
     ops = [op("write", "x.txt", content=text) for text in "ab"]
     ops.append(op("write", ".reyn/memory/user_a.md", content="fact"))
-    assert await statuses(site, *ops) == ["denied", "denied", "ok"]
-    assert await statuses(site, *ops, approve=only_a) == ["ok", "denied", "ok"]
+    assert unconfined_statuses(reyn.root, *ops) == ["denied", "denied", "ok"]
+    assert unconfined_statuses(reyn.root, *ops, approve=only_a) == ["ok", "denied", "ok"]
     assert asked == [("write", f"{tmp_path}/code/x.txt", text) for text in "ab"]
     assert (tmp_path / "code/x.txt").read_text() == "a"
 
@@ -69,25 +74,26 @@ async def test_supervised_asks_before_any_other_write_and_denies_with_nobody_to_
         ("full", False, "ok ok ok"),
     ],
 )
-async def test_levels_and_the_jail(site, tmp_path, level, unrestricted, expected):
+def test_levels_and_the_jail(reyn, tmp_path, level, unrestricted, expected):
     outside, listed = tmp_path / "outside.txt", tmp_path / "secrets/a.txt"
     outside.write_text("x")
-    site.settings(risk_profiles={"r": {"level": level, "forbidden_paths": [str(listed.parent)]}})
-    profile(site, risk_profile="r", workspace={"unrestricted_filesystem": unrestricted})
+    reyn.settings(risk_profiles={"r": {"level": level, "forbidden_paths": [str(listed.parent)]}})
+    profile(reyn, risk_profile="r", workspace={"unrestricted_filesystem": unrestricted})
     ops = (
         op("write", "a", content=""),
         op("read", str(outside)),
         op("write", str(outside), content="y"),
     )
-    assert await statuses(site, *ops) == expected.split()
-    closed = [listed, "/etc/passwd", site.root / "reyn.yaml", tmp_path / "other/.reyn/memory/a.md"]
-    closed += [site.root / ".reyn/agents/writer/memory/a.md", site.root / ".reyn/spend/x.jsonl"]
-    assert set(await statuses(site, *(op("read", str(p)) for p in closed))) == {"denied"}
+    root = copy_to(reyn, tmp_path / "project")
+    assert unconfined_statuses(root, *ops) == expected.split()
+    closed = [listed, "/etc/passwd", root / "reyn.yaml", tmp_path / "other/.reyn/memory/a.md"]
+    closed += [root / ".reyn/agents/writer/memory/a.md", root / ".reyn/spend/x.jsonl"]
+    assert set(unconfined_statuses(root, *(op("read", str(p)) for p in closed))) == {"denied"}
 
 
-async def test_a_workspace_around_the_project_opens_none_of_its_state(site):
-    site.settings(risk_profiles={"r": {"level": "full", "forbidden_paths": [".reyn/memory"]}})
-    profile(site, risk_profile="r", workspace={"path": ".."})
+def test_a_workspace_around_the_project_opens_none_of_its_state(reyn, tmp_path):
+    reyn.settings(risk_profiles={"r": {"level": "full", "forbidden_paths": [".reyn/memory"]}})
+    profile(reyn, risk_profile="r", workspace={"path": ".."})
     paths = [
         "project/.reyn/agents/writer/profile.yaml",
         "project/.env",
@@ -95,25 +101,28 @@ async def test_a_workspace_around_the_project_opens_none_of_its_state(site):
         "project/a",
     ]
     ops = [op("write", path, content="x") for path in paths]
-    assert await statuses(site, *ops) == ["denied"] * 3 + ["ok"]
+    root = copy_to(reyn, tmp_path / "project")
+    assert unconfined_statuses(root, *ops) == ["denied"] * 3 + ["ok"]
 
 
-async def test_a_siblings_memory_is_read_only_and_attributed(site):
-    profile(site, workspace={"read_memory_from": ["writer"]})
-    entry = site.entry("user_style", "Style", "Short words", folder=".reyn/agents/writer/memory")
-    path = str(entry.relative_to(site.root))
+def test_a_siblings_memory_is_read_only_and_attributed(reyn):
+    profile(reyn, workspace={"read_memory_from": ["writer"]})
+    reyn.remember("Style", "Short words", agent="writer")
+    path = ".reyn/agents/writer/memory/user_style.md"
     ops = op("read", path), op("write", path, content="x"), op("delete", path)
-    assert await statuses(site, *ops, approve=yes) == ["ok", "denied", "denied"]
-    assert "(agent: writer, read-only)\n\n- [Style]" in site.model.requests[0].prompt
-    await site.send("hi", remember("Mine", "default's own", layer="agent"))
-    await site.send("hi", reply(), agent="writer")
-    assert "default's own" not in site.model.requests[0].prompt
+    assert statuses(reyn, *ops, approve=yes) == ["ok", "denied", "denied"]
+    assert "(agent: writer, read-only)\n\n- [Style]" in reyn.requests[0].prompt
+    reyn.script(remember("Mine", "default's own", layer="agent"))
+    reyn.send("hi")
+    reyn.script(reply())
+    reyn.send("hi", agent="writer")
+    assert "default's own" not in reyn.requests[-1].prompt
 
 
-def test_a_test_or_replay_writes_nothing_outside_however_trusted_the_agent(site, tmp_path):
-    site.settings(risk_profiles={"r": {"level": "full"}})
-    profile(site, risk_profile="r", workspace={"path": str(tmp_path / "code")})
-    with Sandbox(site.root) as sandbox:
+def test_a_test_or_replay_writes_nothing_outside_however_trusted_the_agent(reyn, tmp_path):
+    reyn.settings(risk_profiles={"r": {"level": "full"}})
+    profile(reyn, risk_profile="r", workspace={"path": str(tmp_path / "code")})
+    with Sandbox(copy_to(reyn, tmp_path / "project")) as sandbox:
         sandbox.script(
             act(op("write", "a", content="x"), op("write", str(tmp_path / "b"), content="x")), "OK"
         )
@@ -157,16 +166,16 @@ HTTP = {"http.main": {"tokens": {"me": "MINE"}}}
         ),
     ],
 )
-def test_settings_that_make_no_sense_are_refused_by_their_dotted_key(site, fields, settings, said):
-    profile(site, **fields)
-    site.settings(**settings)
+def test_settings_that_make_no_sense_are_refused_by_their_dotted_key(reyn, fields, settings, said):
+    profile(reyn, **fields)
+    reyn.write("reyn.yaml", yaml.safe_dump(settings))
     with pytest.raises(ConfigError, match=re.escape(said)):
-        Project.open(site.root)
+        Project.open(reyn.root)
 
 
-def test_agent_show_says_what_and_why(site):
-    profile(site, workspace={"access": {"writer": "read_write"}, "read_memory_from": ["writer"]})
-    shown = json.loads(site.reyn("agent", "show", "default", "--json").stdout)
+def test_agent_show_says_what_and_why(reyn):
+    profile(reyn, workspace={"access": {"writer": "read_write"}, "read_memory_from": ["writer"]})
+    shown = json.loads(cli(reyn.root, "agent", "show", "default", "--json").stdout)
     assert {"what": ".reyn/agents/writer/memory", "why": "read_memory_from"} in shown["reads"]
     assert (
         shown["writes"][-1]["why"] == "workspace.access to writer; asks first, at level supervised"

@@ -1,4 +1,5 @@
 import os
+import stat
 
 import pytest
 
@@ -7,13 +8,14 @@ from router.testing import act, op, reply
 WORKSPACE = ".reyn/agents/default/workspace"
 
 
-async def run(site, *ops):
-    return (await site.send("do it", act(*ops), reply())).op_results
+def run(reyn, *ops):
+    reyn.script(act(*ops), reply())
+    return reyn.send("do it").op_results
 
 
-async def test_write_edit_read_glob_delete(site):
-    results = await run(
-        site,
+def test_write_edit_read_glob_delete(reyn):
+    results = run(
+        reyn,
         op("write", "notes/a.txt", content="one\ntwo\nthree\n"),
         op("edit", "notes/a.txt", old_string="two", new_string="2"),
         op("read", "notes/a.txt", offset=1, limit=1),
@@ -27,12 +29,13 @@ async def test_write_edit_read_glob_delete(site):
     assert results[2].next_offset == 2
 
 
-async def test_an_edit_keeps_line_ends_and_mode(site):
-    file = site.write(f"{WORKSPACE}/run.sh", b"a\r\nb\r\nc\r\n")
+def test_an_edit_keeps_line_ends_and_mode(reyn):
+    reyn.file("run.sh", b"a\r\nb\r\nc\r\n")
+    file = reyn.root / WORKSPACE / "run.sh"
     file.chmod(0o700)
-    await run(site, op("edit", "run.sh", old_string="a\nb", new_string="x\ny"))
+    run(reyn, op("edit", "run.sh", old_string="a\nb", new_string="x\ny"))
     assert file.read_bytes() == b"x\r\ny\r\nc\r\n"
-    assert os.access(file, os.X_OK)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o700
 
 
 @pytest.mark.parametrize(
@@ -48,64 +51,65 @@ async def test_an_edit_keeps_line_ends_and_mode(site):
         (op("regenerate_index", "."), "output_path"),
     ],
 )
-async def test_a_bad_op_is_an_error_that_says_why(site, bad, reason):
-    site.write(f"{WORKSPACE}/twice.txt", "aa")
-    site.write(f"{WORKSPACE}/binary", b"\xff\xfe")
-    os.mkfifo(site.root / WORKSPACE / "pipe")
-    (result,) = await run(site, bad)
+def test_a_bad_op_is_an_error_that_says_why(reyn, bad, reason):
+    reyn.file("twice.txt", "aa")
+    reyn.file("binary", b"\xff\xfe")
+    os.mkfifo(reyn.root / WORKSPACE / "pipe")
+    (result,) = run(reyn, bad)
     assert result.status == "error"
     assert reason in result.content
-    assert site.read(f"{WORKSPACE}/twice.txt") == "aa"
+    assert reyn.files()["twice.txt"] == "aa"
 
 
 @pytest.mark.parametrize("order", [1, -1])
-async def test_a_move_whose_write_fails_keeps_the_original(site, order):
-    file = site.write(f"{WORKSPACE}/a.txt", "only copy")
-    await run(site, *[op("write", "../b.txt", content="only copy"), op("delete", "a.txt")][::order])
-    assert file.exists()
+def test_a_move_whose_write_fails_keeps_the_original(reyn, order):
+    reyn.file("a.txt", "only copy")
+    run(reyn, *[op("write", "../b.txt", content="only copy"), op("delete", "a.txt")][::order])
+    assert reyn.files() == {"a.txt": "only copy"}
 
 
-async def test_deleting_a_link_keeps_its_target(site):
-    target = site.write(f"{WORKSPACE}/target.txt", "x")
+def test_deleting_a_link_keeps_its_target(reyn):
+    reyn.file("target.txt", "x")
+    target = reyn.root / WORKSPACE / "target.txt"
     (link := target.with_name("link.txt")).symlink_to(target)
-    await run(site, op("delete", "link.txt"))
+    run(reyn, op("delete", "link.txt"))
     assert (target.exists(), link.is_symlink()) == (True, False)
 
 
-async def test_a_long_file_is_read_in_pages(site):
-    site.settings(chat={"result_tokens": 100})
-    site.write(f"{WORKSPACE}/long.txt", "".join(f"line {n}\n" for n in range(1000)))
-    (first,) = await run(site, op("read", "long.txt"))
-    assert f"offset {first.next_offset}" in site.model.requests[1].messages[-1].content
-    (second,) = await run(site, op("read", "long.txt", offset=first.next_offset))
-    assert site.read(f"{WORKSPACE}/long.txt").startswith(first.content + second.content)
+def test_a_long_file_is_read_in_pages(reyn):
+    reyn.settings(chat={"result_tokens": 100})
+    reyn.file("long.txt", "".join(f"line {n}\n" for n in range(1000)))
+    (first,) = run(reyn, op("read", "long.txt"))
+    assert f"offset {first.next_offset}" in reyn.requests[1].messages[-1].content
+    (second,) = run(reyn, op("read", "long.txt", offset=first.next_offset))
+    assert reyn.files()["long.txt"].startswith(first.content + second.content)
 
 
-async def test_regenerate_index_lists_any_folder_by_plain_substitution(site):
-    site.write(f"{WORKSPACE}/posts/b.md", "---\ntitle: Two: {slug}\ncontent: x\n---\n")
-    site.write(f"{WORKSPACE}/posts/a.md", "---\ntitle: One\n---\n")
-    site.write(f"{WORKSPACE}/posts/deep/c.md", "---\ntitle: Deep\n---\n")
+def test_regenerate_index_lists_any_folder_by_plain_substitution(reyn):
+    reyn.file("posts/b.md", "---\ntitle: Two: {slug}\ncontent: x\n---\n")
+    reyn.file("posts/a.md", "---\ntitle: One\n---\n")
+    reyn.file("posts/deep/c.md", "---\ntitle: Deep\n---\n")
     template = "{slug}: {title} {title.__class__} {{ 7*7 }}"
     index = op("regenerate_index", "posts", output_path="posts/INDEX.md", entry_template=template)
-    await run(site, {**index, "header": "# Posts\n\n"}, {**index, "header": "# Posts\n\n"})
-    assert site.read(f"{WORKSPACE}/posts/INDEX.md") == (
+    run(reyn, {**index, "header": "# Posts\n\n"}, {**index, "header": "# Posts\n\n"})
+    assert reyn.files()["posts/INDEX.md"] == (
         "# Posts\n\na: One {title.__class__} {{ 7*7 }}\n"
         "b: Two: {slug} {title.__class__} {{ 7*7 }}\n"
     )
 
 
-async def test_a_line_longer_than_the_budget_is_marked_as_cut(site):
-    site.write(f"{WORKSPACE}/wide.txt", "x" * 30_000)
-    (result,) = await run(site, op("read", "wide.txt"))
+def test_a_line_longer_than_the_budget_is_marked_as_cut(reyn):
+    reyn.file("wide.txt", "x" * 30_000)
+    (result,) = run(reyn, op("read", "wide.txt"))
     assert (result.cut, result.next_offset) == (True, None)
-    assert "cut short" in site.model.requests[1].messages[-1].content
+    assert "cut short" in reyn.requests[1].messages[-1].content
 
 
-async def test_a_redacted_secret_is_not_written_over_the_real_one(site):
-    site.write(".env", "MY_KEY=abcdefgh12345")
-    site.write(f"{WORKSPACE}/conf", "k=abcdefgh12345\nn=1")
-    (read,) = await run(site, op("read", "conf"))
+def test_a_redacted_secret_is_not_written_over_the_real_one(reyn):
+    reyn.write(".env", "MY_KEY=abcdefgh12345")
+    reyn.file("conf", "k=abcdefgh12345\nn=1")
+    (shown,) = run(reyn, op("read", "conf"))
     edit = op("edit", "conf", old_string="n=1", new_string="n=2")
-    results = await run(site, op("write", "conf", content=read.content), edit)
+    results = run(reyn, op("write", "conf", content=shown.content), edit)
     assert [result.status for result in results] == ["denied", "ok"]
-    assert site.read(f"{WORKSPACE}/conf") == "k=abcdefgh12345\nn=2"
+    assert reyn.files()["conf"] == "k=abcdefgh12345\nn=2"

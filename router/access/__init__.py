@@ -1,0 +1,1 @@
+"""Who is speaking, and what a turn may reach on their behalf."""

@@ -1,0 +1,53 @@
+"""What the settings and the profiles together grant an agent."""
+
+import os
+
+from msgspec import Struct
+
+from router.agents.profile import Profile, SiblingAccess
+from router.agents.registry import Registry
+from router.settings import Level, RiskProfile, Settings
+from router.storage.layout import Layout
+
+
+class Sibling(Struct, frozen=True):
+    """Another agent's workspace, and the access that is granted to it."""
+
+    agent: str
+    access: SiblingAccess
+    workspace: str
+
+
+class Boundary(Struct, frozen=True, kw_only=True):
+    """All that the settings grant one agent, whoever writes to it. Its paths are absolute."""
+
+    agent: str
+    level: Level
+    jailed: bool
+    workspace: str
+    siblings: tuple[Sibling, ...]
+    reads_memory_of: tuple[str, ...]
+    forbidden: tuple[str, ...]
+
+
+def boundary_of(
+    profile: Profile, registry: Registry, settings: Settings, layout: Layout
+) -> Boundary:
+    def located(path: str) -> str:
+        return str(layout.root / os.path.expanduser(path))
+
+    def workspace(of: Profile) -> str:
+        moved = None if layout.confined else of.workspace.path
+        return located(moved) if moved else str(layout.workspace(of.name))
+
+    risk = settings.risk_profiles[profile.risk_profile] if profile.risk_profile else RiskProfile()
+    granted = sorted(profile.workspace.access.items())
+    return Boundary(
+        agent=profile.name,
+        level=risk.level,
+        jailed=risk.level != "full" and not profile.workspace.unrestricted_filesystem,
+        workspace=workspace(profile),
+        siblings=tuple(Sibling(a, mode, workspace(registry.profiles[a])) for a, mode in granted),
+        reads_memory_of=tuple(sorted(set(profile.workspace.read_memory_from))),
+        forbidden=tuple(map(located, risk.forbidden_paths)),
+    )

@@ -1,0 +1,194 @@
+"""Which paths one agent may read and write in one phase."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, field
+
+from router.access.boundary import Boundary
+from router.settings import Access
+from router.storage.layout import (
+    MEMORY_INDEX,
+    SETTINGS_FILES,
+    SHARED_MEMORY,
+    STATE,
+    Layout,
+    agent_memory,
+)
+
+Mode = Literal["read", "write"]
+
+_PROTECTED_IN_ROOT = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases")
+_PROTECTED_IN_STATE = (
+    *("topologies", "events", "archive", "cache", "cases", "spend", "daemon"),
+    *("input_history", ".gitignore", ".registry.lock"),
+)
+_PROTECTED_ANYWHERE = {".env", ".git", "reyn.yaml", "reyn.local.yaml"}
+_FORBIDDEN = (
+    *("/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/run", "/sbin", "/sys", "/usr"),
+    *("/var/lib", "/var/log", "/var/spool", "/Library", "/System"),
+    *("~/.aws", "~/.azure", "~/.config", "~/.docker", "~/.gnupg", "~/.kube", "~/.netrc", "~/.ssh"),
+)
+
+
+class Prefix(Struct, frozen=True):
+    """A path that a phase grants, by itself or with all that lies below it."""
+
+    path: str
+    scope: Literal["recursive", "just_path"] = "recursive"
+
+
+class Permissions(Struct, frozen=True):
+    """The prefixes that a phase grants."""
+
+    read: tuple[Prefix, ...] = field(default=(), name="file.read")
+    write: tuple[Prefix, ...] = field(default=(), name="file.write")
+
+
+def _folded(paths: Iterable[str | Path]) -> tuple[str, ...]:
+    """Denials ignore case, since some file systems do. The slash ends a whole component."""
+    return tuple(_slashed(path).casefold() for path in paths)
+
+
+def _slashed(path: str | Path) -> str:
+    return os.path.join(os.path.realpath(path), "")
+
+
+class Grants:
+    """The paths that one agent may read and write, in one phase and for one sender's access.
+
+    Every comparison is between resolved paths, so neither `..` nor a link gets round it.
+    """
+
+    def __init__(
+        self, layout: Layout, boundary: Boundary, permissions: Permissions, access: Access
+    ) -> None:
+        self._layout = layout
+        self._boundary = boundary
+        self._access = access
+        self._root = _slashed(layout.root)
+        self._workspace = _slashed(boundary.workspace)
+        # Prompts name every workspace by its usual place, wherever it lies.
+        places = {boundary.agent: boundary.workspace} | {
+            s.agent: s.workspace for s in boundary.siblings
+        }
+        self._moved = {f"{layout.workspace(agent)}/": _slashed(at) for agent, at in places.items()}
+        own_layers = (SHARED_MEMORY, agent_memory(boundary.agent))
+        self._layers = tuple(_slashed(layout.root / layer) for layer in own_layers)
+        self._borrowed = tuple(
+            _slashed(layout.root / agent_memory(a)) for a in boundary.reads_memory_of
+        )
+        self._own = (_slashed(layout.workspace(boundary.agent)), *self._layers)
+        (self._agents,) = _folded([layout.agents])
+        self._protected = _folded(
+            [layout.root / name for name in _PROTECTED_IN_ROOT]
+            + [layout.state / name for name in _PROTECTED_IN_STATE]
+        )
+        self._listed_forbidden = _folded(boundary.forbidden)
+        self._built_in_forbidden = _folded(os.path.expanduser(path) for path in _FORBIDDEN)
+        self.prefixes: dict[Mode, list[tuple[str, bool]]] = {
+            "read": [bound for prefix in permissions.read for bound in self._bind(prefix, "read")],
+            "write": [
+                bound for prefix in permissions.write for bound in self._bind(prefix, "write")
+            ],
+        }
+
+    def resolve(self, path: str) -> Path:
+        """`.reyn/…` starts at the project's root, and any other relative path at the workspace."""
+        path = os.path.expanduser(path) if path.startswith("~/") else path
+        in_state = path.removeprefix("./").partition("/")[0] == STATE
+        joined = os.path.join(self._root if in_state else self._workspace, path.removeprefix("./"))
+        for usual, real in self._moved.items():
+            if f"{joined}/".startswith(usual):
+                joined = real + joined[len(usual) :]
+                break
+        return Path(os.path.realpath(joined))
+
+    def closure(self, mode: Mode, resolved: Path) -> str | None:
+        """Why no phase can grant this access, or None if one can."""
+        path = os.path.join(resolved, "")
+        if reason := self._protection(mode, path):
+            return reason
+        if self._is_forbidden(path):
+            return "it is a forbidden path"
+        return self.mode_refusal(mode)
+
+    def mode_refusal(self, mode: Mode) -> str | None:
+        """Why nothing at all may be read, or written."""
+        if self._access not in (mode, "write"):
+            return f"this sender's messages may not {mode}"
+        if mode == "write" and self._boundary.level == "readonly":
+            return f"{self._boundary.agent} is readonly"
+        return None
+
+    def refusal(self, mode: Mode, resolved: Path) -> str | None:
+        """Why this access is denied. If it is not, a write may still need approval."""
+        path = os.path.join(resolved, "")
+        if reason := self.closure(mode, resolved):
+            return reason
+        if self._layout.confined and not path.startswith(self._root):
+            return "it is outside this throwaway project"
+        if not any(
+            path == prefix or (recursive and path.startswith(prefix))
+            for prefix, recursive in self.prefixes[mode]
+        ):
+            return f"it is outside what {self._boundary.agent} may {mode}"
+        return None
+
+    def needs_approval(self, written: Path | None) -> bool:
+        """Whether a person must agree to this write. None stands for an effect that is no write."""
+        is_own = written is not None and os.path.join(written, "").startswith(self._own)
+        return self._boundary.level == "supervised" and not is_own
+
+    def _is_forbidden(self, path: str) -> bool:
+        """A project or workspace that lies in a system folder, as in /usr/src/app, is not one."""
+        folded = path.casefold()
+        homes = [
+            h.casefold() for h in (self._root, self._workspace, *self._own) if path.startswith(h)
+        ]
+        return folded.startswith(self._listed_forbidden) or any(
+            folded.startswith(folder)
+            and not any(h.startswith(folder) and h != folder for h in homes)
+            for folder in self._built_in_forbidden
+        )
+
+    def _protection(self, mode: Mode, path: str) -> str | None:
+        known = (*self._own, *(self._borrowed if mode == "read" else ()))
+        inside = next((folder for folder in known if path.startswith(folder)), None)
+        folded = path.casefold()
+        parts = path.removeprefix(inside or self._root).casefold().split("/")
+        # Another project's state is closed as well as this one's.
+        if (
+            folded.startswith(self._protected)
+            or STATE in parts[0 if inside or not path.startswith(self._root) else 1 :]
+            or any(part in _PROTECTED_ANYWHERE or part.startswith(".env.") for part in parts)
+        ):
+            return "settings, secrets and the router's own records are closed to agents"
+        if inside in (*self._layers, *self._borrowed):
+            if parts[0].startswith("."):
+                return "the router's own records are closed to agents"
+            if mode == "write" and parts[0] == MEMORY_INDEX.casefold():
+                return "the index is rebuilt from the entries; write an entry instead"
+        agent, folder, *_ = (*folded.removeprefix(self._agents).split("/"), "")
+        is_open = (
+            inside or folder == "workspace" or (agent, folder) == (self._boundary.agent, "docs")
+        )
+        if folded.startswith(self._agents) and not is_open:
+            return "profiles, histories and other agents' memory are closed to agents"
+        return None
+
+    def _bind(self, prefix: Prefix, mode: Mode) -> Iterator[tuple[str, bool]]:
+        """`{workspace}` alone also stands for all that the agent's boundary adds to it."""
+        boundary, recursive = self._boundary, prefix.scope == "recursive"
+        path = prefix.path.replace("{agent}", boundary.agent)
+        path = path.replace("{workspace}", self._workspace[:-1]).replace(
+            "{project}", self._root[:-1]
+        )
+        yield os.path.join(self.resolve(path), ""), recursive
+        if prefix.path.rstrip("/") == "{workspace}":
+            added = [_slashed(s.workspace) for s in boundary.siblings if mode in s.access]
+            added += self._borrowed if mode == "read" else ()
+            added += () if boundary.jailed or self._access != "write" else ("/",)
+            yield from ((folder, recursive) for folder in added)

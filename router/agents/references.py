@@ -1,0 +1,93 @@
+"""Checks that what the profiles and the settings name exists."""
+
+import logging
+from collections.abc import Collection, Iterator
+
+from router.agents.registry import Registry
+from router.agents.store import RegistryStore
+from router.errors import ConfigError, suggestion
+from router.settings import Settings
+
+log = logging.getLogger("router")
+
+
+class CheckedRegistry:
+    """The registry as it is on disk now, given out only if it agrees with the settings.
+
+    With `keeps_last_valid`, a faulty edit is logged and passed over.
+    """
+
+    def __init__(self, store: RegistryStore, settings: Settings) -> None:
+        self.keeps_last_valid = False
+        self._store = store
+        self._settings = settings
+        self._checked: Registry | None = None
+        self._fault = ""
+
+    def current(self) -> Registry:
+        try:
+            if (registry := self._store.current()) is not self._checked:
+                _check_references(registry, self._settings)
+                self._checked, self._fault = registry, ""
+        except ConfigError as error:
+            if not (self.keeps_last_valid and self._checked):
+                raise
+            if str(error) != self._fault:
+                log.warning("keeping the old agents and topologies: %s", error)
+            registry, self._fault = self._checked, str(error)
+        return registry
+
+
+def _check_references(registry: Registry, settings: Settings) -> None:
+    """Refuse, by its dotted key, whatever names something that does not exist."""
+    checks = (_agent_faults, _channel_faults, _group_faults)
+    if faults := [fault for check in checks for fault in check(registry, settings)]:
+        raise ConfigError("\n".join(faults))
+
+
+def _unknown(key: str, kind: str, names: Collection[str], known: Collection[str]) -> Iterator[str]:
+    for name in names:
+        if name not in known:
+            yield f"{key}: there is no {kind} '{name}'{suggestion(name, known)}"
+
+
+def _agent_faults(registry: Registry, settings: Settings) -> Iterator[str]:
+    for name, profile in registry.profiles.items():
+        key, risk = f"agents.{name}", [profile.risk_profile] if profile.risk_profile else []
+        yield from _unknown(f"{key}.risk_profile", "risk profile", risk, settings.risk_profiles)
+        yield from _unknown(f"{key}.channels", "channel", profile.channels, settings.channels)
+        for grant in ("access", "read_memory_from"):
+            others = getattr(profile.workspace, grant)
+            yield from _unknown(f"{key}.workspace.{grant}", "agent", others, registry.profiles)
+            if name in others:
+                yield f"{key}.workspace.{grant}: an agent cannot be granted to itself"
+
+
+def _channel_faults(registry: Registry, settings: Settings) -> Iterator[str]:
+    for name, channel in settings.channels.items():
+        key, kind = f"channels.{name}", name.partition(".")[0]
+        owners = [p.name for p in registry.profiles.values() if p.enabled and name in p.channels]
+        if kind == "http" and not channel.tokens:
+            yield f"{key}.tokens: name an environment variable for each sender"
+        elif kind == "telegram" and not channel.token_env:
+            yield f"{key}.token_env: name the environment variable of the bot's token"
+        elif kind == "telegram" and len(owners) > 1:
+            yield f"{key}: one bot has one agent, but {' and '.join(owners)} list it"
+        elif kind not in ("http", "telegram"):
+            yield f"{key}: a channel's name starts with `http.` or `telegram.`"
+
+
+def _group_faults(registry: Registry, settings: Settings) -> Iterator[str]:
+    for name, group in settings.peer_groups.items():
+        key = f"peer_groups.{name}"
+        yield from _unknown(f"{key}.channel", "channel", [group.channel], settings.channels)
+        yield from _unknown(f"{key}.agents", "agent", group.agents, registry.profiles)
+        if channel_settings := settings.channels.get(group.channel):
+            for listed in ("external_peers", "ignore"):
+                senders = [sender for sender in getattr(group, listed) if sender != "*"]
+                if group.channel.startswith("http"):
+                    yield from _unknown(
+                        f"{key}.{listed}", "sender", senders, channel_settings.tokens
+                    )
+                elif not all(sender.isdecimal() for sender in senders):
+                    yield f"{key}.{listed}: Telegram senders are numeric ids, not names"

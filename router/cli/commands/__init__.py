@@ -1,0 +1,1 @@
+"""One module for each command. Its `app` is loaded only when that command is run."""

@@ -1,0 +1,176 @@
+"""`reyn doctor`. Each message carries its remedy."""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+from router.agents.store import RegistryStore
+from router.cli import output
+from router.cli.options import AsJson, ProjectDir, new_app
+from router.daemon.supervisor import channel_faults, unreachable
+from router.errors import RouterError, missing_extra
+from router.models import prices
+from router.models.spend import Charge, Ledger, today
+from router.models.via_litellm import import_litellm
+from router.phase.declaration import PHASES
+from router.project import Project
+from router.scaffold import existing_project
+from router.settings import ModelSpec
+from router.storage.layout import Layout
+
+app = new_app()
+log = logging.getLogger("router")
+
+
+class Finding(NamedTuple):
+    area: str
+    status: Literal["ok", "warning", "fault"]
+    message: str = ""
+
+
+@app.command()
+def doctor(as_json: AsJson = False, project: ProjectDir = None) -> None:
+    findings = examine(existing_project(project))
+    lines = (f"{f.status:8}{f.area:12}{f.message}".rstrip() for f in findings)
+    output.show(as_json, [finding._asdict() for finding in findings], "\n".join(lines))
+    if any(finding.status == "fault" for finding in findings):
+        sys.exit(1)
+
+
+def examine(layout: Layout) -> list[Finding]:
+    project: Project | None = None
+
+    def open_project() -> Iterable[str]:
+        nonlocal project
+        project = Project(layout)
+        return ()
+
+    findings = _check("topologies", partial(_topologies, layout))
+    if findings[-1].status != "fault":
+        findings += _check("settings", open_project)
+    if project:
+        for area, check in _CHECKS.items():
+            findings += _check(area, partial(check, project))
+    return findings
+
+
+def _check(area: str, faults: Callable[[], Iterable[str]]) -> list[Finding]:
+    """What a check logs is a warning, and what it yields or raises is a fault."""
+    found: list[Finding] = []
+
+    def collect(record: logging.LogRecord) -> bool:
+        found.append(Finding(area, "warning", record.getMessage()))
+        return False
+
+    log.addFilter(collect)
+    try:
+        for fault in faults():
+            found.append(Finding(area, "fault", fault))
+    except (RouterError, OSError) as error:
+        found += (Finding(area, "fault", line) for line in str(error).split("\n"))
+    finally:
+        log.removeFilter(collect)
+    return list(dict.fromkeys(found)) or [Finding(area, "ok")]
+
+
+def _topologies(layout: Layout) -> Iterator[str]:
+    registry, faults = RegistryStore(layout).inspect()
+    for name, profile in registry.profiles.items():
+        if (
+            not faults
+            and not profile.role
+            and any(registry.permit(other, name) for other in registry.profiles)
+        ):
+            log.warning("%s has no role to route by: add one to its profile", name)
+    for name, fault in faults.items():
+        yield f"{fault}. Mend the file, or run `reyn topology rm {name}`"
+
+
+def _models(project: Project) -> Iterator[str]:
+    ledger = Ledger(project.layout.spend, project.settings.cost)
+    for spec in project.models():
+        if spec.runs_locally and (advice := missing_extra(spec.name, "local")):
+            yield advice
+        ledger.check(Charge(today(), "", spec.name, 1, 0, spec.price))
+        if not (spec.api_base or spec.runs_locally):
+            retires = prices.listing(spec.name).deprecation_date
+            if retires and str(retires) <= today():
+                yield f"{spec.name} was retired on {retires}: name a current model"
+            elif retires:
+                log.warning("%s retires on %s: name another model by then", spec.name, retires)
+
+
+def _keys(project: Project) -> Iterator[str]:
+    for spec in project.models():
+        if missing := [name for name in _variables(spec) if not project.secrets.get(name)]:
+            yield f"{spec.name} needs {' and '.join(missing)}: set it in the environment or .env"
+
+
+def _variables(spec: ModelSpec) -> list[str]:
+    if spec.api_key_env or spec.runs_locally or spec.api_base:
+        return [spec.api_key_env] if spec.api_key_env else []
+    if spec.adapter == "direct":
+        return ["OPENAI_API_KEY"]
+    return list(import_litellm().validate_environment(spec.name)["missing_keys"])
+
+
+def _permissions(project: Project) -> Iterator[str]:
+    layout = project.layout
+    if layout.env.exists() and layout.env.stat().st_mode & 0o077:
+        log.warning("others can read your keys: chmod 600 %s", layout.env)
+    if not (layout.state / ".gitignore").exists():
+        log.warning("git can see private state: `reyn chat` writes %s", layout.state / ".gitignore")
+    for name in project.registry.current().profiles:
+        if not project.boundary(name).jailed:
+            log.warning(
+                "%s can reach files outside its workspace; see `reyn agent show %s`", name, name
+            )
+    for name, group in project.settings.peer_groups.items():
+        if "*" in group.external_peers and group.access != "none":
+            log.warning(
+                "peer_groups.%s gives anyone %s access: list the senders", name, group.access
+            )
+    if not os.access(layout.state, os.W_OK):
+        yield f"{layout.state} cannot be written: run as its owner, or change its mode"
+
+
+def _memory(project: Project) -> Iterable[str]:
+    """Reading a layer warns of each unreadable entry, and mends its index."""
+    memories = map(project.memory, project.registry.current().profiles)
+    for layer in dict.fromkeys(layer for memory in memories for layer in memory.layers.values()):
+        readable = {entry.slug for entry in layer.read()}
+        if bad := set(layer.slugs()) - readable:
+            yield f"{layer.folder}/{min(bad)}.md is unreadable: `reyn memory edit` it"
+
+
+def _prompts(project: Project) -> Iterable[str]:
+    async def render_all() -> None:
+        for name, profile in project.registry.current().profiles.items():
+            for phase in PHASES if profile.enabled else ():
+                await project.session(name, "doctor").preview("Hello", phase)
+
+    asyncio.run(render_all())
+    return ()
+
+
+def _channels(project: Project) -> Iterator[str]:
+    for warning in unreachable(project):
+        log.warning("%s", warning)
+    for name, channel in project.settings.channels.items():
+        if name.startswith("http") and channel.host not in ("127.0.0.1", "::1", "localhost"):
+            log.warning("%s listens on %s without TLS: put it behind a proxy", name, channel.host)
+    return channel_faults(project)
+
+
+_CHECKS: dict[str, Callable[[Project], Iterable[str]]] = {
+    "models": _models,
+    "keys": _keys,
+    "permissions": _permissions,
+    "memory": _memory,
+    "prompts": _prompts,
+    "channels": _channels,
+}

@@ -1,0 +1,172 @@
+"""`reyn eval`."""
+
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from router.cli import evaluation, output
+from router.cli.evaluation import spending, spent
+from router.cli.options import AsJson, ModelName, ProjectDir, RoutingAgent, flag, new_app, value
+from router.errors import InputError, LimitError, ModelError, suggestion
+from router.evals import scores
+from router.evals.cases import Case, balanced
+from router.evals.meter import CapReached
+from router.evals.report import write_report
+from router.evals.runner import Evaluator, Variant
+from router.evals.scores import percent
+from router.evals.splits import split
+from router.routing.tuning import tuning_index
+from router.storage import documents
+from router.storage.layout import agent_routing, bundled
+from router.text import Json
+
+log = logging.getLogger("router")
+
+MAX_LISTED = 10
+_FOLDER: dict[str, Any] = {"exists": True, "file_okay": False}
+_LIMIT = value("N", "Score this many cases, balanced by route.", min=1)
+_PROMPTS = value("VALUE", "Prompts to lay over the project's.", **_FOLDER)
+_OTHER_PROMPTS = value("VALUE", "Compare with these prompts.", **_FOLDER)
+_FAIL_UNDER = value("X", "Exit 1 below this accuracy, from 0 to 1.", min=0, max=1)
+
+app = new_app()
+
+
+@app.command()
+def evaluate(
+    cases: evaluation.Cases,
+    agent: RoutingAgent = None,
+    limit: Annotated[int | None, _LIMIT] = None,
+    held_out: Annotated[bool, flag("--held-out", help="Only cases that tune holds out.")] = False,
+    repeat: Annotated[int, value("N", "Runs of each case.", min=1, max=100)] = 1,
+    model: ModelName = None,
+    prompts: Annotated[Path | None, _PROMPTS] = None,
+    against_model: Annotated[str | None, value("NAME", "Compare with this model.")] = None,
+    against_prompts: Annotated[Path | None, _OTHER_PROMPTS] = None,
+    report: Annotated[Path | None, value("FILE", "Write an HTML page.")] = None,
+    fail_under: Annotated[float | None, _FAIL_UNDER] = None,
+    concurrency: evaluation.Concurrency = 8,
+    max_calls: evaluation.MaxCalls = None,
+    max_cost: evaluation.MaxCost = None,
+    no_cache: evaluation.NoCache = False,
+    as_json: AsJson = False,
+    project: ProjectDir = None,
+) -> None:
+    if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
+        raise typer.BadParameter("name a file that ends in .html", param_hint="--report")
+    variants = [variant(model, prompts)]
+    if against_model or against_prompts:
+        variants.append(variant(against_model or model, against_prompts or prompts))
+    with evaluation.evaluator(project, agent, concurrency, max_calls, max_cost, no_cache) as made:
+        loaded = made.load(cases)
+        chosen = balanced(split(loaded).held_out if held_out else loaded, limit)
+        result = score(made, variants, cases, chosen, repeat, report)
+    output.show(as_json, result, describe(result))
+    judge(result, fail_under)
+
+
+def variant(model: str | None, prompts: Path | None) -> Variant:
+    if prompts and not any(prompts.glob("*.j2")):
+        raise InputError(f"{prompts} holds no .j2 template")
+    shipped = [path.name for path in bundled("prompts").iterdir()]
+    if prompts and not any((prompts / name).exists() for name in shipped):
+        first = min(path.name for path in prompts.glob("*.j2"))
+        log.warning(
+            "%s replaces no bundled template%s", prompts / first, suggestion(first, shipped)
+        )
+    laid_over = prompts.glob("*.j2") if prompts else ()
+    files = {f"prompts/{path.name}": documents.read(path) for path in laid_over}
+    return Variant(
+        ", ".join(str(part) for part in (model, prompts) if part) or "current", model, files
+    )
+
+
+def score(
+    evaluator: Evaluator,
+    variants: Sequence[Variant],
+    file: Path,
+    cases: Sequence[Case],
+    repeats: int,
+    report: Path | None,
+) -> Json:
+    """The first variant's figures, with the second's under `against`."""
+    if len({variant.name for variant in variants}) < len(variants):
+        raise InputError("the two sides of the comparison are the same")
+    _warn_if_tuned_on(evaluator, cases)
+    started = time.monotonic()
+    runs = {variant.name: evaluator.run(variant, cases, repeats) for variant in variants}
+    first, *others = ({"name": name, **scores.summarise(run)} for name, run in runs.items())
+    result: Json = first | spent(evaluator) | {"seconds": time.monotonic() - started}
+    if others:
+        result |= {"against": others[0], "comparison": scores.compare(*runs.values())}
+    if report:
+        write_report(report, f"{evaluator.agent} on {file.name}", runs, result.get("comparison"))
+        output.note(f"Wrote {report}")
+    return result
+
+
+def _warn_if_tuned_on(evaluator: Evaluator, cases: Sequence[Case]) -> None:
+    origin = evaluator.origin
+    (index := tuning_index(origin.root / agent_routing(evaluator.agent), origin.cache)).refresh()
+    examples = index.view.private.examples
+    if seen := sum(case.message in examples for case in cases) if examples else 0:
+        log.warning(
+            "%d of these cases are the agent's own examples; --held-out leaves them out", seen
+        )
+
+
+def describe(result: Json) -> str:
+    parts = [_figures(side) for side in (result, result.get("against")) if side]
+    if comparison := result.get("comparison"):
+        parts.append(
+            f"{result['against']['name']} against {result['name']}: {scores.verdict(comparison)}"
+        )
+    return "\n\n".join([*parts, f"{spending(result)}; {result['seconds']:.1f} s"])
+
+
+def _figures(side: Json) -> str:
+    low, high = map(percent, side["interval"])
+    rows = [
+        (name, str(figures["cases"]), percent(figures["precision"]), percent(figures["recall"]))
+        for name, figures in side["agents"].items()
+    ]
+    confusions = [f"{c['expected']} → {c['got']} ({c['count']})" for c in side["confusions"]]
+    lines = [
+        f"{side['name']}: accuracy {percent(side['accuracy'])} (95% interval {low} to {high});"
+        f" {side['scored']:,} of {side['cases']:,} cases scored,"
+        f" {side['errors']} errors, {side['not_run']} not run",
+        output.table(("AGENT", "CASES", "PRECISION", "RECALL"), rows),
+        f"Confused most: {', '.join(confusions[:MAX_LISTED]) or 'none'}",
+        f"Saves: {side['saves']}, {side['wrong_saves']} wrong; {side['missed_saves']} missed",
+        f"Tokens: {side['input_tokens']:,} in, {side['output_tokens']:,} out",
+    ]
+    if side["stability"] is not None:
+        lines.append(f"The same route on every repeat: {percent(side['stability'])}")
+    if side["gated"]:
+        lines.append(
+            f"Routed by the gate: {side['gated']:,}, {percent(side['gate_precision'])} right"
+        )
+    for failure in side["failures"][:MAX_LISTED]:
+        reason = output.excerpt(failure["error"], 200) or "; ".join(failure["faults"])
+        lines.append(f"  {failure['where']}: “{output.excerpt(failure['message'])}”: {reason}")
+    if more := side["failures"][MAX_LISTED:]:
+        lines.append(f"  and {len(more):,} more; see --report or --json")
+    return "\n".join(lines)
+
+
+def judge(result: Json, fail_under: float | None) -> None:
+    """A run that is not whole is a failure, whatever its accuracy."""
+    for side in filter(None, (result, result.get("against"))):
+        if side["not_run"]:
+            raise LimitError(CapReached.ADVICE)
+        if side["errors"]:
+            raise ModelError(
+                f"the provider failed {side['errors']} times; run it again to retry those"
+            )
+        if fail_under is not None and side["accuracy"] < fail_under:
+            accuracy = percent(side["accuracy"])
+            raise LimitError(f"{side['name']}: accuracy {accuracy} is under {percent(fail_under)}")

@@ -1,0 +1,160 @@
+"""Takes the messages of every channel: bounds them, keeps each conversation in order, runs them."""
+
+import asyncio
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import Coroutine, Sequence
+from contextlib import nullcontext
+from typing import Any, NamedTuple, TypeVar
+
+from router.access.sender import Sender, listeners, sender_on
+from router.errors import BudgetError, ContextOverflowError, InputError, RouterError
+from router.journal.history import PastMessage
+from router.models.base import TextSink, Usage
+from router.project import Project
+from router.session.result import with_failures
+from router.session.session import conversation_queue
+
+T = TypeVar("T")
+log = logging.getLogger("router")
+
+_FOR_GUESTS: dict[object, str] = {
+    BudgetError: "a spending cap stands in the way",
+    ContextOverflowError: "it is too long",
+}
+
+
+class BusyError(RouterError):
+    """Too much is waiting already. Nothing was done, and the message may be sent again."""
+
+
+class ClosingError(BusyError):
+    """The daemon is stopping."""
+
+
+class Incoming(NamedTuple):
+    """A message from a channel. With `history`, the sender keeps the conversation."""
+
+    sender: Sender
+    agent: str
+    conversation: str
+    text: str
+    history: Sequence[PastMessage] | None = None
+
+
+class Outcome(NamedTuple):
+    """What a sender is told. `fault` is what stopped the turn, if there is no reply at all."""
+
+    reply: str
+    failures: tuple[str, ...]
+    usage: Usage
+    fault: type[Exception] | None = None
+
+    @property
+    def notice(self) -> str:
+        return with_failures("", self.failures)
+
+    @property
+    def text(self) -> str:
+        return with_failures(self.reply, self.failures)
+
+
+class Intake:
+    """The daemon's front door. A reload replaces `project`; a running turn keeps the old one."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.closing = False
+        self.tasks: set[asyncio.Task[Any]] = set()
+        self._pending: Counter[object] = Counter()
+        self._recent: dict[object, deque[float]] = {}
+
+    def sender(self, channel: str, id: str, *, alone: bool = True) -> Sender:
+        return sender_on(self.project.settings, channel, id, alone=alone)
+
+    def agents_for(self, sender: Sender) -> list[str]:
+        listening = listeners(self.project.registry.current(), sender.channel)
+        return [agent for agent in listening if sender.may_use(agent)]
+
+    def accept(self, incoming: Incoming, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+        """Start `work` if the limits allow. It runs to its end, whoever stays to wait for it."""
+        limits, sender = self.project.settings.daemon, (incoming.sender.channel, incoming.sender.id)
+        bounds: dict[object, int] = {
+            "all": limits.max_pending,
+            sender: limits.max_pending_per_sender,
+        }
+        if incoming.history is None:
+            bounds[sender, incoming.agent, incoming.conversation] = (
+                limits.max_pending_per_conversation
+            )
+        full = any(self._pending[key] >= bound for key, bound in bounds.items())
+        if self.closing:
+            work.close()
+            raise ClosingError("the daemon is stopping; send it again later")
+        if full or not self._within_rate(incoming, sender):
+            work.close()
+            raise BusyError("too many messages; wait a moment, and send it again")
+        self._pending.update(bounds.keys())
+
+        def release(task: asyncio.Task[T]) -> None:
+            self.tasks.discard(task)
+            self._pending.subtract(bounds.keys())
+            for key in [key for key in bounds if not self._pending[key]]:
+                del self._pending[key]
+
+        self.tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(release)
+        return task
+
+    async def answer(self, incoming: Incoming, on_text: TextSink | None = None) -> Outcome:
+        """Run the turn, after the conversation's earlier ones. Never raises."""
+        sender, agent, conversation, _, history = incoming
+        key = (self.project.layout.root, agent, sender.conversation_id(conversation))
+        async with conversation_queue(*key) if history is None else nullcontext():
+            # The settings may have been reloaded while the message waited.
+            sender = self.sender(sender.channel, sender.id, alone=sender.alone)
+            return await self._answer(incoming._replace(sender=sender), on_text)
+
+    async def _answer(self, incoming: Incoming, on_text: TextSink | None) -> Outcome:
+        """The details of a failure are for senders who may write."""
+        (sender, agent, conversation, text, history), project = incoming, self.project
+        refused = False
+        try:
+            if agent not in self.agents_for(sender):
+                raise InputError("this agent is no longer open to you")
+            session = project.session(agent, conversation, sender)
+            result = await session.send(text, history=history, on_text=on_text)
+            outcome = Outcome(result.reply, result.failures, result.usage)
+            refused = any(r.status == "denied" for r in result.op_results)
+            refused |= any(d.status == "refused" for d in result.delegations)
+        except (RouterError, OSError) as error:
+            outcome = Outcome("", (project.secrets.redact(str(error)),), Usage(), type(error))
+        except Exception as error:  # One turn's bug must not take the channel down.
+            log.exception("a turn of %s crashed", incoming.agent)
+            outcome = Outcome("", ("an internal error; see the log",), Usage(), type(error))
+        for failure in outcome.failures:
+            log.warning("%s, for %s: %s", agent, sender.id, failure)
+        if (
+            outcome.failures
+            and sender.access_to(agent) != "write"
+            and outcome.fault is not InputError
+        ):
+            said = _FOR_GUESTS.get(outcome.fault, "something went wrong; the owner's log says what")
+            return outcome._replace(failures=("that is not open to you" if refused else said,))
+        return outcome
+
+    def _within_rate(self, incoming: Incoming, sender: object) -> bool:
+        if incoming.sender.access_to(incoming.agent) == "write":
+            return True
+        now = time.monotonic()
+        # Kept in order of last use, so those who have gone quiet are at the front.
+        times = self._recent.pop(sender, deque())
+        while self._recent and self._recent[oldest := next(iter(self._recent))][-1] < now - 60:
+            del self._recent[oldest]
+        while times and times[0] < now - 60:
+            times.popleft()
+        if allowed := len(times) < self.project.settings.daemon.guest_messages_per_minute:
+            times.append(now)
+        self._recent[sender] = times
+        return allowed

@@ -1,1 +1,0 @@
-"""From a user's message to every turn that it causes."""

@@ -1,0 +1,1 @@
+"""The model that runs on this machine, from the extra `local`."""

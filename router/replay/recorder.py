@@ -1,0 +1,239 @@
+"""Answers a throwaway project's model calls from a cassette, and records those that go live."""
+
+import asyncio
+import re
+from collections import defaultdict, deque
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NoReturn
+
+from msgspec.structs import replace
+
+from router.errors import ContextOverflowError, InputError, MismatchError, ModelError, RouterError
+from router.models import wire
+from router.models.base import Completion, Model, Request, TextSink, WrapperModel
+from router.project import Project
+from router.replay import cassette, differences
+from router.replay.cassette import Call, Cassette, Turn
+from router.replay.copying import DEFINITION, EFFECT, PRIVATE_STATE
+from router.replay.throwaway import Throwaway
+from router.secrets import Secrets
+from router.session.result import TurnResult
+from router.session.session import Session
+from router.storage import threads
+from router.storage.locks import queue
+
+RecordMode = Literal["none", "changed", "all"]
+# Replay does no waiting, so this many rounds of the event loop let any earlier call be made.
+_ROUNDS_TO_WAIT = 200
+
+
+class CassetteModel(WrapperModel):
+    """A model that answers from a cassette, and has its live calls recorded."""
+
+    recorder: "Recorder"
+
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        return await self.recorder.answer(self.wrapped, request, on_text)
+
+
+class Recorder:
+    """Plays the cassette `recorded`, if there is one, while it makes the `new` one.
+
+    A turn that a replay could not repeat is left out, and `losses` says why. If it had already
+    had effects, recording is `stopped`, since the later turns would depend on them. `remedy` is
+    the command that records it again.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        place: Throwaway,
+        mode: RecordMode,
+        recorded: Cassette | None,
+        new: Cassette,
+        remedy: str = "",
+    ) -> None:
+        self.path = path
+        self.recorded = recorded
+        self.recorded_turns = recorded.turns if recorded else []
+        self.new = new
+        self.remedy = remedy
+        self.requests: list[Request] = []
+        self.live_calls = 0
+        self.losses: list[str] = []
+        self.stopped = False
+        self._place = place
+        self._mode = mode
+        self._calls = recorded.calls if recorded and mode != "all" else []
+        self._unused = set(range(len(self._calls)))
+        self._by_request: defaultdict[object, deque[int]] = defaultdict(deque)
+        for index, call in enumerate(self._calls):
+            if mode == "none" or call.error is None:
+                self._by_request[call.sent].append(index)
+        self._turn: Turn | None = None
+        self._call_was_cut_off = False
+        self._mismatch: MismatchError | None = None
+        self._files: dict[str, str] = {}
+        self._secrets: Secrets
+
+    def open_project(self) -> Project:
+        place, today = self._place, self.new.date
+        intercept = partial(CassetteModel, recorder=self)
+        project = Project(
+            place.layout, self.new.model, lambda: today, intercept=intercept, origin=place.origin
+        )
+        self._secrets = project.secrets
+        self._files = place.effects() if self.new.turns else place.texts(EFFECT)
+        return project
+
+    async def send(self, session: Session, text: str, **options: Any) -> TurnResult:
+        """Run one turn, and note its message, calls, reply and files.
+
+        An `approve` is not asked, since a replay has nobody to answer it.
+        """
+        async with queue(self):  # A turn's files are told by comparing the whole project.
+            if self._mode == "all":
+                await session.open_model()
+            said = self._secrets.redact(text.encode(errors="replace").decode())
+            turn = self._turn = Turn(session.agent, said, session.conversation)
+            self._call_was_cut_off = False
+            try:
+                with threads.inline():
+                    result = await session.send(text, **options | {"approve": None})
+            except RouterError as error:
+                if not isinstance(error, InputError):
+                    self._end(turn, error.result, f"Error: {error}")
+                raise
+            except asyncio.CancelledError:
+                self._lose(turn, "it was cancelled")
+                raise
+            finally:
+                self._turn = None
+            self._end(turn, result, result.text)
+        return result
+
+    def assert_finished(self) -> None:
+        """Fail if a call was unused, a turn was lost, or a miss was caught along the way."""
+        if self._mismatch:
+            raise self._mismatch
+        if self.losses:
+            raise ModelError(f"{self.path} is not written: {self.losses[0]}")
+        if self._mode == "none" and self._unused:
+            call = self._calls[first := min(self._unused)]
+            self._fail(
+                f"{len(self._unused)} of the recorded calls were never made, starting with call"
+                f" {first + 1}, by {call.agent} in phase {call.phase}."
+            )
+
+    def save(self) -> bool:
+        """Replace the file, unless it would say the same. Returns whether it was written."""
+        if self._mode == "none" or not self.new.turns:
+            return False
+        from importlib.metadata import version
+
+        place, redact = self._place, self._secrets.redact
+        self.new.inputs = place.checksums()
+        if not self.new.test:
+            self.new.start = {p: redact(text) for p, text in place.texts(PRIVATE_STATE).items()}
+            self.new.project = {p: redact(text) for p, text in place.texts(DEFINITION).items()}
+        if self.recorded and self.new == replace(self.recorded, recorded_with=""):
+            return False
+        cassette.save(replace(self.new, recorded_with=version("reyn-router")), self.path)
+        return True
+
+    def changes(self) -> list[str]:
+        """How the new recording's decisions and replies differ from the old one's."""
+        return differences.refresh_report(self.recorded_turns, self.new.turns)
+
+    async def answer(self, live: Model, request: Request, on_text: TextSink | None) -> Completion:
+        turn = self._turn
+        if turn is None and self._mode == "all":  # A warm-up, which is no part of the conversation.
+            return await live.complete(request)
+        assert turn, "a model was called outside a turn"
+        self.requests.append(request)
+        asked = Call.asking(request)
+        if waiting := self._by_request.get(asked.sent):
+            call = await self._in_recorded_order(waiting.popleft())
+            turn.calls.append(call)
+            if call.error is not None:
+                raise wire.failure(call.status, call.error, retry_after="0")
+            if on_text and call.output:
+                on_text(call.output)
+            return call.completion
+        if self._mode == "none":
+            self._miss(asked)
+        self.live_calls += 1
+        try:
+            completion = await live.complete(request, on_text)
+        except ModelError as error:
+            # Replay needs the words only to tell a refused schema or a full context.
+            said = (
+                re.sub(r"https?://\S+", "…", str(error))
+                if error.status or isinstance(error, ContextOverflowError)
+                else "no answer"
+            )
+            turn.calls.append(replace(asked, error=self._secrets.redact(said), status=error.status))
+            raise
+        except BaseException:
+            self._call_was_cut_off = True
+            raise
+        turn.calls.append(asked.answered(completion, self._secrets.redact(completion.text)))
+        return completion
+
+    def _end(self, turn: Turn, result: TurnResult | None, reply: str) -> None:
+        if self.stopped:
+            return
+        turn.reply, turn.failed = reply, not (result and result.ok)
+        turns = result.turns if result else []
+        timed_out = any(d.status == "timeout" for taken in turns for d in taken.delegations)
+        last_calls = {call.agent: call for call in turn.calls}.values()
+        answered = last_calls and all(call.error is None for call in last_calls)
+        if timed_out or self._call_was_cut_off or not answered:
+            self._lose(turn, f"it failed ({reply.rpartition('Error: ')[2]})")
+            return
+        if any(taken.op_results for taken in turns):
+            before, self._files = self._files, self._place.effects()
+            changed = {path: text for path, text in self._files.items() if before.get(path) != text}
+            turn.files = {path: self._secrets.redact(text) for path, text in changed.items()}
+            turn.files |= dict.fromkeys(sorted(before.keys() - self._files.keys()))
+        self.new.turns.append(turn)
+        if self._mode == "none":
+            number = len(self.new.turns)
+            for expected in self.recorded_turns[number - 1 : number]:
+                if found := list(differences.outcome_differences(expected, turn)):
+                    self._fail(f"turn {number} came out differently.", *found)
+
+    def _lose(self, turn: Turn, reason: str) -> None:
+        if not self.stopped:
+            self.losses.append(f"turn {len(self.new.turns) + 1} cannot be recorded: {reason}")
+            self.stopped = any(call.error is None for call in turn.calls)
+
+    async def _in_recorded_order(self, index: int) -> Call:
+        """Concurrent delegates share files, so they must finish as they did when recorded."""
+        for _ in range(_ROUNDS_TO_WAIT):
+            await asyncio.sleep(0)
+            if index - 1 not in self._unused:
+                break
+        self._unused.discard(index)
+        return self._calls[index]
+
+    def _miss(self, asked: Call) -> NoReturn:
+        if self.recorded is None:
+            self._mismatch = MismatchError(
+                f"{self.path} does not exist. To record it: {self.remedy}"
+            )
+            raise self._mismatch
+        unused = [self._calls[index] for index in sorted(self._unused)]
+        self._fail(
+            f"in turn {len(self.new.turns) + 1}, the call by {asked.agent} in phase {asked.phase}"
+            " is not as recorded (- recorded, + now).",
+            *differences.request_differences(asked, unused),
+            *differences.input_differences(self.recorded, self._place.checksums()),
+        )
+
+    def _fail(self, summary: str, *details: str) -> NoReturn:
+        advice = [f"If that is intended, ask the model again: {self.remedy}"] if self.remedy else []
+        mismatch = MismatchError("\n".join([f"{self.path}: {summary}", *details, *advice]))
+        self._mismatch = self._mismatch or mismatch
+        raise mismatch

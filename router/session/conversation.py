@@ -1,0 +1,108 @@
+"""One turn's view of its conversation, summarised when it has grown past the budget."""
+
+from contextlib import closing, suppress
+
+import msgspec
+
+from router.errors import ContextOverflowError, DecisionError
+from router.journal.events import HistoryCompacted
+from router.journal.history import GivenHistory, History, Line
+from router.models.base import Completion, Message, Model, Request
+from router.phase.artifact import Past
+from router.phase.declaration import Phase
+from router.phase.parser import Rejection, outside_reasoning, parse_decision
+from router.phase.prompts import Prompts
+from router.session.window import Window, cost, messages, older_part, summary_tokens, window
+from router.settings import ModelSpec
+from router.text import clip
+
+# One summary reads at most this many budgets, so a long history from elsewhere costs one call.
+BUDGETS_READ = 4
+MAX_PARTS = 16
+# Leaves room for a model that runs over, and for the cautious count of tokens.
+_TOKENS_ALLOWED_A_WORD = 4
+
+
+class Conversation:
+    """An agent's history as one turn sees it. It is read once, so every phase sees the same."""
+
+    def __init__(
+        self, agent: str, history: History | GivenHistory, budget: int, max_messages: int | None
+    ) -> None:
+        self.history = history
+        self._agent = agent
+        self._budget = budget
+        self._max_messages = max_messages
+        self._windows: dict[int, Window] = {}
+
+    def past(self, tokens: int | None = None) -> Past:
+        shown = self._window(self._budget if tokens is None else tokens)
+        return Past(shown.summary, messages(shown.lines), shown.overflows or shown.has_gap)
+
+    @property
+    def needs_summary(self) -> bool:
+        if self._max_messages is not None or isinstance(self.history, GivenHistory):
+            return False
+        shown = self._window(self._budget)
+        return shown.overflows and not shown.summary_failed_lately
+
+    async def summarise(
+        self, model: Model, prompts: Prompts, phase: Phase, spec: ModelSpec, chain_id: str
+    ) -> HistoryCompacted:
+        """Store a summary of the older part. A small context gets only the oldest, for now."""
+        parts = 1
+        while True:
+            request, covered = self.summary_request(prompts, phase, spec, parts)
+            try:
+                completion = await model.complete(request)
+                break
+            except ContextOverflowError:
+                if (parts := 2 * parts) > MAX_PARTS:
+                    raise
+        text = clip(_summary_in(completion, spec), summary_tokens(self._budget))
+        meta = {"chain_id": chain_id, "covers_through_seq": covered.covers_through_seq}
+        gap = {"has_gap": True} if covered.has_gap else {}
+        await self.history.append([Line("summary", text, meta=meta | gap)])
+        self._windows.clear()
+        return covered
+
+    def summary_request(
+        self, prompts: Prompts, phase: Phase, spec: ModelSpec, parts: int = 1
+    ) -> tuple[Request, HistoryCompacted]:
+        """The request to summarise the first of so many `parts`, and what that would cover."""
+        tokens, backlog = summary_tokens(self._budget), self._window(BUDGETS_READ * self._budget)
+        older = older_part(backlog.lines, tokens) or backlog.lines
+        if parts > 1:
+            older = older_part(older, sum(map(cost, older)) * (parts - 1) // parts) or older
+        variables = {
+            "chat_id": self._agent,
+            "summary": backlog.summary,
+            "history": msgspec.to_builtins(messages(older)),
+            "max_words": tokens // _TOKENS_ALLOWED_A_WORD,
+            "small_model": spec.small,
+        }
+        asked = Message("user", prompts.render(phase.prompt, variables))
+        covered = HistoryCompacted(
+            older[-1].seq if older else 0, backlog.overflows or backlog.has_gap
+        )
+        return Request.to(spec, self._agent, phase.name, asked), covered
+
+    def _window(self, tokens: int) -> Window:
+        if tokens not in self._windows:
+            with closing(self.history.newest_first()) as lines:
+                self._windows[tokens] = window(lines, tokens, self._max_messages)
+        return self._windows[tokens]
+
+
+def _summary_in(completion: Completion, spec: ModelSpec) -> str:
+    if completion.finish_reason in ("length", "content_filter"):
+        raise DecisionError(f"the summary by {spec.name} was cut short")
+    objects, text = outside_reasoning(completion.text)
+    if objects and text.startswith(("{", "```")):
+        # Some models answer everything with a decision.
+        text = ""
+        with suppress(Rejection):
+            text = parse_decision(completion.text, ()).reply_text
+    if not text.strip():
+        raise DecisionError(f"{spec.name} gave no summary")
+    return text.strip()

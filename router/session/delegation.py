@@ -1,0 +1,75 @@
+"""Sending a turn's messages to other agents, within the registry's edges and the chain's time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from router.agents.registry import Registry
+from router.errors import RouterError
+from router.journal import events
+from router.phase.decision import AgentMessage
+from router.session.effects import Effects
+from router.session.result import Delegation, TurnResult
+from router.session.turn import Turn
+
+# A delegate's own delegates time out sooner, so that it can still pass on what did arrive.
+SHARE_OF_TIME_PER_HOP = 0.9
+
+RunTurn = Callable[[Turn, Effects], Awaitable[TurnResult]]
+
+
+async def delegate(turn: Turn, effects: Effects, run: RunTurn) -> tuple[Delegation, ...]:
+    """Send the last decision's messages all at once. The answers keep their order."""
+    if not (messages := turn.messages_to_send()):
+        return ()
+    # Read again, since an edge may have gone while the model thought.
+    registry = effects.runtime.registry.current()
+    if len(messages) == 1:
+        streams = effects.streams and turn.steps[-1].is_final
+        return (await _send(messages[0], registry, turn, effects, run, streams),)
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(_send(m, registry, turn, effects, run)) for m in messages]
+    except BaseExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return tuple(task.result() for task in tasks)
+
+
+async def _send(
+    message: AgentMessage,
+    registry: Registry,
+    turn: Turn,
+    effects: Effects,
+    run: RunTurn,
+    streams: bool = False,
+) -> Delegation:
+    """A delegate waits in no conversation's queue, so chains that cross cannot block each other."""
+    to, request, emit = message.to, message.request, effects.events.emit
+    theirs = Turn(turn.chain_id, (*turn.path, to), request)
+    if reason := effects.scope.position.refusal(registry, to):
+        error = f"not sent ({' → '.join(theirs.path)}): {reason}"
+        emit(events.AgentMessageRefused(turn.agent, to, theirs.depth, error))
+        return Delegation(to, request, "refused", error=error)
+    emit(events.AgentMessageSent("agent_request", turn.agent, to, theirs.depth))
+    runtime, chain, clock = effects.runtime, effects.chain, asyncio.get_running_loop().time()
+    try:
+        scope = await runtime.scopes.scope_for(
+            registry, to, chain.sender, chain.conversation, effects.scope
+        )
+        own = Effects(runtime, chain, scope, theirs, effects.meter, streams=streams)
+        # The chain's clock starts at its first send.
+        allowed = max(e.spec(runtime.phases.classify).chain_timeout for e in (effects, own))
+        effects.deadline = effects.deadline or clock + allowed
+        own.deadline = clock + (effects.deadline - clock) * SHARE_OF_TIME_PER_HOP
+        own.events.emit(events.AgentRequestReceived(turn.agent, theirs.depth, request, turn.id))
+        async with asyncio.timeout_at(effects.deadline):
+            result = await run(theirs, own)
+    except TimeoutError:
+        error = f"{to} did not answer in time (multi_agent.chain_timeout_seconds)"
+        emit(events.ChainTimeout(to, theirs.depth, error))
+        return Delegation(to, request, "timeout", error=error)
+    except (RouterError, OSError) as failure:
+        return Delegation(to, request, "failed", error=f"{to} failed: {failure}")
+    if not result.answers:
+        return Delegation(to, request, "failed", result)
+    emit(events.AgentResponseReceived(to, theirs.depth))
+    return Delegation(to, request, "answered", result)

@@ -1,0 +1,255 @@
+"""Validated settings, and the choice of a model by name."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from router.errors import ConfigError, suggestion
+from router.storage import documents
+from router.storage.layout import SETTINGS_FILES, Layout
+from router.text import Json
+
+EMBEDDED_PREFIX = "local/"
+DEFAULT_MODEL = f"{EMBEDDED_PREFIX}HuggingFaceTB/SmolLM2-1.7B-Instruct"
+HOSTED_MODEL = "openai/gpt-6-luna"
+STRONGER_MODEL = f"`reyn chat --model {HOSTED_MODEL}`, or `model:` in reyn.yaml"
+
+# A slip in one of these would leave an agent with more than it was meant to have.
+_CLOSED = ("risk_profile", "channels.", "cost.", "peer_group")
+# OpenAI serves these through its Responses API alone.
+_NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research|daybreak|-healthcare")
+
+Level = Literal["readonly", "supervised", "full"]
+Access = Literal["none", "read", "write"]
+Adapter = Literal["direct", "litellm", "embedded"]
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+Url = Annotated[str, Meta(pattern=r"^https?://[^\s/]")]
+VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Price(Struct, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: Annotated[float, Meta(ge=0)]
+    output: Annotated[float, Meta(ge=0)]
+
+
+class ModelSettings(Struct, frozen=True, omit_defaults=True):
+    model: str
+    api_base: Url | None = None
+    api_key_env: VariableName | None = None
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    max_tokens: Positive | None = None
+    small: bool | None = None
+    price: Price | None = None
+
+
+class CallLimits(Struct, frozen=True, omit_defaults=True):
+    timeout: Seconds | None = None
+    max_retries: Count = 3
+
+
+class Limits(Struct, frozen=True, omit_defaults=True):
+    llm: CallLimits = CallLimits()
+
+
+class MultiAgent(Struct, frozen=True, omit_defaults=True):
+    max_hop_depth: Count = 3
+    chain_timeout_seconds: Seconds | None = None
+    max_model_calls: Positive = 50
+
+
+class ChatSettings(Struct, frozen=True, omit_defaults=True):
+    max_history_messages: Count | None = None
+    history_tokens: Positive | None = None
+    memory_tokens: Positive | None = None
+    result_tokens: Positive | None = None
+
+
+class RiskProfile(Struct, frozen=True, omit_defaults=True):
+    level: Level = "supervised"
+    forbidden_paths: tuple[str, ...] = ()
+
+
+class ChannelSettings(Struct, frozen=True, omit_defaults=True):
+    """A way in. HTTP takes `host`, `port` and `tokens`; Telegram, `token_env` and `api_base`."""
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] | None = None
+    tokens: dict[str, VariableName] = {}
+    token_env: VariableName | None = None
+    api_base: Url = "https://api.telegram.org"
+
+
+class PeerGroup(Struct, frozen=True, omit_defaults=True):
+    channel: str
+    agents: tuple[str, ...]
+    external_peers: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    access: Access = "none"
+
+
+class Daemon(Struct, frozen=True, omit_defaults=True):
+    max_pending: Positive = 4096
+    max_pending_per_sender: Positive = 1024
+    max_pending_per_conversation: Positive = 16
+    guest_messages_per_minute: Positive = 60
+    drain_seconds: Seconds = 60
+
+
+class Cap(Struct, frozen=True, omit_defaults=True):
+    hard_limit: Annotated[float, Meta(ge=0)] | None = None
+
+
+class Caps(Struct, frozen=True, omit_defaults=True):
+    daily_cost_usd: Cap | None = None
+    daily_tokens: Cap | None = None
+    monthly_cost_usd: Cap | None = None
+    monthly_tokens: Cap | None = None
+
+
+class Budget(Struct, frozen=True):
+    """The most tokens that each growing part of a request may take."""
+
+    history: int
+    memory: int
+    results: int
+
+    def halved(self, times: int) -> "Budget":
+        return Budget(self.history >> times, self.memory >> times, self.results >> times)
+
+
+class ModelSpec(Struct, frozen=True):
+    """A chosen model, with every default filled in."""
+
+    name: str
+    api_base: str | None
+    api_key_env: str | None
+    temperature: float | None
+    max_tokens: int | None
+    small: bool
+    timeout: float
+    chain_timeout: float
+    budget: Budget
+    price: Price | None = None
+    adapter: Adapter = "direct"
+
+    @property
+    def enforces_schema(self) -> bool:
+        """Whether its output is sure to follow a request's schema, which it never refuses."""
+        return self.adapter == "embedded"
+
+    @property
+    def runs_locally(self) -> bool:
+        """Whether it loads weights before its first answer, and then gives one at a time."""
+        return self.adapter == "embedded"
+
+
+_HOSTED = ModelSpec("", None, None, None, None, False, 120, 600, Budget(6000, 2000, 8000))
+_EMBEDDED = ModelSpec("", None, None, 0, 700, True, 600, 1800, Budget(1000, 400, 1200), Price(0, 0))
+
+
+def _adapter_for(name: str, api_base: str | None) -> Adapter:
+    if name.startswith(EMBEDDED_PREFIX):
+        return "embedded"
+    at_openai = name.startswith("openai/") and not _NEEDS_ANOTHER_API.search(name)
+    return "direct" if api_base or at_openai else "litellm"
+
+
+class Settings(Struct, frozen=True, omit_defaults=True):
+    """The contents of reyn.yaml and of the files that override it."""
+
+    model: str | None = None
+    models: dict[str, str | ModelSettings] = {}
+    api_base: Url | None = None
+    api_key_env: VariableName | None = None
+    limits: Limits = Limits()
+    multi_agent: MultiAgent = MultiAgent()
+    chat: ChatSettings = ChatSettings()
+    docs: tuple[str, ...] = ()
+    cost: Caps = Caps()
+    risk_profiles: dict[str, RiskProfile] = {}
+    channels: dict[str, ChannelSettings] = {}
+    peer_groups: dict[str, PeerGroup] = {}
+    daemon: Daemon = Daemon()
+
+    @property
+    def key_variables(self) -> set[str]:
+        named = [m.api_key_env for m in self.models.values() if isinstance(m, ModelSettings)]
+        for channel in self.channels.values():
+            named += [channel.token_env, *channel.tokens.values()]
+        return {name for name in (self.api_key_env, *named) if name}
+
+    def choose_model(self, name: str | None, named_by: str = "model") -> ModelSpec:
+        """Resolve a key of `models` or a provider's name; None is the project's model."""
+        name = name or self.model
+        if name is None and self.api_base:
+            raise ConfigError("the settings have api_base but not `model`: name one in reyn.yaml")
+        chosen = self.models.get(name, name) if name else DEFAULT_MODEL
+        if isinstance(chosen, str):
+            chosen = ModelSettings(chosen)
+        api_base = chosen.api_base or self.api_base
+        if "/" not in chosen.model and not api_base:
+            raise ConfigError(
+                f"{named_by}: unknown model '{chosen.model}'"
+                f"{suggestion(chosen.model, self.models.keys() - {name})}. Use a key of `models`,"
+                f" a name such as {HOSTED_MODEL} or anthropic/…, or set api_base"
+            )
+        adapter = _adapter_for(chosen.model, api_base)
+        usual = _EMBEDDED if adapter == "embedded" else _HOSTED
+        return ModelSpec(
+            name=chosen.model,
+            api_base=api_base,
+            api_key_env=self._key_variable(chosen),
+            temperature=usual.temperature if chosen.temperature is None else chosen.temperature,
+            max_tokens=chosen.max_tokens or usual.max_tokens,
+            small=usual.small if chosen.small is None else chosen.small,
+            price=chosen.price or usual.price,
+            adapter=adapter,
+            timeout=self.limits.llm.timeout or usual.timeout,
+            chain_timeout=self.multi_agent.chain_timeout_seconds or usual.chain_timeout,
+            budget=Budget(
+                self.chat.history_tokens or usual.budget.history,
+                self.chat.memory_tokens or usual.budget.memory,
+                self.chat.result_tokens or usual.budget.results,
+            ),
+        )
+
+    def _key_variable(self, chosen: ModelSettings) -> str | None:
+        """A key goes only to the endpoint, or else the provider, that it is written beside."""
+        if chosen.api_key_env or chosen.api_base:
+            return chosen.api_key_env
+        own = self.models.get(self.model or "", self.model or "")
+        provider = (own if isinstance(own, str) else own.model).partition("/")[0]
+        return (
+            self.api_key_env if self.api_base or chosen.model.startswith(f"{provider}/") else None
+        )
+
+
+def load_settings(layout: Layout) -> Settings:
+    merged: Json = {}
+    settings = Settings()
+    for path in (layout.root / name for name in SETTINGS_FILES):
+        if path.exists():
+            data = documents.parse_yaml(documents.read(path), path)
+            # Checked after each file, so that a fault is laid at the file that brought it.
+            merged = _merge(merged, data)
+            documents.report_unknown_keys(data, Settings, path, closed=_CLOSED)
+            settings = documents.convert(merged, Settings, path)
+    return settings
+
+
+def _merge(base: Json, override: Json, depth: int = 3) -> Json:
+    merged = dict(base)
+    if override.get("api_base") and base.get("api_base") not in (None, override["api_base"]):
+        merged.pop("api_key_env", None)
+    for key, value in override.items():
+        if isinstance(value, dict) and depth:
+            below = merged.get(key)
+            merged[key] = _merge(below if isinstance(below, dict) else {}, value, depth - 1)
+        elif value is not None:
+            merged[key] = value
+    return merged

@@ -1,0 +1,234 @@
+"""YAML and frontmatter as people type them, and their validation into typed values."""
+
+import json
+import logging
+import math
+import os
+import re
+import stat
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
+
+import msgspec
+import yaml
+from frontmatter.default_handlers import YAMLHandler
+
+from router.errors import ConfigError, suggestion
+from router.storage import files
+from router.text import Json
+
+T = TypeVar("T")
+log = logging.getLogger("router")
+
+MAX_DOCUMENT_BYTES = 1_000_000
+# Aliases may add this many characters, or this many times the text's own length if that is more.
+ALIASED_CHARACTERS, ALIASED_TIMES = 100_000, 4
+
+# A top-level key with a value on its line, and the indented lines that continue it.
+_FIELD = re.compile(r"^([\w-]+):[ \t]+(\S.*(?:\n\s*[ \t][^\s#].*)*)", re.MULTILINE)
+_YAML_ON_PURPOSE = re.compile(
+    r"""("(\\[\s\S]|[^"\\])*"|'(''|[^'])*'|[|>][-+\d]*|null|~)([ \t]+#.*|[ \t]*)$""", re.MULTILINE
+)
+_COMMENT = re.compile(r"(^|[ \t]+)#([ \t].*)?$", re.MULTILINE)
+_PLAINER = {
+    "found character that cannot start any token": "a tab, ` or @ cannot stand here",
+    "regex '^https?://": "must start with http:// or https://",
+    "regex '^[A-Za-z_]": "must be the name of an environment variable, not its value",
+}
+_TEXT_TAG = "tag:yaml.org,2002:str"
+_FRONTMATTER = YAMLHandler()
+
+
+class _Loader(yaml.CSafeLoader):
+    """A loader whose scalars stay text, so `no` and `007` are names. Validation makes numbers."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
+        for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        is_text = node.tag == _TEXT_TAG and isinstance(node, yaml.ScalarNode)
+        return node.value if is_text else super().construct_object(node, deep)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"'{name}' is given twice", key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+class _Dumper(yaml.CSafeDumper):
+    """A dumper that writes text of several lines as a block, which reads and diffs well."""
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar(_TEXT_TAG, text, "|" if "\n" in text else None),
+)
+
+
+def read(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
+    """The text of a file that a person edits."""
+    try:
+        if not stat.S_ISREG((status := os.stat(path)).st_mode):
+            raise ConfigError(f"{path}: not a file")
+        if status.st_size > max_bytes:
+            raise ConfigError(f"{path}: larger than {max_bytes:,} bytes")
+        return files.read_text(path)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+
+
+def read_optional(path: Path) -> str:
+    return read(path).strip() if os.access(path, os.F_OK) else ""
+
+
+def parse_any_yaml(text: str, source: object) -> Any:
+    """Errors name `source` and the line."""
+    try:
+        if "&" in text and "*" in text and (node := yaml.compose(text, _Loader)):
+            limit = len(text) + max(ALIASED_CHARACTERS, ALIASED_TIMES * len(text))
+            if _written_out(node, {}) > limit:
+                raise ConfigError(f"{source}: its aliases expand past {limit:,} characters")
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        line = f", line {min(mark.line + 1, len(text.splitlines()))}" if mark else ""
+        problem = _PLAINER.get(str(error.problem), error.problem)
+        raise ConfigError(f"{source}{line}: {problem}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise ConfigError(f"{source}: {str(error).splitlines()[0]}") from None
+
+
+def _written_out(node: yaml.Node, sizes: dict[yaml.Node, float]) -> float:
+    """About how long `node` would be without aliases; infinite if it holds itself."""
+    if isinstance(node, yaml.ScalarNode):
+        return len(node.value) + 1
+    if node not in sizes:
+        sizes[node] = math.inf
+        children = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+        sizes[node] = 1 + sum(_written_out(child, sizes) for child in children)
+    return sizes[node]
+
+
+def parse_yaml(text: str, source: object) -> Json:
+    """A mapping without its empty values."""
+    if not isinstance(data := parse_any_yaml(text, source), dict | None):
+        raise ConfigError(f"{source}, line 1: expected `key: value` lines")
+    return {str(key): value for key, value in (data or {}).items() if value is not None}
+
+
+def quote_prose(text: str, keys: tuple[str, ...], *, comments: bool) -> str:
+    """Make each of `keys` mean the rest of its line, with any `: ` or `#tag` in it.
+
+    With `comments`, a `#` that stands alone still starts one.
+    """
+
+    def quote(field: re.Match[str]) -> str:
+        key, value = field[1], field[2].rstrip()
+        if key.lower() not in keys or _YAML_ON_PURPOSE.match(text, field.start(2)):
+            return field[0]
+        lines = (_COMMENT.sub("", value) if comments else value).split("\n")
+        quoted = json.dumps(" ".join(filter(None, map(str.strip, lines))), ensure_ascii=False)
+        return f"{key}: {quoted}" + "\n" * (len(lines) - 1)
+
+    return _FIELD.sub(quote, text)
+
+
+def parse_frontmatter(text: str, source: object, *, prose: bool = True) -> tuple[Json, str]:
+    """Metadata and body. With `prose`, any value but a list means the rest of its line."""
+    text = text.replace("\r\n", "\n").removeprefix("\ufeff").strip()
+    if not _FRONTMATTER.detect(text):
+        return {}, text
+    try:
+        head, body = _FRONTMATTER.split(text)
+    except ValueError:
+        raise ConfigError(f"{source}, line 1: the frontmatter has no closing ---") from None
+    if prose:
+        head = re.sub("(?m)^([\\w-]+:)\u00a0", r"\1 ", head)
+        lists = re.findall(r"^([\w-]+):[ \t]+\[.*\][ \t]*$", head, re.MULTILINE)
+        keys = [key.lower() for key, _ in _FIELD.findall(head) if key not in lists]
+        head = quote_prose(head, (*keys, "name", "description"), comments=False)
+    return parse_yaml(head, source), body.strip()
+
+
+def dump_yaml(data: object, *, flow: bool = False) -> str:
+    options: Json = {"allow_unicode": True, "sort_keys": False, "width": 2**30}
+    return str(yaml.dump(data, Dumper=_Dumper, default_flow_style=flow, **options))
+
+
+def with_value(text: str, key: str, value: list[Any] | Json | str) -> str:
+    """`text` with one top-level value replaced or added; comments elsewhere are kept."""
+    is_text = isinstance(value, str)
+    shown = (
+        json.dumps(value, ensure_ascii=False) if is_text else dump_yaml(value, flow=True).strip()
+    )
+    document: Any = yaml.compose(text, _Loader)
+    name, node = next((pair for pair in document.value if pair[0].value == key), (None, None))
+    if name is None or node is None:
+        return (
+            dump_yaml({**parse_yaml(text, key), key: value})
+            if document.flow_style
+            else f"{text.rstrip()}\n{key}: {shown}\n"
+        )
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    start, end = name.end_mark.index, len(text[: node.end_mark.index].rstrip("\n"))
+    return f"{text[:start]}: {shown}{text[end:]}"
+
+
+def report_unknown_keys(
+    data: Json, shape: type, source: object, *, closed: tuple[str, ...] = ()
+) -> None:
+    """An unknown key is a warning, but an error where its dotted name starts as one of `closed`."""
+    for key, hint in _unknown_keys(data, shape, ""):
+        if key.startswith(closed):
+            raise ConfigError(f"{source}: unknown key '{key}'{hint}")
+        log.warning("%s: ignoring unknown key '%s'%s", source, key, hint)
+
+
+def convert(data: Json, shape: type[T], source: object) -> T:
+    try:
+        return msgspec.convert(data, shape, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, where = str(error).partition(" - at `$.")
+        problem = next((words for sign, words in _PLAINER.items() if sign in problem), problem)
+        key = f"{where.rstrip('`')}: " if where else ""
+        raise ConfigError(f"{source}: {key}{problem}") from None
+
+
+def _unknown_keys(data: object, shape: Any, prefix: str) -> Iterator[tuple[str, str]]:
+    origin, arguments = get_origin(shape), get_args(shape)
+    if origin is dict and isinstance(data, dict):
+        for key, value in data.items():
+            yield from _unknown_keys(value, arguments[1], f"{prefix}{key}.")
+    elif origin is tuple and isinstance(data, list):
+        for value in data:
+            yield from _unknown_keys(value, arguments[0], prefix)
+    elif origin is not None:
+        for alternative in arguments:
+            yield from _unknown_keys(data, alternative, prefix)
+    elif isinstance(data, dict) and hasattr(shape, "__struct_fields__"):
+        known = _field_types(shape)
+        for key, value in data.items():
+            if key in known:
+                yield from _unknown_keys(value, known[key], f"{prefix}{key}.")
+            else:
+                yield f"{prefix}{key}", suggestion(str(key), known)
+
+
+@cache
+def _field_types(shape: type[msgspec.Struct]) -> Json:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(shape)}

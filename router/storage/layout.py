@@ -1,0 +1,90 @@
+"""Where everything lies in a project."""
+
+import re
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+SETTINGS_FILES = ("reyn.yaml", "reyn.local.yaml", ".reyn/config.yaml")
+WORDING = ("prompts", "phases")
+STATE = ".reyn"
+SHARED_MEMORY = f"{STATE}/memory"
+MEMORY_INDEX = "MEMORY.md"
+PROFILE = "profile.yaml"
+MAIN_CONVERSATION = "main"
+DEFAULT_AGENT = "default"
+
+
+def agent_memory(agent: str) -> str:
+    """An agent's layer, as prompts and ops name it."""
+    return f"{STATE}/agents/{agent}/memory"
+
+
+def agent_routing(agent: str) -> str:
+    return f"{STATE}/agents/{agent}/routing"
+
+
+def agent_docs(agent: str) -> str:
+    return f"{STATE}/agents/{agent}/docs"
+
+
+@cache
+def bundled(name: str) -> Path:
+    """The shipped `prompts` or `phases`: inside the package, or beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    installed = package / "_bundled" / name
+    return installed if installed.is_dir() else package.parent / name
+
+
+def bundled_files() -> dict[str, Path]:
+    """Each shipped prompt and phase, by the path that would replace it in a project."""
+    found = (path for name in WORDING for path in sorted(bundled(name).glob("[!.]*")))
+    return {f"{path.parent.name}/{path.name}": path for path in found}
+
+
+def find_root(start: Path) -> Path | None:
+    start = start.resolve()
+    return next((p for p in (start, *start.parents) if (p / SETTINGS_FILES[0]).is_file()), None)
+
+
+class Layout:
+    """The paths of one project. If it is `confined`, no agent reaches a file outside its root."""
+
+    def __init__(self, root: Path, *, confined: bool = False) -> None:
+        self.confined = confined
+        self.root = root.resolve()
+        self.state = self.root / STATE
+        self.agents = self.state / "agents"
+        self.topologies = self.state / "topologies"
+        self.events = self.state / "events"
+        self.cases = self.state / "cases"
+        self.spend = self.state / "spend"
+        self.daemon = self.state / "daemon"
+        self.cache = self.state / "cache"
+        self.locks = self.cache / "locks"
+        self.archive = self.state / "archive"
+        self.input_history = self.state / "input_history"
+        self.context = self.root / "REYN.md"
+        self.env = self.root / ".env"
+
+    def home(self, agent: str) -> Path:
+        return self.agents / agent
+
+    def identity(self, agent: str) -> Path:
+        return self.agents.joinpath(agent, "IDENTITY.md")
+
+    def workspace(self, agent: str) -> Path:
+        return self.agents.joinpath(agent, "workspace")
+
+    def history(self, agent: str, conversation: str) -> Path:
+        if conversation == MAIN_CONVERSATION:
+            return self.agents.joinpath(agent, "history.jsonl")
+        return self.agents.joinpath(agent, "conversations", f"{_file_stem(conversation)}.jsonl")
+
+
+def _file_stem(conversation: str) -> str:
+    """Any id gets a name of its own, even where the file system ignores case."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", conversation):
+        return conversation
+    readable = re.sub(r"[^a-z0-9]+", "-", conversation.lower())[:32].strip("-")
+    return f"{readable or 'id'}.{sha256(conversation.encode()).hexdigest()[:24]}"

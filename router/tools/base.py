@@ -1,0 +1,141 @@
+"""The Tool protocol, and the values that pass through it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from router.access.scope import Scope
+from router.memory.entry import MemoryChange
+from router.text import Json
+
+if TYPE_CHECKING:
+    from router.tools.workspace import Workspace
+
+Status = Literal["ok", "not_found", "denied", "error"]
+
+
+class ToolError(Exception):
+    """A failure of an op, in words for the model and the user."""
+
+    def __init__(self, reason: str, status: Status = "error") -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class ToolContext(NamedTuple):
+    """What a tool is given to work with. `tokens` is the room that is left for its output."""
+
+    scope: Scope
+    workspace: "Workspace"
+    tokens: int
+
+
+class Output(Struct, frozen=True):
+    """What a tool returns.
+
+    With an `offset`, `content` is the lines of a longer text from there on, and can be shown in
+    pages; `more` says that others follow them. `path` replaces the op's own in the result.
+    """
+
+    content: str = ""
+    offset: int | None = None
+    more: bool = False
+    memory: MemoryChange | None = None
+    path: str | None = None
+
+
+class OpResult(Struct, frozen=True):
+    """What came of one op. `content` is what it read or listed, or the reason that it failed.
+
+    `path` is the op's subject: a path, or a query. If there is more to read, `next_offset` is the
+    line to go on from. `cut` says that the last line shown is not whole.
+    """
+
+    op: str
+    path: str
+    status: Status
+    content: str = ""
+    next_offset: int | None = None
+    cut: bool = False
+    memory: MemoryChange | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+
+class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="op"):
+    """Something that a model can have the runtime do. An instance is one call of it.
+
+    A subclass's tag is its name in `allowed_ops`, and its fields are its arguments. Only `run`
+    must be written: every default here is the cautious one.
+    """
+
+    # The name in `allowed_ops` that stands for all the tools like it.
+    family: ClassVar[str] = ""
+    # Whether it has no effect, so that it needs no consent and serves senders who may only read.
+    read_only: ClassVar[bool] = False
+    # Whether it is passed over when another op of its decision fails to have its effect.
+    destructive: ClassVar[bool] = False
+    # What the prompt says after its name. None lists its required arguments, and "" says nothing.
+    description: ClassVar[str | None] = None
+    # What the chat says once it has run.
+    past_tense: ClassVar[str] = "ran"
+    # The argument that says what it works on.
+    subject_key: ClassVar[str] = "path"
+    # Arguments that are accepted, but that no schema offers.
+    unlisted: ClassVar[tuple[str, ...]] = ("kind",)
+
+    async def run(self, context: ToolContext) -> Output:
+        """Do it, or raise ToolError. Work that may block belongs in a thread."""
+        raise NotImplementedError
+
+    def writes(self, workspace: "Workspace") -> Sequence[Path]:
+        """The files that it will change, so that they can be checked and approved beforehand."""
+        return ()
+
+    def allowed_as(self, workspace: "Workspace") -> str:
+        """The name in `allowed_ops` that this call needs."""
+        return self.op
+
+    @classmethod
+    def is_useful(cls, scope: Scope) -> bool:
+        """Whether it is worth offering to the model in this turn."""
+        return True
+
+    @classmethod
+    def name(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    @classmethod
+    def parameters(cls) -> list[msgspec.structs.FieldInfo]:
+        """The arguments that a model is told of."""
+        return [field for field in msgspec.structs.fields(cls) if field.name not in cls.unlisted]
+
+    @property
+    def op(self) -> str:
+        return self.name()
+
+    @property
+    def subject(self) -> str:
+        return str(getattr(self, self.subject_key, ""))
+
+    @property
+    def arguments(self) -> Json:
+        """All that the model gave."""
+        return {k: v for k, v in msgspec.to_builtins(self).items() if k not in ("op", "kind")}
+
+
+class FileTool(Tool, frozen=True):
+    """A tool that works on the file or folder at `path`."""
+
+    family = "file"
+
+    path: str = ""
+    kind: str | None = None
+
+    def writes(self, workspace: "Workspace") -> Sequence[Path]:
+        return () if self.read_only else [workspace.resolve(self.path)]

@@ -1,0 +1,74 @@
+"""The tools that read and change one file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from router.storage.threads import in_thread
+from router.tools.base import FileTool, Output, ToolContext, ToolError
+from router.tools.workspace import Workspace, with_line_ends_of
+
+
+class Read(FileTool, tag="read", frozen=True):
+    """Returns a file's lines, or the names in a folder."""
+
+    read_only = True
+    past_tense = "read"
+
+    offset: int | None = None
+    limit: int | None = None
+
+    async def run(self, context: ToolContext) -> Output:
+        return await in_thread(self._read, context.workspace)
+
+    def _read(self, workspace: Workspace) -> Output:
+        start = max(self.offset or 0, 0)
+        if workspace.readable(self.path).is_dir():
+            return Output("".join(workspace.matches(self.path, "*")[start:]), start)
+        lines = workspace.shown_text(self.path).splitlines(True)
+        end = start + self.limit if self.limit and self.limit > 0 else len(lines)
+        return Output("".join(lines[start:end]), start, more=end < len(lines))
+
+
+class Write(FileTool, tag="write", frozen=True, kw_only=True):
+    """Makes a file, or replaces the whole of one."""
+
+    past_tense = "wrote"
+
+    content: str
+
+    async def run(self, context: ToolContext) -> Output:
+        return await context.workspace.write(self.path, self.content)
+
+
+class Edit(FileTool, tag="edit", frozen=True, kw_only=True):
+    """Replaces a text that occurs once in a file."""
+
+    past_tense = "edited"
+
+    old_string: Annotated[str, Meta(min_length=1)]
+    new_string: Annotated[str, Meta(min_length=0)]
+
+    async def run(self, context: ToolContext) -> Output:
+        return await context.workspace.update(self.path, self._edited)
+
+    def _edited(self, text: str) -> str:
+        old, new = (with_line_ends_of(text, part) for part in (self.old_string, self.new_string))
+        if (count := text.count(old)) != 1:
+            raise ToolError(f"old_string must occur once, and occurs {count} times")
+        return text.replace(old, new)
+
+
+class Delete(FileTool, tag="delete", frozen=True):
+    """Removes a file. Given a link, it removes the link and not what that leads to."""
+
+    destructive = True
+    past_tense = "deleted"
+
+    def writes(self, workspace: Workspace) -> Sequence[Path]:
+        return [workspace.resolve(self.path, follow_link=False)]
+
+    async def run(self, context: ToolContext) -> Output:
+        return await context.workspace.delete(self.path)

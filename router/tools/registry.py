@@ -1,0 +1,58 @@
+"""Finds the built-in tools: each class with a tag in a module of `builtin/`."""
+
+import operator
+from functools import cache, reduce
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import TYPE_CHECKING
+
+from router.text import Json
+from router.tools import builtin
+from router.tools.base import Tool
+
+
+def _discover() -> dict[str, type[Tool]]:
+    """In the order of the modules' names, and then of the classes in each."""
+    modules = (
+        import_module(f"{builtin.__name__}.{m.name}") for m in iter_modules(builtin.__path__)
+    )
+    found = (value for module in modules for value in vars(module).values())
+    tools = (value for value in found if isinstance(value, type) and issubclass(value, Tool))
+    # A class with no tag of its own is a base for others, and msgspec names it after itself.
+    return {tool.name(): tool for tool in tools if tool.name() != tool.__name__}
+
+
+TOOLS = _discover()
+READ_ONLY = frozenset(name for name, tool in TOOLS.items() if tool.read_only)
+
+if TYPE_CHECKING:
+    Op = Tool
+else:
+    Op = reduce(operator.or_, TOOLS.values())
+
+
+def named(name: str) -> list[str]:
+    """The tools that an item of `allowed_ops` stands for: one, a family, or none."""
+    return [op for op, tool in TOOLS.items() if name in (op, tool.family)]
+
+
+@cache
+def required_arguments(name: str) -> list[str]:
+    return [field.name for field in TOOLS[name].parameters() if field.required]
+
+
+@cache
+def described(names: tuple[str, ...]) -> list[Json]:
+    """These tools as templates see them."""
+    return [
+        {"name": name, "family": tool.family, "usage": _usage(tool)}
+        for name, tool in TOOLS.items()
+        if name in names
+    ]
+
+
+def _usage(tool: type[Tool]) -> str:
+    if tool.description is not None:
+        return tool.description and f"{tool.name()} ({tool.description})"
+    added = [name for name in required_arguments(tool.name()) if name != tool.subject_key]
+    return f"{tool.name()} (add {', '.join(added)})" if added else tool.name()

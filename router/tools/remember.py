@@ -1,0 +1,35 @@
+"""The tool behind a decision's `remember`."""
+
+from router.memory.entry import Fact, slug_for
+from router.memory.view import Memory
+from router.tools.base import FileTool, Output, ToolContext, ToolError
+
+
+class Remember(FileTool, tag="write", frozen=True, kw_only=True):
+    """A write of one fact, to its namesake's file or else a new one.
+
+    Until it runs, `path` is the file that a new entry would get. So a refusal tells nothing of
+    what the layer holds.
+    """
+
+    fact: Fact
+
+    @classmethod
+    def of(cls, fact: Fact, memory: Memory) -> "Remember":
+        return cls(f"{memory.folders[fact.layer]}/{slug_for(fact.type, fact.name)}.md", fact=fact)
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    async def run(self, context: ToolContext) -> Output:
+        layer, workspace = context.scope.memory.layers[self.fact.layer], context.workspace
+
+        def save() -> Output:
+            name, text = layer.file_for(self.fact)
+            path = f"{self.folder}/{name}"
+            if reason := workspace.grants.refusal("write", workspace.resolve(path)):
+                raise ToolError(reason, "denied")
+            return Output(memory=layer.write(name, text), path=path)
+
+        return await layer.change(save)

@@ -1,1 +1,0 @@
-"""Grants and ops: the only place that opens a path which a model chose."""
