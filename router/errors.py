@@ -1,9 +1,12 @@
-"""Every error that the router raises on purpose, by who must act."""
+"""Every error that the router raises on purpose, by who must act, and its one logger."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import Any
+
+log = logging.getLogger("router")
 
 _EXTRAS = {
     "local": ("mistralrs", "psutil"),

@@ -1,6 +1,5 @@
 """Builds and wires everything from a root folder."""
 
-import logging
 import os
 from collections.abc import Callable
 from datetime import date
@@ -15,7 +14,7 @@ from router.access.scope import Scopes
 from router.access.sender import OWNER, Sender
 from router.agents.references import CheckedRegistry
 from router.agents.store import RegistryStore
-from router.errors import InputError
+from router.errors import InputError, log
 from router.memory.view import Memory
 from router.models.base import Message, Model, Request
 from router.models.pool import Intercept, ModelPool
@@ -28,8 +27,6 @@ from router.session.session import Session
 from router.settings import ModelSpec, load_settings
 from router.storage.layout import MAIN_CONVERSATION, Layout
 from router.tools.registry import READ_ONLY
-
-log = logging.getLogger("router")
 
 # Stands in requests for a Model object in a project whose settings name no model.
 UNNAMED_MODEL = "custom/model"

@@ -1,14 +1,11 @@
 """Checks that what the profiles and the settings name exists."""
 
-import logging
 from collections.abc import Collection, Iterator
 
 from router.agents.registry import Registry
 from router.agents.store import RegistryStore
-from router.errors import ConfigError, suggestion
+from router.errors import ConfigError, log, suggestion
 from router.settings import Settings
-
-log = logging.getLogger("router")
 
 
 class CheckedRegistry:

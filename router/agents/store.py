@@ -1,6 +1,5 @@
 """The registry on disk: read as it changes, and edited under a lock."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,12 +13,10 @@ from router.agents import check_name
 from router.agents.profile import Profile, load_profile, profile_text
 from router.agents.registry import Registry
 from router.agents.topology import DEFAULT_TOPOLOGY, Topology, load_topology
-from router.errors import ConfigError, InputError, suggestion
+from router.errors import ConfigError, InputError, log, suggestion
 from router.storage import documents, files, locks
 from router.storage.folder_index import FolderIndex
 from router.storage.layout import PROFILE, Layout
-
-log = logging.getLogger("router")
 
 # The registry is consulted several times a turn, so scanning it each time soon dominates.
 _LARGE = 8

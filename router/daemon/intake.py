@@ -1,7 +1,6 @@
 """Takes the messages of every channel: bounds them, keeps each conversation in order, runs them."""
 
 import asyncio
-import logging
 import time
 from collections import Counter, deque
 from collections.abc import Coroutine, Sequence
@@ -9,7 +8,7 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 from router.access.sender import Sender, listeners, sender_on
-from router.errors import BudgetError, ContextOverflowError, InputError, RouterError
+from router.errors import BudgetError, ContextOverflowError, InputError, RouterError, log
 from router.journal.history import PastMessage
 from router.models.base import TextSink, Usage
 from router.project import Project
@@ -17,7 +16,6 @@ from router.session.result import with_failures
 from router.session.session import conversation_queue
 
 T = TypeVar("T")
-log = logging.getLogger("router")
 
 _FOR_GUESTS: dict[object, str] = {
     BudgetError: "a spending cap stands in the way",

@@ -1,7 +1,6 @@
 """Starts the channels, restarts those that fail, reloads on SIGHUP and drains on SIGTERM."""
 
 import asyncio
-import logging
 import os
 import resource
 import signal
@@ -13,12 +12,10 @@ from typing import NamedTuple, Protocol
 from router.access.sender import listeners
 from router.daemon.channels.http import HttpChannel
 from router.daemon.intake import Intake
-from router.errors import ConfigError, RouterError, missing_extra
+from router.errors import ConfigError, RouterError, log, missing_extra
 from router.project import Project
 from router.secrets import MIN_SECRET_LENGTH
 from router.storage import files, locks
-
-log = logging.getLogger("router")
 
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 60

@@ -1,6 +1,5 @@
 """Trains the gate, picks its threshold, and measures it on held-out cases. No model is called."""
 
-import logging
 import math
 import random
 from collections import Counter
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from router.errors import InputError
+from router.errors import InputError, log
 from router.evals.cases import Case
 from router.evals.proposal import Proposal, removals
 from router.evals.scores import interval, percent
@@ -20,8 +19,6 @@ from router.routing.gate import WEIGHT_UNIT, Gate, term_groups, vector
 from router.routing.tuning import GATE, PRIVATE_GATE
 from router.storage.layout import agent_routing
 from router.text import compact_json
-
-log = logging.getLogger("router")
 
 FOLDS = 4
 CENTRES_A_ROUTE = 30

@@ -1,12 +1,11 @@
 """Tries nearest examples and rewritten wording, and scores the best on cases that neither saw."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
 
-from router.errors import ConfigError
+from router.errors import ConfigError, log
 from router.evals import scores
 from router.evals.cases import Case, balanced
 from router.evals.proposal import Proposal, removals
@@ -15,8 +14,6 @@ from router.evals.splits import Splits, split
 from router.routing.examples import Examples, ExamplesFile, Match, embeddings_installed
 from router.routing.tuning import EXAMPLES, GATE, PRIVATE_EXAMPLES, PRIVATE_GATE
 from router.storage.layout import agent_routing
-
-log = logging.getLogger("router")
 
 
 def tune(

@@ -1,16 +1,14 @@
 """The audit log: one file for each agent and day, under the agent's folder."""
 
-import logging
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
+from router.errors import log
 from router.journal.events import Event
 from router.storage import files
-
-log = logging.getLogger("router")
 
 _DECODER = msgspec.json.Decoder(Event)
 

@@ -1,6 +1,5 @@
 """One agent's side of one conversation, as JSON lines."""
 
-import logging
 import os
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
@@ -8,11 +7,10 @@ from typing import Literal
 
 import msgspec
 
+from router.errors import log
 from router.journal import now
 from router.storage import files, locks
 from router.text import Json
-
-log = logging.getLogger("router")
 
 
 class PastMessage(msgspec.Struct, frozen=True):

@@ -1,16 +1,14 @@
 """A layer's MEMORY.md, which is rebuilt from the entries."""
 
-import logging
 import os
 import time
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from router.errors import log
 from router.memory.entry import Entry
 from router.storage import files
-
-log = logging.getLogger("router")
 
 HEADER = "# Memory Index\n\n"
 

@@ -1,6 +1,5 @@
 """A layer of memory: one folder of entries, with their versions and their index."""
 
-import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -10,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
-from router.errors import ConfigError, InputError
+from router.errors import ConfigError, InputError, log
 from router.memory.entry import Entry, Fact, MemoryChange, is_entry_file, name_key, slug_for
 from router.memory.index_file import write_index
 from router.memory.versions import Versions
@@ -21,7 +20,6 @@ from router.storage.threads import finish_in_thread, in_thread
 from router.text import one_line
 
 T = TypeVar("T")
-log = logging.getLogger("router")
 
 
 class Entries:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from random import uniform
 
 import tenacity
 from msgspec import Struct
@@ -149,5 +150,5 @@ def _error_of(state: tenacity.RetryCallState) -> ModelError:
 def _wait(state: tenacity.RetryCallState) -> float:
     if (asked := _error_of(state).retry_after) is not None:
         return asked
-    first = FIRST_BACKOFF_SECONDS
-    return tenacity.wait_exponential_jitter(first, MAX_BACKOFF_SECONDS, jitter=first / 2)(state)
+    backoff = tenacity.wait_exponential(FIRST_BACKOFF_SECONDS, MAX_BACKOFF_SECONDS)
+    return backoff(state) * uniform(0.75, 1.25)

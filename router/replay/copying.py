@@ -1,6 +1,5 @@
 """Which of a project's files a throwaway copy takes."""
 
-import logging
 import os
 import re
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from router.agents.profile import load_profile
-from router.errors import ConfigError
+from router.errors import ConfigError, log
 from router.phase.declaration import PHASES, load_phase
 from router.routing.tuning import FILES
 from router.search.documents import document_files
@@ -25,8 +24,6 @@ from router.storage.layout import (
     agent_docs,
     agent_routing,
 )
-
-log = logging.getLogger("router")
 
 Contents = dict[str, bytes]
 

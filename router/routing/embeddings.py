@@ -1,6 +1,5 @@
 """Sentence vectors from a small ONNX model. Needs the extra `tune`."""
 
-import logging
 from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
@@ -10,10 +9,8 @@ from typing import Any
 
 import numpy
 
-from router.errors import ConfigError
+from router.errors import ConfigError, log
 from router.storage import files
-
-log = logging.getLogger("router")
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 128

@@ -1,19 +1,16 @@
 """An agent's routing/ folder. An agent without one pays for a single `stat`."""
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from router.errors import ConfigError
+from router.errors import ConfigError, log
 from router.routing.examples import Examples, ExamplesFile, embeddings_problem
 from router.routing.gate import Gate
 from router.storage import documents
 from router.storage.folder_index import FolderIndex
-
-log = logging.getLogger("router")
 
 NOTES = "notes.md"
 EXAMPLES, PRIVATE_EXAMPLES = "examples.json", "examples.private.json"

@@ -1,6 +1,5 @@
 """Folders of documents, cut into passages that can be searched."""
 
-import logging
 import os
 import re
 import textwrap
@@ -10,14 +9,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from router.errors import ConfigError
+from router.errors import ConfigError, log
 from router.search.folder import SearchableFolder
 from router.search.text_index import Text, best_of
 from router.storage import documents
 from router.storage.locks import queue
 from router.storage.threads import in_thread
-
-log = logging.getLogger("router")
 
 ENDINGS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 MAX_FILES = 20_000

@@ -1,6 +1,5 @@
 """All that a turn does to the world: ask a model, run tools, and store its history."""
 
-import logging
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
@@ -12,7 +11,7 @@ from router.access.approval import Approve
 from router.access.scope import Scope, Scopes
 from router.access.sender import Sender
 from router.agents.references import CheckedRegistry
-from router.errors import ConfigError, DecisionError, ModelError
+from router.errors import ConfigError, DecisionError, ModelError, log
 from router.journal.events import CompactionFailed, Emitter, EventSink, GateDecided
 from router.journal.history import GivenHistory, History, PastMessage
 from router.models.base import Model, TextSink
@@ -31,8 +30,6 @@ from router.storage.layout import Layout
 from router.storage.threads import in_thread
 from router.tools.base import OpResult
 from router.tools.runner import ToolRunner
-
-log = logging.getLogger("router")
 
 
 class Runtime(Struct, frozen=True, kw_only=True):

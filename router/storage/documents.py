@@ -1,7 +1,6 @@
 """YAML and frontmatter as people type them, and their validation into typed values."""
 
 import json
-import logging
 import math
 import os
 import re
@@ -16,12 +15,11 @@ import msgspec
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from router.errors import ConfigError, suggestion
+from router.errors import ConfigError, log, suggestion
 from router.storage import files
 from router.text import Json
 
 T = TypeVar("T")
-log = logging.getLogger("router")
 
 MAX_DOCUMENT_BYTES = 1_000_000
 # Aliases may add this many characters, or this many times the text's own length if that is more.

@@ -12,7 +12,7 @@ from router.agents.store import RegistryStore
 from router.cli import output
 from router.cli.options import AsJson, ProjectDir, new_app
 from router.daemon.supervisor import channel_faults, unreachable
-from router.errors import RouterError, missing_extra
+from router.errors import RouterError, log, missing_extra
 from router.models import prices
 from router.models.spend import Charge, Ledger, today
 from router.models.via_litellm import import_litellm
@@ -23,7 +23,6 @@ from router.settings import ModelSpec
 from router.storage.layout import Layout
 
 app = new_app()
-log = logging.getLogger("router")
 
 
 class Finding(NamedTuple):

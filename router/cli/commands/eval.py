@@ -1,6 +1,5 @@
 """`reyn eval`."""
 
-import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 from router.cli import evaluation, output
 from router.cli.evaluation import spending, spent
 from router.cli.options import AsJson, ModelName, ProjectDir, RoutingAgent, flag, new_app, value
-from router.errors import InputError, LimitError, ModelError, suggestion
+from router.errors import InputError, LimitError, ModelError, log, suggestion
 from router.evals import scores
 from router.evals.cases import Case, balanced
 from router.evals.meter import CapReached
@@ -23,8 +22,6 @@ from router.routing.tuning import tuning_index
 from router.storage import documents
 from router.storage.layout import agent_routing, bundled
 from router.text import Json
-
-log = logging.getLogger("router")
 
 MAX_LISTED = 10
 _FOLDER: dict[str, Any] = {"exists": True, "file_okay": False}

@@ -1,7 +1,6 @@
 """The OpenAI-compatible channel: each agent is a model."""
 
 import asyncio
-import logging
 import os
 import time
 from collections.abc import Awaitable, Callable
@@ -13,12 +12,17 @@ from aiohttp import web
 
 from router.access.sender import Sender
 from router.daemon.intake import BusyError, ClosingError, Incoming, Intake, Outcome
-from router.errors import BudgetError, ContextOverflowError, InputError, ModelError, RouterError
+from router.errors import (
+    BudgetError,
+    ContextOverflowError,
+    InputError,
+    ModelError,
+    RouterError,
+    log,
+)
 from router.journal.history import PastMessage
 from router.models.base import Usage
 from router.text import Json
-
-log = logging.getLogger("router")
 
 DEFAULT_PORT = 8765
 MAX_BODY_BYTES = 2_000_000

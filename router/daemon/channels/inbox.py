@@ -1,14 +1,12 @@
 """Messages that were confirmed to a service and not yet answered, one file each."""
 
-import logging
 import time
 from pathlib import Path
 
 import msgspec
 
+from router.errors import log
 from router.storage import files
-
-log = logging.getLogger("router")
 
 # Telegram keeps an update for a day, and after a week of silence numbers them afresh.
 _REMEMBERED_SECONDS = 24 * 3600

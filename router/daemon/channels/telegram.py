@@ -1,7 +1,6 @@
 """The Telegram channel, by long polling. Needs the extra `telegram`."""
 
 import asyncio
-import logging
 import warnings
 from collections import deque
 from collections.abc import Iterator
@@ -15,8 +14,7 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, NetworkError, Re
 
 from router.daemon.channels.inbox import Inbox, Item
 from router.daemon.intake import BusyError, ClosingError, Incoming, Intake
-
-log = logging.getLogger("router")
+from router.errors import log
 
 POLL_SECONDS = 25
 MAX_PART_UNITS = 4096

@@ -5,7 +5,6 @@ does and holds the GIL throughout, so only a child process gives the memory back
 """
 
 import asyncio
-import logging
 import os
 import re
 import shutil
@@ -15,11 +14,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from router.errors import ConfigError, missing_extra
+from router.errors import ConfigError, log, missing_extra
 from router.settings import STRONGER_MODEL
 from router.storage import files, locks
-
-log = logging.getLogger("router")
 
 QUANTISATION = "Q6K"
 # Peak memory as a multiple of the weights' size on disk.
