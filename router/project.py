@@ -26,13 +26,12 @@ from router.session.effects import Runtime
 from router.session.session import Session
 from router.settings import ModelSpec, load_settings
 from router.storage.layout import MAIN_CONVERSATION, Layout
-from router.tools.registry import READ_ONLY
 
 # Stands in requests for a Model object in a project whose settings name no model.
 UNNAMED_MODEL = "custom/model"
 
 
-class Project:
+class Project(Runtime):
     """A folder of agents, ready to chat.
 
     Settings, phases and prompts are read once; agents, topologies and memory as they change.
@@ -52,26 +51,15 @@ class Project:
         name, custom = (model, None) if isinstance(model, str | None) else (None, model)
         if custom is not None:
             settings = replace(settings, model=settings.model or UNNAMED_MODEL)
-        self.layout = layout
-        self.origin = origin
-        self.settings = settings
-        self.secrets = secrets = Secrets(origin.env, settings.key_variables)
+        self.layout, self.origin, self.settings, self.today = layout, origin, settings, today
+        self.secrets = Secrets(origin.env, settings.key_variables)
         self.registry = CheckedRegistry(RegistryStore(layout), settings)
-        phases = Phases(layout.root, settings, name)
-        self.scopes = Scopes(layout, settings, phases.by_name, READ_ONLY, origin.cache)
+        self.phases = Phases(layout.root, settings, name)
+        self.prompts = Prompts(layout.root, self.phases.by_name.values())
+        self.scopes = Scopes(layout, settings, self.phases.allowances, origin.cache)
         ledger = Ledger((origin if custom is None else layout).spend, settings.cost)
         retries = settings.limits.llm.max_retries
-        self._runtime = Runtime(
-            layout=layout,
-            settings=settings,
-            secrets=secrets,
-            registry=self.registry,
-            scopes=self.scopes,
-            phases=phases,
-            prompts=Prompts(layout.root, phases.by_name.values()),
-            models=ModelPool(origin.root, secrets, retries, ledger, custom, intercept),
-            today=today,
-        )
+        self.pool = ModelPool(origin.root, self.secrets, retries, ledger, custom, intercept)
         self.models()  # An unknown model fails now, not in mid-turn.
         profiles = self.registry.current().profiles.values()
         for folder in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
@@ -104,7 +92,7 @@ class Project:
         if sender.is_owner and not conversation.strip():
             raise InputError("the conversation id is empty")
         name = self.registry.current().enabled_profile(agent).name
-        return Session(self._runtime, name, conversation, sender)
+        return Session(self, name, conversation, sender)
 
     def boundary(self, agent: str) -> Boundary:
         return self.scopes.boundary(self.registry.current(), agent)
@@ -115,7 +103,7 @@ class Project:
 
     def models(self) -> list[ModelSpec]:
         """Every model that an agent may call."""
-        phases, profiles = self._runtime.phases, self.registry.current().profiles.values()
+        phases, profiles = self.phases, self.registry.current().profiles.values()
         specs = (phases.model(p, phase) for p in profiles for phase in phases.by_name.values())
         return list(dict.fromkeys(specs))
 
@@ -123,11 +111,11 @@ class Project:
         """One question to a model, outside any agent's turn."""
         spec = self.settings.choose_model(model)
         request = Request.to(spec, "", "ask", Message("user", prompt))
-        completion = await (await self._runtime.models.get(spec)).complete(request)
+        completion = await (await self.pool.get(spec)).complete(request)
         return completion.text if completion.finish_reason == "stop" else ""
 
     async def aclose(self) -> None:
-        await self._runtime.models.aclose()
+        await self.pool.aclose()
 
     async def __aenter__(self) -> Self:
         return self

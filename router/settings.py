@@ -224,9 +224,8 @@ class Settings(Struct, frozen=True, omit_defaults=True):
             return chosen.api_key_env
         own = self.models.get(self.model or "", self.model or "")
         provider = (own if isinstance(own, str) else own.model).partition("/")[0]
-        return (
-            self.api_key_env if self.api_base or chosen.model.startswith(f"{provider}/") else None
-        )
+        is_beside = self.api_base or chosen.model.startswith(f"{provider}/")
+        return self.api_key_env if is_beside else None
 
 
 def load_settings(layout: Layout) -> Settings:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, field
 
@@ -20,11 +20,9 @@ from router.storage.layout import (
 
 Mode = Literal["read", "write"]
 
-_PROTECTED_IN_ROOT = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases")
-_PROTECTED_IN_STATE = (
-    *("topologies", "events", "archive", "cache", "cases", "spend", "daemon"),
-    *("input_history", ".gitignore", ".registry.lock"),
-)
+_RECORDS = ("topologies", "events", "archive", "cache", "cases", "spend", "daemon", "input_history")
+_IN_STATE = [f"{STATE}/{name}" for name in (*_RECORDS, ".gitignore", ".registry.lock")]
+_PROTECTED = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases", *_IN_STATE)
 _PROTECTED_ANYWHERE = {".env", ".git", "reyn.yaml", "reyn.local.yaml"}
 _FORBIDDEN = (
     *("/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/run", "/sbin", "/sys", "/usr"),
@@ -65,34 +63,25 @@ class Grants:
     def __init__(
         self, layout: Layout, boundary: Boundary, permissions: Permissions, access: Access
     ) -> None:
-        self._layout = layout
+        self.layout = layout
         self._boundary = boundary
         self._access = access
-        self._root = _slashed(layout.root)
+        self._root = _slashed(root := layout.root)
         self._workspace = _slashed(boundary.workspace)
         # Prompts name every workspace by its usual place, wherever it lies.
-        places = {boundary.agent: boundary.workspace} | {
-            s.agent: s.workspace for s in boundary.siblings
-        }
+        places = {s.agent: s.workspace for s in boundary.siblings}
+        places[boundary.agent] = boundary.workspace
         self._moved = {f"{layout.workspace(agent)}/": _slashed(at) for agent, at in places.items()}
-        own_layers = (SHARED_MEMORY, agent_memory(boundary.agent))
-        self._layers = tuple(_slashed(layout.root / layer) for layer in own_layers)
-        self._borrowed = tuple(
-            _slashed(layout.root / agent_memory(a)) for a in boundary.reads_memory_of
-        )
+        self._layers = _slashed(root / SHARED_MEMORY), _slashed(root / agent_memory(boundary.agent))
+        self._borrowed = tuple(_slashed(root / agent_memory(a)) for a in boundary.reads_memory_of)
         self._own = (_slashed(layout.workspace(boundary.agent)), *self._layers)
         (self._agents,) = _folded([layout.agents])
-        self._protected = _folded(
-            [layout.root / name for name in _PROTECTED_IN_ROOT]
-            + [layout.state / name for name in _PROTECTED_IN_STATE]
-        )
+        self._protected = _folded(root / name for name in _PROTECTED)
         self._listed_forbidden = _folded(boundary.forbidden)
         self._built_in_forbidden = _folded(os.path.expanduser(path) for path in _FORBIDDEN)
         self.prefixes: dict[Mode, list[tuple[str, bool]]] = {
-            "read": [bound for prefix in permissions.read for bound in self._bind(prefix, "read")],
-            "write": [
-                bound for prefix in permissions.write for bound in self._bind(prefix, "write")
-            ],
+            mode: [bound for p in getattr(permissions, mode) for bound in self._bind(p, mode)]
+            for mode in get_args(Mode)
         }
 
     def resolve(self, path: str) -> Path:
@@ -128,12 +117,9 @@ class Grants:
         path = os.path.join(resolved, "")
         if reason := self.closure(mode, resolved):
             return reason
-        if self._layout.confined and not path.startswith(self._root):
+        if self.layout.confined and not path.startswith(self._root):
             return "it is outside this throwaway project"
-        if not any(
-            path == prefix or (recursive and path.startswith(prefix))
-            for prefix, recursive in self.prefixes[mode]
-        ):
+        if not any(path.startswith(p) if below else path == p for p, below in self.prefixes[mode]):
             return f"it is outside what {self._boundary.agent} may {mode}"
         return None
 
@@ -144,15 +130,12 @@ class Grants:
 
     def _is_forbidden(self, path: str) -> bool:
         """A project or workspace that lies in a system folder, as in /usr/src/app, is not one."""
-        folded = path.casefold()
-        homes = [
-            h.casefold() for h in (self._root, self._workspace, *self._own) if path.startswith(h)
-        ]
-        return folded.startswith(self._listed_forbidden) or any(
-            folded.startswith(folder)
-            and not any(h.startswith(folder) and h != folder for h in homes)
-            for folder in self._built_in_forbidden
-        )
+        folded, places = path.casefold(), (self._root, self._workspace, *self._own)
+        homes = [place.casefold() for place in places if path.startswith(place)]
+        for folder in filter(folded.startswith, self._built_in_forbidden):
+            if not any(home.startswith(folder) and home != folder for home in homes):
+                return True
+        return folded.startswith(self._listed_forbidden)
 
     def _protection(self, mode: Mode, path: str) -> str | None:
         known = (*self._own, *(self._borrowed if mode == "read" else ()))
@@ -160,11 +143,9 @@ class Grants:
         folded = path.casefold()
         parts = path.removeprefix(inside or self._root).casefold().split("/")
         # Another project's state is closed as well as this one's.
-        if (
-            folded.startswith(self._protected)
-            or STATE in parts[0 if inside or not path.startswith(self._root) else 1 :]
-            or any(part in _PROTECTED_ANYWHERE or part.startswith(".env.") for part in parts)
-        ):
+        in_a_state = STATE in parts[0 if inside or not path.startswith(self._root) else 1 :]
+        is_named = any(part in _PROTECTED_ANYWHERE or part.startswith(".env.") for part in parts)
+        if in_a_state or is_named or folded.startswith(self._protected):
             return "settings, secrets and the router's own records are closed to agents"
         if inside in (*self._layers, *self._borrowed):
             if parts[0].startswith("."):
@@ -172,20 +153,16 @@ class Grants:
             if mode == "write" and parts[0] == MEMORY_INDEX.casefold():
                 return "the index is rebuilt from the entries; write an entry instead"
         agent, folder, *_ = (*folded.removeprefix(self._agents).split("/"), "")
-        is_open = (
-            inside or folder == "workspace" or (agent, folder) == (self._boundary.agent, "docs")
-        )
-        if folded.startswith(self._agents) and not is_open:
+        is_open = folder == "workspace" or (agent, folder) == (self._boundary.agent, "docs")
+        if folded.startswith(self._agents) and not (inside or is_open):
             return "profiles, histories and other agents' memory are closed to agents"
         return None
 
     def _bind(self, prefix: Prefix, mode: Mode) -> Iterator[tuple[str, bool]]:
         """`{workspace}` alone also stands for all that the agent's boundary adds to it."""
         boundary, recursive = self._boundary, prefix.scope == "recursive"
-        path = prefix.path.replace("{agent}", boundary.agent)
-        path = path.replace("{workspace}", self._workspace[:-1]).replace(
-            "{project}", self._root[:-1]
-        )
+        path = prefix.path.replace("{agent}", boundary.agent).replace("{project}", self._root[:-1])
+        path = path.replace("{workspace}", self._workspace[:-1])
         yield os.path.join(self.resolve(path), ""), recursive
         if prefix.path.rstrip("/") == "{workspace}":
             added = [_slashed(s.workspace) for s in boundary.siblings if mode in s.access]

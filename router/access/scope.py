@@ -2,17 +2,16 @@
 
 import os
 import zlib
-from collections.abc import Collection, Mapping
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Protocol
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from router.access.boundary import Boundary, boundary_of
-from router.access.grants import Grants, Permissions
+from router.access.grants import Grants, Mode, Permissions
 from router.access.sender import ACCESS_ORDER, Sender
 from router.agents.profile import Profile, SiblingAccess
 from router.agents.registry import Registry
@@ -24,14 +23,7 @@ from router.search.documents import DocumentFolder
 from router.settings import Access, Settings
 from router.storage.layout import Layout, agent_docs, agent_routing
 
-
-class PhaseRules(Protocol):
-    """What a phase allows to any agent."""
-
-    @property
-    def allowed_ops(self) -> tuple[str, ...]: ...
-    @property
-    def permissions(self) -> Permissions: ...
+Allowances = Mapping[str, tuple[Permissions, Mapping[str, Mode]]]
 
 
 class Rights(Struct, frozen=True):
@@ -41,40 +33,21 @@ class Rights(Struct, frozen=True):
     grants: Grants
 
 
-class Position(Struct, frozen=True):
-    """Where a turn stands in its chain: whom it serves, and the agents on the way to it."""
-
-    sender: Sender
-    path: tuple[str, ...]
-    max_depth: int
-
-    def refusal(self, registry: Registry, to: str) -> str | None:
-        """Why a message from here would not be sent. Asked for each prompt, and at each send."""
-        agent, depth = self.path[-1], len(self.path) - 1
-        if to in self.path:
-            return "that would be a cycle"
-        if not registry.permit(agent, to):
-            is_disabled = to in registry.profiles and not registry.profiles[to].enabled
-            return f"{to} is disabled" if is_disabled else "no topology permits it"
-        if not self.sender.may_use(agent, to):
-            return "no peer group of this sender has both agents"
-        if depth >= self.max_depth:
-            return f"a chain goes at most {depth} hops deep (multi_agent.max_hop_depth)"
-        return None
-
-
-class Scope(Struct, frozen=True, kw_only=True):
+class Scope(Struct, frozen=True, kw_only=True, dict=True):
     """What one agent may see and do for one sender.
 
-    The fields with defaults are the owner's, and stay empty for a sender with no access.
+    `path` lists the agents of its chain down to this one. The fields with defaults hold what is the
+    owner's, and stay empty for a sender with no access.
     """
 
     profile: Profile
-    position: Position
+    sender: Sender
+    conversation: str
+    path: tuple[str, ...]
+    max_depth: int
     access: Access
     rights: Mapping[str, Rights]
-    peers: tuple[Profile, ...]
-    known_agents: Collection[str]
+    registry: Registry
     history: History
     identity_file: Path
     memory: Memory
@@ -87,27 +60,43 @@ class Scope(Struct, frozen=True, kw_only=True):
     def agent(self) -> str:
         return self.profile.name
 
+    @cached_property
+    def peers(self) -> tuple[Profile, ...]:
+        """The agents that a send would reach."""
+        reachable = self.registry.reachable(self.agent)
+        return tuple(peer for peer in reachable if not self.refusal(self.registry, peer.name))
+
+    def refusal(self, registry: Registry, to: str) -> str | None:
+        """Why a message from here would not be sent. Asked for the prompt, and at each send."""
+        if to in self.path:
+            return "that would be a cycle"
+        if not registry.permit(self.agent, to):
+            is_disabled = to in registry.profiles and not registry.profiles[to].enabled
+            return f"{to} is disabled" if is_disabled else "no topology permits it"
+        if not self.sender.may_use(self.agent, to):
+            return "no peer group of this sender has both agents"
+        if len(self.path) > self.max_depth:
+            return f"a chain goes at most {self.max_depth} hops deep (multi_agent.max_hop_depth)"
+        return None
+
 
 class Scopes:
-    """Makes scopes. It opens each layer and folder once, for all the turns that share it."""
+    """Makes scopes. It opens each layer and folder once, for all the turns that share it.
+
+    `phases` gives each phase's permissions, and its tools with the mode that each needs.
+    """
 
     def __init__(
-        self,
-        layout: Layout,
-        settings: Settings,
-        phases: Mapping[str, PhaseRules],
-        read_only_tools: Collection[str],
-        cache_folder: Path,
+        self, layout: Layout, settings: Settings, phases: Allowances, cached: Path
     ) -> None:
         self._layout = layout
         self._settings = settings
         self._phases = phases
-        self._read_only_tools = read_only_tools
-        self.rights = cache(self._rights)
         self._boundaries: WeakKeyDictionary[Registry, dict[str, Boundary]] = WeakKeyDictionary()
-        self.layer = cache(lambda folder: Layer(layout.root / folder))
+        self.rights = cache(self._rights)
+        self._layer = cache(lambda folder: Layer(layout.root / folder))
         self._documents = cache(self._document_folder)
-        self._tunings = cache(lambda a: tuning_index(layout.root / agent_routing(a), cache_folder))
+        self._tunings = cache(lambda a: tuning_index(layout.root / agent_routing(a), cached))
 
     async def scope_for(
         self,
@@ -126,19 +115,18 @@ class Scopes:
         profile, boundary = registry.enabled_profile(agent), self.boundary(registry, agent)
         access = sender.access_to(agent)
         access = min(access, parent.access if parent else access, key=ACCESS_ORDER.index)
-        path = (*(parent.position.path if parent else ()), agent)
-        position = Position(sender, path, self._settings.multi_agent.max_hop_depth)
         # What was said under a wider access must not reach a prompt under a narrower one.
         stored_as = conversation if sender.is_owner else f"{conversation} {access}"
-        peers = (p for p in registry.reachable(agent) if not position.refusal(registry, p.name))
         await (tunings := self._tunings(agent)).update()
         scope = Scope(
             profile=profile,
-            position=position,
+            sender=sender,
+            conversation=conversation,
+            path=(*(parent.path if parent else ()), agent),
+            max_depth=self._settings.multi_agent.max_hop_depth,
             access=access,
             rights=self.rights(boundary, access),
-            peers=tuple(peers),
-            known_agents=registry.profiles,
+            registry=registry,
             history=History(layout.history(agent, stored_as)),
             identity_file=layout.identity(agent),
             memory=Memory(agent, layer_folders(agent), {}),
@@ -157,7 +145,7 @@ class Scopes:
 
     def memory(self, boundary: Boundary) -> Memory:
         folders = layer_folders(boundary.agent, boundary.reads_memory_of)
-        return Memory(boundary.agent, folders, {n: self.layer(f) for n, f in folders.items()})
+        return Memory(boundary.agent, folders, {n: self._layer(f) for n, f in folders.items()})
 
     def boundary(self, registry: Registry, agent: str) -> Boundary:
         if agent not in (known := self._boundaries.setdefault(registry, {})):
@@ -166,16 +154,11 @@ class Scopes:
         return known[agent]
 
     def _rights(self, boundary: Boundary, access: Access) -> dict[str, Rights]:
-        """By phase. A tool that does not say that it only reads needs the right to write."""
         rights = {}
-        for name, phase in self._phases.items():
-            grants = Grants(self._layout, boundary, phase.permissions, access)
-            tools = (
-                op
-                for op in phase.allowed_ops
-                if not grants.mode_refusal("read" if op in self._read_only_tools else "write")
-            )
-            rights[name] = Rights(tuple(tools), grants)
+        for phase, (permissions, modes) in self._phases.items():
+            grants = Grants(self._layout, boundary, permissions, access)
+            tools = (tool for tool, mode in modes.items() if not grants.mode_refusal(mode))
+            rights[phase] = Rights(tuple(tools), grants)
         return rights
 
     def _doc_folders(self, profile: Profile) -> list[str]:

@@ -54,13 +54,8 @@ class Entry(Struct, frozen=True, gc=False):
         fields = {key.lower(): one_line(value) for key, value in metadata.items()}
         first_line = one_line(body.partition("\n")[0].lstrip("# "))[:MAX_DERIVED_DESCRIPTION]
         kind = (fields.get("type") or slug.partition("_")[0]).lower().partition(" ")[0]
-        return cls(
-            slug=slug,
-            name=fields.get("name") or slug,
-            description=fields.get("description") or first_line,
-            type=kind if kind in TYPES else "reference",
-            body=body,
-        )
+        name, description = fields.get("name") or slug, fields.get("description") or first_line
+        return cls(slug, name, description, kind if kind in TYPES else "reference", body)
 
     @classmethod
     def unreadable(cls, slug: str) -> "Entry":
@@ -75,11 +70,8 @@ class Entry(Struct, frozen=True, gc=False):
 
     def gist(self) -> str:
         """The description and the body, without saying the same twice."""
-        return (
-            self.body
-            if self.description in self.body
-            else f"{self.description}\n{self.body}".strip()
-        )
+        both = f"{self.description}\n{self.body}".strip()
+        return self.body if self.description in self.body else both
 
     def searchable(self) -> tuple[str, str]:
         return f"{self.name} {self.description}", "" if self.body == self.description else self.body

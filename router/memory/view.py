@@ -46,13 +46,12 @@ def layer_folders(agent: str, borrowed_from: Iterable[str] = ()) -> dict[str, st
     return {"shared": SHARED_MEMORY, "agent": agent_memory(agent), **borrowed}
 
 
-class Memory:
+class Memory(Struct, frozen=True):
     """The layers that one turn may read, by name. `folders` is how prompts and ops name them."""
 
-    def __init__(self, agent: str, folders: dict[str, str], layers: Mapping[str, Layer]) -> None:
-        self.agent = agent
-        self.folders = folders
-        self.layers = layers
+    agent: str
+    folders: dict[str, str]
+    layers: Mapping[str, Layer]
 
     @property
     def is_empty(self) -> bool:
@@ -99,9 +98,8 @@ class Memory:
         lines = [entry.index_line() for entry in sorted(shown, key=lambda e: f"{e.slug}.md")]
         if left_out := count - len(lines):
             lines.append(f"({left_out} more not shown)")
-        title = {"shared": "shared", "agent": f"agent: {self.agent}"}.get(
-            layer, f"{layer}, read-only"
-        )
+        titles = {"shared": "shared", "agent": f"agent: {self.agent}"}
+        title = titles.get(layer, f"{layer}, read-only")
         return f"# Memory Index ({title})\n\n" + "\n".join(lines or ["(empty)"])
 
     def _standing(self) -> Iterator[Placed]:
@@ -114,9 +112,7 @@ class Memory:
         return heapq.merge(*layers, key=lambda pair: len(pair[1].name))
 
     def _matches(self, query: str, limit: int) -> list[Placed]:
-        rankings = (
-            [(n, e) for e in layer.search(query, limit)] for n, layer in self.layers.items()
-        )
+        rankings = ([(n, e) for e in x.search(query, limit)] for n, x in self.layers.items())
         return best_of(query, rankings, lambda pair: pair[1].searchable())[:limit]
 
     def _path(self, layer: str, entry: Entry) -> str:
@@ -136,11 +132,8 @@ class _Selection:
             if (layer, entry.slug) in self.entries:
                 continue
             if estimate_tokens(entry.name + entry.description) > self._longest:
-                entry = replace(
-                    entry,
-                    name=_cut(entry.name, self._longest // 2),
-                    description=_cut(entry.description, self._longest),
-                )
+                entry = replace(entry, name=_cut(entry.name, self._longest // 2))
+                entry = replace(entry, description=_cut(entry.description, self._longest))
             if self._spent + (cost := estimate_tokens(entry.index_line())) > budget:
                 return
             self._spent += cost

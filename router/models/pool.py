@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+from msgspec import Struct, field
+
 from router.models.base import Completion, Model, Request, TextSink
 from router.models.spend import Ledger, SpendingModel
 from router.models.wrappers import DeadlineModel, RedactingModel, RetryingModel, SchemaFallbackModel
@@ -16,101 +18,70 @@ Intercept = Callable[[Model, ModelSpec], Model]
 """Wraps a live model in one that may answer in its place, as a cassette or a cache does."""
 
 
-class ProviderModel:
-    """A model that opens its provider's adapter on first need. Each adapter is slow to import."""
+class ModelPool(Struct):
+    """The models of one project. `custom`, if given, answers in place of every provider."""
 
-    def __init__(self, spec: ModelSpec, secrets: Secrets, root: Path) -> None:
-        self._spec = spec
-        self._secrets = secrets
-        self._root = root
-        self._adapter: Model | None = None
-        self._closers = AsyncExitStack()
+    root: Path
+    secrets: Secrets
+    max_retries: int
+    ledger: Ledger
+    custom: Model | None
+    intercept: Intercept | None
+    adapters: dict[ModelSpec, Model] = {}
+    wrapped: dict[ModelSpec, Model] = {}
+    closers: AsyncExitStack = field(default_factory=AsyncExitStack)
 
-    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        return await (await self.open()).complete(request, on_text)
+    async def get(self, spec: ModelSpec) -> Model:
+        """The model, ready to be asked. Opening may take minutes, so it is outside any deadline."""
+        if not self.intercept:
+            await self.open(spec)
+        if spec not in self.wrapped:
+            model: Model = SpendingModel(_ProviderModel(self, spec), spec, self.ledger)
+            model = self.intercept(model, spec) if self.intercept else model
+            model = RetryingModel(model, spec, self.max_retries)
+            model = SchemaFallbackModel(model, spec)
+            model = RedactingModel(model, spec, self.secrets)
+            self.wrapped[spec] = DeadlineModel(model, spec)
+        return self.wrapped[spec]
 
-    async def open(self) -> Model:
-        if self._adapter is None:
-            async with queue(self):
-                self._adapter = self._adapter or await self._new_adapter()
-        return self._adapter
+    async def open(self, spec: ModelSpec) -> Model:
+        """The bare adapter, after any download, load or import that it needs."""
+        if self.custom is not None:
+            return self.custom
+        if spec not in self.adapters:
+            async with queue((id(self), spec)):
+                self.adapters[spec] = self.adapters.get(spec) or await self._new_adapter(spec)
+        return self.adapters[spec]
 
     async def aclose(self) -> None:
-        """A later call opens it again, in whatever loop that runs."""
-        self._adapter = None
-        await self._closers.aclose()
+        """Close the adapters. A later call opens them again, in whatever loop it runs."""
+        self.adapters.clear()
+        await self.closers.aclose()
 
-    async def _new_adapter(self) -> Model:
-        spec = self._spec
+    async def _new_adapter(self, spec: ModelSpec) -> Model:
+        """Each is imported only here, since each is slow to import or needs an extra."""
         if spec.adapter == "direct":
             from router.models.direct import DirectModel
 
-            direct = DirectModel(spec, self._secrets)
-            self._closers.push_async_callback(direct.aclose)
+            self.closers.push_async_callback((direct := DirectModel(spec, self.secrets)).aclose)
             return direct
         if spec.adapter == "litellm":
             from router.models.via_litellm import LiteLLMModel
 
-            return await in_thread(LiteLLMModel, spec, self._secrets)
+            return await in_thread(LiteLLMModel, spec, self.secrets)
         from router.models.embedded.weights import quantised_folder
 
-        folder = await quantised_folder(spec.name.removeprefix(EMBEDDED_PREFIX), self._root)
-        # Only now, since the line above explains a missing extra.
+        folder = await quantised_folder(spec.name.removeprefix(EMBEDDED_PREFIX), self.root)
         from router.models.embedded.model import EmbeddedModel
 
         return EmbeddedModel(folder)
 
 
-class ModelPool:
-    """The models of one project. `custom`, if given, answers in place of every provider."""
+class _ProviderModel(Struct):
+    """The innermost model, which opens its adapter when a call first reaches it."""
 
-    def __init__(
-        self,
-        root: Path,
-        secrets: Secrets,
-        max_retries: int,
-        ledger: Ledger,
-        custom: Model | None = None,
-        intercept: Intercept | None = None,
-    ) -> None:
-        self._root = root
-        self._secrets = secrets
-        self._max_retries = max_retries
-        self._ledger = ledger
-        self._custom = custom
-        self._intercept = intercept
-        self._providers: dict[ModelSpec, ProviderModel] = {}
-        self._models: dict[ModelSpec, Model] = {}
+    pool: ModelPool
+    spec: ModelSpec
 
-    async def get(self, spec: ModelSpec) -> Model:
-        """The model, ready to be asked. Opening may take minutes, so it is outside any deadline."""
-        if not self._intercept:
-            await self.open(spec)
-        if spec not in self._models:
-            self._models[spec] = self._wrapped(spec)
-        return self._models[spec]
-
-    async def open(self, spec: ModelSpec) -> None:
-        """Do now the download, load or import that the first live call would wait for."""
-        if self._custom is None:
-            await self._provider(spec).open()
-
-    async def aclose(self) -> None:
-        for provider in list(self._providers.values()):
-            await provider.aclose()
-
-    def _wrapped(self, spec: ModelSpec) -> Model:
-        """From the inside out."""
-        model: Model = self._provider(spec) if self._custom is None else self._custom
-        model = SpendingModel(model, spec, self._ledger)
-        if self._intercept:
-            model = self._intercept(model, spec)
-        model = RetryingModel(model, spec, self._max_retries)
-        model = SchemaFallbackModel(model, spec)
-        model = RedactingModel(model, spec, self._secrets)
-        return DeadlineModel(model, spec)
-
-    def _provider(self, spec: ModelSpec) -> ProviderModel:
-        if spec not in self._providers:
-            self._providers[spec] = ProviderModel(spec, self._secrets, self._root)
-        return self._providers[spec]
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        return await (await self.pool.open(self.spec)).complete(request, on_text)

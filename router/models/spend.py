@@ -81,11 +81,8 @@ class Ledger:
 
     def __init__(self, folder: Path, caps: Caps) -> None:
         self._folder = folder
-        self.limits = {
-            key: cap.hard_limit
-            for key, cap in msgspec.structs.asdict(caps).items()
-            if cap and cap.hard_limit is not None
-        }
+        given = ((key, cap.hard_limit) for key, cap in msgspec.structs.asdict(caps).items() if cap)
+        self.limits = {key: limit for key, limit in given if limit is not None}
         self._followed = ("", 0)
         self._totals: defaultdict[str, Total] = defaultdict(Total)
         self._in_flight = Total()
@@ -119,16 +116,13 @@ class Ledger:
             if key.endswith("tokens"):
                 spent: float = sum(part.input_tokens + part.output_tokens for part in parts)
             elif not is_priced:
-                raise BudgetError(
-                    f"cost.{key} is set, but the price of {coming.model} is unknown:"
-                    " give it a `price` in `models`"
-                )
+                unknown = f"the price of {coming.model} is unknown: give it a `price` in `models`"
+                raise BudgetError(f"cost.{key} is set, but {unknown}")
             else:
                 spent = sum(part.cost_usd for part in parts)
             if spent >= limit:
-                raise BudgetError(
-                    f"cost.{key} is reached: {spent:,.6g} of {limit:,.6g}; see `reyn cost`"
-                )
+                used = f"{spent:,.6g} of {limit:,.6g}"
+                raise BudgetError(f"cost.{key} is reached: {used}; see `reyn cost`")
 
     def _follow(self, month: str) -> None:
         """Add what any process has appended since the last look. The key "" holds the month."""

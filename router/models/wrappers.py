@@ -45,9 +45,8 @@ class RedactingModel(WrapperModel):
             completion = await self.wrapped.complete(redacted(request, self.secrets), on_text)
             return replace(completion, text=self.secrets.redact(completion.text))
         except ModelError as error:
-            status = (
-                f" (HTTP {error.status})" if error.status and not self.spec.runs_locally else ""
-            )
+            over_http = error.status and not self.spec.runs_locally
+            status = f" (HTTP {error.status})" if over_http else ""
             detail = " ".join(self.secrets.redact(str(error)).split())[:MAX_ERROR_CHARACTERS]
             failure = type(error)(f"{self.spec.name} failed{status}: {detail}", status=error.status)
         # Raised out here so that the original, which may hold a key, is not its context.
@@ -83,20 +82,11 @@ class RetryingModel(WrapperModel):
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         stream = _Stream(on_text)
-
-        def may_pass(error: BaseException) -> bool:
-            return not stream.started and _is_transient(error, request)
-
-        retrying = tenacity.AsyncRetrying(
-            sleep=asyncio.sleep,
-            retry=tenacity.retry_if_exception(may_pass),
-            wait=_wait,
-            stop=self._gives_up,
-            reraise=True,
-        )
+        retry = tenacity.retry_if_exception(lambda e: not stream.started and _may_pass(e, request))
+        retrying = tenacity.AsyncRetrying(retry=retry, wait=_wait, stop=self._stop, reraise=True)
         return await retrying(self.wrapped.complete, request, stream.sink)
 
-    def _gives_up(self, state: tenacity.RetryCallState) -> bool:
+    def _stop(self, state: tenacity.RetryCallState) -> bool:
         error = _error_of(state)
         # llama.cpp says this until its model is read, which outlasts a few retries.
         loading = error.status == 503 and "Loading model" in str(error)
@@ -133,7 +123,7 @@ def _may_refuse_schema(error: ModelError) -> bool:
     return error.status in (400, 422) or (error.status in (404, 500, 501) and bool(named))
 
 
-def _is_transient(error: BaseException, request: Request) -> bool:
+def _may_pass(error: BaseException, request: Request) -> bool:
     if not isinstance(error, ModelError) or isinstance(error, ContextOverflowError):
         return False
     if "insufficient_quota" in str(error) or (request.schema and _may_refuse_schema(error)):

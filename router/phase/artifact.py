@@ -52,14 +52,7 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
 
 
 async def build_artifact(
-    scope: Scope,
-    text: str,
-    past: Past,
-    memory_tokens: int,
-    today: date,
-    *,
-    small: bool,
-    first: bool,
+    scope: Scope, text: str, past: Past, memory_tokens: int, today: date, small: bool, first: bool
 ) -> RoutingArtifact:
     """Examples help to route, so only a turn's `first` decision gets them."""
     examples: tuple[Example, ...] = ()
@@ -82,7 +75,7 @@ async def build_artifact(
         role=scope.profile.role.strip(),
         identity=documents.read_optional(scope.identity_file),
         project_context=documents.read_optional(scope.context_file) if scope.context_file else "",
-        from_agent="".join(scope.position.path[-2:-1]),
+        from_agent="".join(scope.path[-2:-1]),
         today=today.isoformat(),
         small_model=small,
     )

@@ -45,18 +45,10 @@ class Question(Struct, kw_only=True):
         scope, spec, budget = self.scope, self.spec, self.spec.budget.halved(self.halvings)
         past = self.past(budget.history)
         artifact = await build_artifact(
-            scope,
-            self.text,
-            past,
-            budget.memory,
-            self.today,
-            small=spec.small,
-            first=not self.steps,
+            scope, self.text, past, budget.memory, self.today, spec.small, first=not self.steps
         )
-        peers = tuple(peer.name for peer in scope.peers)
-        tools = tuple(
-            op for op in scope.rights[self.phase.name].tools if TOOLS[op].is_useful(scope)
-        )
+        peers, rights = tuple(peer.name for peer in scope.peers), scope.rights[self.phase.name]
+        tools = tuple(op for op in rights.tools if TOOLS[op].is_useful(scope))
         messages, topics = self.prompts.compose(
             self.phase.prompt, tools, artifact, self.steps, budget.results, rejection
         )
@@ -72,7 +64,7 @@ class Question(Struct, kw_only=True):
             completion, shown = await self._complete(model, on_text, rejection)
             _require_whole(completion, self.spec)
             try:
-                decision = parse_decision(completion.text, self.scope.known_agents)
+                decision = parse_decision(completion.text, self.scope.registry.profiles)
             except Rejection as error:
                 rejection = error
                 events.emit(DecisionRejected(self.phase.name, str(error)))
@@ -82,9 +74,8 @@ class Question(Struct, kw_only=True):
             if shown and (decision.has_effects or decision.intent != "reply"):
                 raise DecisionError("the model added actions after its reply; none was carried out")
             return decision
-        raise DecisionError(
-            f"{self.spec.name} gave no usable decision in {1 + MAX_REASKS} tries ({rejection})"
-        )
+        tries = f"{1 + MAX_REASKS} tries"
+        raise DecisionError(f"{self.spec.name} gave no usable decision in {tries} ({rejection})")
 
     async def _complete(
         self, model: Model, on_text: TextSink | None, rejection: Rejection | None

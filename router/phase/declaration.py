@@ -35,10 +35,12 @@ class Phases:
     def __init__(self, root: Path, settings: Settings, forced_model: str | None) -> None:
         self.by_name = {name: load_phase(root, name) for name in PHASES}
         self.classify, self.act, self.compact = self.by_name.values()
-        limits = {self.classify.max_act_turns, self.act.max_act_turns}
-        self.max_act_turns = min(
-            (n for n in limits if n is not None), default=DEFAULT_MAX_ACT_TURNS
-        )
+        limits = [p.max_act_turns for p in (self.classify, self.act) if p.max_act_turns is not None]
+        self.max_act_turns = min(limits, default=DEFAULT_MAX_ACT_TURNS)
+        self.allowances = {
+            name: (phase.permissions, {op: registry.TOOLS[op].mode() for op in phase.allowed_ops})
+            for name, phase in self.by_name.items()
+        }
         self._forced_model = forced_model
         self._choose_model = cache(settings.choose_model)
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from typing import Any
 
 import msgspec
 
@@ -76,15 +77,11 @@ def outside_reasoning(output: str) -> tuple[list[Json], str]:
     return found, output[answer_starts:].strip()
 
 
-def _without_nulls(data: Json) -> Json:
+def _without_nulls(data: Any) -> Any:
     """A strict schema requires every key, so null stands for an absent one."""
-    return {
-        key: [_without_nulls(x) if isinstance(x, dict) else x for x in value]
-        if isinstance(value, list)
-        else value
-        for key, value in data.items()
-        if value is not None
-    }
+    if isinstance(data, dict):
+        return {key: _without_nulls(value) for key, value in data.items() if value is not None}
+    return list(map(_without_nulls, data)) if isinstance(data, list) else data
 
 
 def _convert(data: Json) -> Decision:
@@ -117,17 +114,17 @@ def _check(decision: Decision, agents: Collection[str]) -> None:
             raise Rejection("unknown_agent", message.to)
     if decision.intent == "reply" and decision.messages_to_agents:
         raise Rejection("reply_with_messages")
-    for key, present in _required_values(decision):
-        if not present:
-            raise Rejection("missing_value", key)
+    _require_values(decision)
 
 
-def _required_values(decision: Decision) -> Iterator[tuple[str, object]]:
-    yield {
-        "reply": ("reply_text", decision.reply_text.strip()),
-        "delegate": ("messages_to_agents", decision.messages_to_agents),
-        "act": ("ops | messages_to_agents", decision.ops or decision.messages_to_agents),
-    }[decision.intent]
+def _require_values(decision: Decision) -> None:
+    if decision.intent == "reply" and not decision.reply_text.strip():
+        raise Rejection("missing_value", "reply_text")
+    if decision.intent == "delegate" and not decision.messages_to_agents:
+        raise Rejection("missing_value", "messages_to_agents")
+    if decision.intent == "act" and not (decision.ops or decision.messages_to_agents):
+        raise Rejection("missing_value", "ops | messages_to_agents")
     for fact in decision.remember:
-        yield "remember.name", fact.name.strip()
-        yield "remember.description", (fact.description + fact.body).strip()
+        for key, text in (("name", fact.name), ("description", fact.description + fact.body)):
+            if not text.strip():
+                raise Rejection("missing_value", f"remember.{key}")

@@ -18,10 +18,9 @@ from router.text import Json, clip, compact_json
 from router.tools import registry
 from router.tools.base import OpResult
 
-RESULTS_TEMPLATE = "results.j2"
-SUMMARY_TEMPLATE = "summary.j2"
-REASK_TEMPLATE = "reask.j2"
+RESULTS, SUMMARY, REASK = "results.j2", "summary.j2", "reask.j2"
 MAX_QUOTED_TOKENS = 100
+_FUNCTIONS = ("example", "last_example", "preface", "topic")
 
 
 class Outcome(NamedTuple):
@@ -32,14 +31,13 @@ class Outcome(NamedTuple):
     answers: Sequence[tuple[str, str, str]]
 
 
-class _Parts:
+class _Parts(msgspec.Struct):
     """What a phase's template declares beside its text, through the functions that it is given."""
 
-    def __init__(self) -> None:
-        self.examples: list[Message] = []
-        self.last_examples: list[Message] = []
-        self.prefaces: list[Message] = []
-        self.topics: list[Topic] = []
+    examples: list[Message] = []
+    last_examples: list[Message] = []
+    prefaces: list[Message] = []
+    topics: list[Topic] = []
 
     def example(self, text: str, **decision: object) -> str:
         self.examples += _exchange(text, decision)
@@ -64,12 +62,7 @@ class Prompts:
     def __init__(self, root: Path, phases: Iterable[Phase]) -> None:
         self._templates = templates_of(root)
         self.render = self._templates.render
-        for name in (
-            *(p.prompt for p in phases),
-            RESULTS_TEMPLATE,
-            SUMMARY_TEMPLATE,
-            REASK_TEMPLATE,
-        ):
+        for name in (*(phase.prompt for phase in phases), RESULTS, SUMMARY, REASK):
             self._templates.check(name)
 
     def compose(
@@ -86,22 +79,20 @@ class Prompts:
         variables: Json = msgspec.to_builtins(artifact)
         variables |= {"allowed_ops": tools, "tools": registry.described(tools), "steps": outcomes}
         parts = _Parts()
-        functions = {
-            name: getattr(parts, name) for name in ("example", "last_example", "preface", "topic")
-        }
+        functions = {name: getattr(parts, name) for name in _FUNCTIONS}
         rules = Message("system", self.render(template, variables | functions))
         messages = [rules, *parts.examples]
         if artifact.summary:
-            messages.append(Message("user", self.render(SUMMARY_TEMPLATE, variables)))
+            messages.append(Message("user", self.render(SUMMARY, variables)))
         messages += [*map(_past, artifact.history), *parts.last_examples, *parts.prefaces]
         messages.append(Message("user", artifact.user_message))
         for step, outcome in zip(steps, outcomes, strict=True):
             messages.append(Message("assistant", compact_json(step.decision)))
-            messages.append(Message("user", self.render(RESULTS_TEMPLATE, variables | outcome)))
+            messages.append(Message("user", self.render(RESULTS, variables | outcome)))
         if rejection:
             quoted = clip(rejection.output, MAX_QUOTED_TOKENS)
             fault = {"problem": rejection.problem, "detail": rejection.detail, "output": quoted}
-            messages.insert(-1, Message("user", self.render(REASK_TEMPLATE, variables | fault)))
+            messages.insert(-1, Message("user", self.render(REASK, variables | fault)))
         return _alternating(messages), parts.topics
 
 

@@ -19,12 +19,8 @@ STRING: Json = {"type": "string"}
 
 
 def record(**properties: Json) -> Json:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
 
 
 def one_of(*values: str) -> Json:
@@ -36,24 +32,17 @@ def decision_schema(agents: tuple[str, ...], ops: tuple[str, ...], *, may_act: b
     """`reply_text` is last, so that a reply can stream once the lists are seen to be empty."""
     lists: Json = {}
     if "write" in ops:
-        lists["remember"] = record(
-            layer=one_of(*get_args(LayerName)),
-            type=one_of(*get_args(EntryType)),
-            name=STRING,
-            description=STRING,
-            body=STRING,
-        )
+        kinds = {"layer": one_of(*get_args(LayerName)), "type": one_of(*get_args(EntryType))}
+        lists["remember"] = record(**kinds, name=STRING, description=STRING, body=STRING)
     if variants := _op_variants(ops):
         lists["ops"] = {"anyOf": variants}
     if agents:
         names = one_of(*agents) if len(agents) <= MAX_LISTED_AGENTS else STRING
         lists["messages_to_agents"] = record(to=names, request=STRING)
     intents = {"reply": True, "act": may_act and (agents or variants), "delegate": agents}
-    return record(
-        intent=one_of(*(intent for intent, possible in intents.items() if possible)),
-        **{key: {"type": "array", "items": item} for key, item in lists.items()},
-        reply_text=STRING,
-    )
+    intent = one_of(*(intent for intent, possible in intents.items() if possible))
+    arrays = {key: {"type": "array", "items": item} for key, item in lists.items()}
+    return record(intent=intent, **arrays, reply_text=STRING)
 
 
 def _op_variants(ops: tuple[str, ...]) -> list[Json]:
@@ -76,7 +65,5 @@ def _strict(schema: Json) -> Json:
 
 def effect_keys(schema: Json) -> frozenset[str]:
     """The keys under which a decision of this schema can save, run or send."""
-    fields = (
-        item for shape in schema.get("anyOf", [schema]) for item in shape["properties"].items()
-    )
-    return frozenset(key for key, rule in fields if rule["type"] == "array")
+    shapes = (shape["properties"] for shape in schema.get("anyOf", [schema]))
+    return frozenset(key for shape in shapes for key in shape if shape[key]["type"] == "array")

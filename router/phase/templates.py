@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import MutableMapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -18,14 +18,13 @@ from router.text import Json
 _FILE_PREFIX = "<prompt> "
 
 
-def _environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
-    return ImmutableSandboxedEnvironment(
-        loader=loader,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+_environment = partial(
+    ImmutableSandboxedEnvironment,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
 
 
 @lru_cache(maxsize=256)
@@ -39,7 +38,7 @@ class Templates(jinja2.BaseLoader):
 
     def __init__(self, *folders: Path) -> None:
         self._folders = folders
-        self._environment = _environment(self)
+        self._environment = _environment(loader=self)
         self._checked: set[str] = set()
 
     def check(self, name: str) -> None:
@@ -74,9 +73,7 @@ class Templates(jinja2.BaseLoader):
             for folder in self._folders:
                 if (path := folder / name).is_file():
                     return path
-        raise ConfigError(
-            f"there is no prompt '{name}' in the project's prompts/, nor a bundled one"
-        )
+        raise ConfigError(f"there is no prompt '{name}' in the project's prompts/, nor bundled")
 
     def _located(self, error: Exception, name: str) -> ConfigError:
         """Jinja puts the template's name and line in the traceback."""

@@ -50,14 +50,11 @@ class DocumentFolder:
 
     def search(self, query: str, limit: int) -> list[Passage]:
         self._index.refresh(rescan=True)  # A folder's own time shows no change further down.
-        return [
-            Passage(
-                os.path.normpath(f"{self._label}/{name}"),
-                *passages[position],
-                os.path.realpath(self._folder / name),
-            )
-            for (name, passages), position in self._index.search(query, limit)
-        ]
+        found = []
+        for (name, passages), position in self._index.search(query, limit):
+            shown, file = os.path.normpath(f"{self._label}/{name}"), self._folder / name
+            found.append(Passage(shown, *passages[position], os.path.realpath(file)))
+        return found
 
     def _load(self, path: Path) -> Document | None:
         try:

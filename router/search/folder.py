@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
 from types import GenericAlias
@@ -56,6 +57,7 @@ class _Catalog(TextIndex):
             return [hit for file, at in rows for hit in self.database.execute(name_of, (at, file))]
 
 
+@dataclass(eq=False, kw_only=True)
 class SearchableFolder(FolderIndex[T | None, V]):
     """A folder whose items are found by their `texts`. An unreadable file's item is None.
 
@@ -63,24 +65,15 @@ class SearchableFolder(FolderIndex[T | None, V]):
     the next process reads only what has changed. A cache that is damaged is dropped.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        list_files: Callable[[Path], Iterable[str]],
-        parse: Callable[[Path], T | None],
-        assemble: Callable[[Mapping[str, T | None]], V],
-        *,
-        texts: Callable[[T], Sequence[Text]],
-        cache: Path,
-        shape: Any,
-    ) -> None:
-        super().__init__(folder, list_files, parse, assemble)
-        self._texts: Callable[[T | None], Sequence[Text]]
-        self._texts = lambda item: texts(item) if item else ()
-        self._path = f"{cache}.{CACHE_VERSION}.sqlite"
-        self._row: Any = GenericAlias(tuple, (files.Signature | None, shape))
-        self._on_disk: _Catalog | None = None
-        self._in_memory: tuple[object, _Catalog] | None = None
+    texts: Callable[[T], Sequence[Text]]
+    cache: Path
+    shape: Any
+    _on_disk: _Catalog | None = None
+    _in_memory: tuple[object, _Catalog] | None = None
+
+    @property
+    def _path(self) -> str:
+        return f"{self.cache}.{CACHE_VERSION}.sqlite"
 
     def search(self, query: str, limit: int) -> list[tuple[T, int]]:
         """The best items as last read, each with the position of its text that matched. Blocks."""
@@ -93,19 +86,20 @@ class SearchableFolder(FolderIndex[T | None, V]):
             matches = self._catalog_of(items).search(query, limit)
         # Another process may have stored a file that this one has yet to see.
         found = ((items.get(name), position) for name, position in matches)
-        return [(item, at) for item, at in found if item and at < len(self._texts(item))]
+        return [(item, at) for item, at in found if item and at < len(self.texts(item))]
 
     def _catalog_of(self, items: Mapping[str, T | None]) -> _Catalog:
         if not (built := self._in_memory) or built[0] is not items:
             built = items, _Catalog()
-            built[1].store((name, b"", self._texts(item)) for name, item in items.items() if item)
+            built[1].store((name, b"", self.texts(item)) for name, item in items.items() if item)
             self._in_memory = built
         return built[1]
 
     def _restore(self) -> None:
         if os.path.exists(self._path):
             try:
-                decode = msgpack.Decoder(self._row).decode
+                row: Any = GenericAlias(tuple, (files.Signature | None, self.shape))
+                decode = msgpack.Decoder(row).decode
                 catalog = _Catalog(self._path)
                 rows = catalog.database.execute("SELECT name, kept FROM files").fetchall()
                 kept = {name: decode(data) for name, data in rows}
@@ -121,7 +115,7 @@ class SearchableFolder(FolderIndex[T | None, V]):
         try:
             if not (catalog := self._on_disk) and changes:
                 changes = {**self.items, **changes}
-                if sum(len(self._texts(item)) for item in changes.values()) >= KEEP_ON_DISK_FROM:
+                if sum(len(self.texts(x)) for x in changes.values() if x) >= KEEP_ON_DISK_FROM:
                     os.close(files.open_creating(self._path, os.O_RDONLY))
                     catalog = _Catalog(self._path)
             if catalog:
@@ -146,7 +140,7 @@ class SearchableFolder(FolderIndex[T | None, V]):
                 if now == settled or (now and stamp and not settled):
                     # An unreadable file is not kept, so that each process warns of it.
                     kept = msgpack.encode((settled, item)) if item else None
-                    batch.append((name, kept, self._texts(item)))
+                    batch.append((name, kept, self.texts(item) if item else ()))
             catalog.store(batch)
 
     def _drop_cache(self) -> None:

@@ -2,7 +2,7 @@
 
 from contextlib import closing, suppress
 
-import msgspec
+from msgspec import Struct, to_builtins
 
 from router.errors import ContextOverflowError, DecisionError
 from router.journal.events import HistoryCompacted
@@ -23,27 +23,24 @@ MAX_PARTS = 16
 _TOKENS_ALLOWED_A_WORD = 4
 
 
-class Conversation:
+class Conversation(Struct):
     """An agent's history as one turn sees it. It is read once, so every phase sees the same."""
 
-    def __init__(
-        self, agent: str, history: History | GivenHistory, budget: int, max_messages: int | None
-    ) -> None:
-        self.history = history
-        self._agent = agent
-        self._budget = budget
-        self._max_messages = max_messages
-        self._windows: dict[int, Window] = {}
+    agent: str
+    history: History | GivenHistory
+    budget: int
+    max_messages: int | None
+    windows: dict[int, Window] = {}
 
     def past(self, tokens: int | None = None) -> Past:
-        shown = self._window(self._budget if tokens is None else tokens)
+        shown = self._window(self.budget if tokens is None else tokens)
         return Past(shown.summary, messages(shown.lines), shown.overflows or shown.has_gap)
 
     @property
     def needs_summary(self) -> bool:
-        if self._max_messages is not None or isinstance(self.history, GivenHistory):
+        if self.max_messages is not None or isinstance(self.history, GivenHistory):
             return False
-        shown = self._window(self._budget)
+        shown = self._window(self.budget)
         return shown.overflows and not shown.summary_failed_lately
 
     async def summarise(
@@ -59,39 +56,38 @@ class Conversation:
             except ContextOverflowError:
                 if (parts := 2 * parts) > MAX_PARTS:
                     raise
-        text = clip(_summary_in(completion, spec), summary_tokens(self._budget))
-        meta = {"chain_id": chain_id, "covers_through_seq": covered.covers_through_seq}
-        gap = {"has_gap": True} if covered.has_gap else {}
-        await self.history.append([Line("summary", text, meta=meta | gap)])
-        self._windows.clear()
+        text = clip(_summary_in(completion, spec), summary_tokens(self.budget))
+        meta = {"chain_id": chain_id} | to_builtins(covered)
+        del meta["type"]
+        await self.history.append([Line("summary", text, meta=meta)])
+        self.windows.clear()
         return covered
 
     def summary_request(
         self, prompts: Prompts, phase: Phase, spec: ModelSpec, parts: int = 1
     ) -> tuple[Request, HistoryCompacted]:
         """The request to summarise the first of so many `parts`, and what that would cover."""
-        tokens, backlog = summary_tokens(self._budget), self._window(BUDGETS_READ * self._budget)
+        tokens, backlog = summary_tokens(self.budget), self._window(BUDGETS_READ * self.budget)
         older = older_part(backlog.lines, tokens) or backlog.lines
         if parts > 1:
             older = older_part(older, sum(map(cost, older)) * (parts - 1) // parts) or older
         variables = {
-            "chat_id": self._agent,
+            "chat_id": self.agent,
             "summary": backlog.summary,
-            "history": msgspec.to_builtins(messages(older)),
+            "history": to_builtins(messages(older)),
             "max_words": tokens // _TOKENS_ALLOWED_A_WORD,
             "small_model": spec.small,
         }
         asked = Message("user", prompts.render(phase.prompt, variables))
-        covered = HistoryCompacted(
-            older[-1].seq if older else 0, backlog.overflows or backlog.has_gap
-        )
-        return Request.to(spec, self._agent, phase.name, asked), covered
+        has_gap = backlog.overflows or backlog.has_gap
+        covered = HistoryCompacted(older[-1].seq if older else 0, has_gap)
+        return Request.to(spec, self.agent, phase.name, asked), covered
 
     def _window(self, tokens: int) -> Window:
-        if tokens not in self._windows:
+        if tokens not in self.windows:
             with closing(self.history.newest_first()) as lines:
-                self._windows[tokens] = window(lines, tokens, self._max_messages)
-        return self._windows[tokens]
+                self.windows[tokens] = window(lines, tokens, self.max_messages)
+        return self.windows[tokens]
 
 
 def _summary_in(completion: Completion, spec: ModelSpec) -> str:

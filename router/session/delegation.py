@@ -8,6 +8,7 @@ from router.errors import RouterError
 from router.journal import events
 from router.phase.decision import AgentMessage
 from router.session.effects import Effects
+from router.session.metering import Meter
 from router.session.result import Delegation, TurnResult
 from router.session.turn import Turn
 
@@ -45,17 +46,15 @@ async def _send(
     """A delegate waits in no conversation's queue, so chains that cross cannot block each other."""
     to, request, emit = message.to, message.request, effects.events.emit
     theirs = Turn(turn.chain_id, (*turn.path, to), request)
-    if reason := effects.scope.position.refusal(registry, to):
+    if reason := effects.scope.refusal(registry, to):
         error = f"not sent ({' → '.join(theirs.path)}): {reason}"
         emit(events.AgentMessageRefused(turn.agent, to, theirs.depth, error))
         return Delegation(to, request, "refused", error=error)
     emit(events.AgentMessageSent("agent_request", turn.agent, to, theirs.depth))
-    runtime, chain, clock = effects.runtime, effects.chain, asyncio.get_running_loop().time()
+    runtime, mine, clock = effects.runtime, effects.scope, asyncio.get_running_loop().time()
     try:
-        scope = await runtime.scopes.scope_for(
-            registry, to, chain.sender, chain.conversation, effects.scope
-        )
-        own = Effects(runtime, chain, scope, theirs, effects.meter, streams=streams)
+        scope = await runtime.scopes.scope_for(registry, to, mine.sender, mine.conversation, mine)
+        own = Effects(runtime, effects.chain, scope, theirs, Meter(effects.meter), streams)
         # The chain's clock starts at its first send.
         allowed = max(e.spec(runtime.phases.classify).chain_timeout for e in (effects, own))
         effects.deadline = effects.deadline or clock + allowed

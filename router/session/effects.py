@@ -1,6 +1,7 @@
 """All that a turn does to the world: ask a model, run tools, and store its history."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import InitVar, dataclass
 from datetime import date
 from functools import partial
 
@@ -9,7 +10,6 @@ from msgspec.structs import replace
 
 from router.access.approval import Approve
 from router.access.scope import Scope, Scopes
-from router.access.sender import Sender
 from router.agents.references import CheckedRegistry
 from router.errors import ConfigError, DecisionError, ModelError, log
 from router.journal.events import CompactionFailed, Emitter, EventSink, GateDecided
@@ -32,8 +32,8 @@ from router.tools.base import OpResult
 from router.tools.runner import ToolRunner
 
 
-class Runtime(Struct, frozen=True, kw_only=True):
-    """The parts of a project that all its sessions share."""
+class Runtime:
+    """What the sessions of one project share. `Project` fills it in."""
 
     layout: Layout
     settings: Settings
@@ -42,18 +42,16 @@ class Runtime(Struct, frozen=True, kw_only=True):
     scopes: Scopes
     phases: Phases
     prompts: Prompts
-    models: ModelPool
+    pool: ModelPool
     today: Callable[[], date]
 
 
 class Chain(Struct):
-    """What all the turns of one user message share: its sender, and the caller's callbacks.
+    """What all the turns of one user message share: where its events and text go, and who approves.
 
     With `history`, the caller keeps the conversation. `shown` is what `on_text` has been given.
     """
 
-    sender: Sender
-    conversation: str
     sinks: Sequence[EventSink] = ()
     history: Sequence[PastMessage] | None = None
     on_text: TextSink | None = None
@@ -68,25 +66,20 @@ class Chain(Struct):
             self.on_text(text)
 
 
+@dataclass
 class Effects:
     """One turn's means of acting, bound to its scope. `streams` says that the user reads it."""
 
-    def __init__(
-        self,
-        runtime: Runtime,
-        chain: Chain,
-        scope: Scope,
-        turn: Turn,
-        parent: Meter | None = None,
-        *,
-        streams: bool = True,
-    ) -> None:
-        self.runtime = runtime
-        self.chain = chain
-        self.scope = scope
-        self.streams = streams and chain.on_text is not None
-        self.meter = Meter(parent)
-        self.deadline: float | None = None
+    runtime: Runtime
+    chain: Chain
+    scope: Scope
+    turn: InitVar[Turn]
+    meter: Meter
+    streams: bool
+    deadline: float | None = None
+
+    def __post_init__(self, turn: Turn) -> None:
+        runtime, chain, scope = self.runtime, self.chain, self.scope
         place = {"chain_id": turn.chain_id, "turn_id": turn.id, "agent": turn.agent}
         self.events = Emitter(place, chain.sinks)
         history: History | GivenHistory = scope.history
@@ -143,14 +136,13 @@ class Effects:
     async def run_tools(self, phase: Phase, decision: Decision) -> tuple[OpResult, ...]:
         if not (decision.remember or decision.ops):
             return ()
-        runtime, approve = self.runtime, self.chain.approve
-        tokens, locks = self.spec(runtime.phases.act).budget.results, runtime.layout.locks
+        tokens, secrets = self.spec(self.runtime.phases.act).budget.results, self.runtime.secrets
         runner = ToolRunner(
-            self.scope, phase.name, tokens, runtime.secrets, locks, self.events, approve
+            self.scope, phase.name, tokens, secrets, self.events, self.chain.approve
         )
         return await runner.run(decision.remember, decision.ops)
 
     async def _model(self, phase: Phase) -> Model:
         spec, max_calls = self.spec(phase), self.runtime.settings.multi_agent.max_model_calls
-        shared = await self.runtime.models.get(spec)
+        shared = await self.runtime.pool.get(spec)
         return MeteredModel(shared, spec, self.meter, self.events, max_calls)

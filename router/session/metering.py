@@ -15,7 +15,7 @@ MAX_LOGGED_TOKENS = 1000
 class Meter(Struct):
     """What one turn and its delegates have used. `parent` is the meter of the turn that asked."""
 
-    parent: "Meter | None"
+    parent: "Meter | None" = None
     usage: Usage = Usage()
     answered_calls: int = 0
 
@@ -39,9 +39,7 @@ class MeteredModel(WrapperModel):
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         if (calls := self.meter.chain_calls) >= self.max_calls:
-            raise LimitError(
-                f"the chain has made {calls} model calls (multi_agent.max_model_calls)"
-            )
+            raise LimitError(f"the chain made {calls} model calls (multi_agent.max_model_calls)")
         self.events.emit(ModelCalled(request.phase, request.model))
         self.meter.add(Usage(model_calls=1))
         started = time.monotonic()

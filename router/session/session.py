@@ -20,6 +20,7 @@ from router.phase.decision import Decision
 from router.session import transcript
 from router.session.delegation import delegate
 from router.session.effects import Chain, Effects, Runtime
+from router.session.metering import Meter
 from router.session.result import Step, TurnResult
 from router.session.turn import Turn
 from router.settings import ModelSpec
@@ -62,15 +63,12 @@ class Session:
             raise InputError("the message is empty")
         if len(text) > MAX_MESSAGE_CHARACTERS:
             raise InputError(f"a message holds at most {MAX_MESSAGE_CHARACTERS:,} characters")
-        sender, sinks = self._sender, [self._log, *filter(None, [on_event])]
-        chain = Chain(sender, self._id, sinks, history, on_text, approve)
-        root = self._runtime.layout.root
-        async with (
-            conversation_queue(root, self.agent, self._id) if history is None else nullcontext()
-        ):
+        chain = Chain([self._log, *filter(None, [on_event])], history, on_text, approve)
+        in_order = conversation_queue(self._runtime.layout.root, self.agent, self._id)
+        async with in_order if history is None else nullcontext():
             turn, effects = await self._begin(text, chain)
-            received = events.UserMessageReceived(turn.text, self._id, sender.channel, sender.id)
-            effects.events.emit(received)
+            who = self._sender.channel, self._sender.id
+            effects.events.emit(events.UserMessageReceived(turn.text, self._id, *who))
             result = await run_turn(turn, effects)
         if result.reply.startswith(chain.shown):
             chain.show(result.reply.removeprefix(chain.shown))
@@ -78,12 +76,12 @@ class Session:
 
     async def classify(self, text: str) -> Decision:
         """The first decision that `text` would get. Nothing is carried out or kept in history."""
-        turn, effects = await self._begin(text, Chain(self._sender, self._id, [self._log]))
+        turn, effects = await self._begin(text, Chain([self._log]))
         return await effects.decide(turn, self._runtime.phases.classify)
 
     async def preview(self, text: str, phase_name: str = "classify") -> Request:
         """The request that `text` would cause now. Nothing is sent or logged."""
-        turn, effects = await self._begin(text, Chain(self._sender, self._id))
+        turn, effects = await self._begin(text, Chain())
         runtime = self._runtime
         if (phase := runtime.phases.by_name[phase_name]) is runtime.phases.compact:
             spec = effects.spec(phase)
@@ -100,13 +98,13 @@ class Session:
 
     async def open_model(self) -> None:
         """Do now the download, load or import that the first turn would wait for."""
-        await self._runtime.models.open(self.model)
+        await self._runtime.pool.open(self.model)
 
     async def warm_up(self) -> None:
         """Open the model. One that runs here also reads the part of the prompt that is known."""
         await self.open_model()
         if self.model.runs_locally:
-            model = await self._runtime.models.get(self.model)
+            model = await self._runtime.pool.get(self.model)
             await model.complete(replace(await self.preview("…"), max_tokens=1))
 
     async def _begin(self, text: str, chain: Chain) -> tuple[Turn, Effects]:
@@ -115,7 +113,7 @@ class Session:
         registry = runtime.registry.current()
         scope = await runtime.scopes.scope_for(registry, self.agent, self._sender, self._id)
         turn = Turn(os.urandom(16).hex(), (self.agent,), text)
-        return turn, Effects(runtime, chain, scope, turn)
+        return turn, Effects(runtime, chain, scope, turn, Meter(), streams=bool(chain.on_text))
 
 
 def conversation_queue(root: Path, agent: str, conversation_id: str) -> Queue:
@@ -129,10 +127,8 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
     try:
         turn = await effects.summarise(turn)
         for number in range(1 + phases.max_act_turns):
-            phase, may_act = (
-                phases.act if number else phases.classify,
-                number < phases.max_act_turns,
-            )
+            phase = phases.act if number else phases.classify
+            may_act = number < phases.max_act_turns
             decision = await effects.decide(turn, phase, may_act=may_act)
             if decision.intent == "act" and not may_act:
                 raise LimitError(f"no answer after {number} act turns (max_act_turns)")

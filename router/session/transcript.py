@@ -1,5 +1,7 @@
 """The history lines that a turn leaves."""
 
+from functools import partial
+
 from router.journal.history import Line
 from router.phase.decision import Decision
 from router.session.turn import Turn
@@ -12,11 +14,8 @@ _MAX_OUTLINED_TOKENS = 60
 def answered(turn: Turn, reply: str) -> list[Line]:
     meta: Json = {"chain_id": turn.chain_id}
     if turn.depth:
-        meta |= {
-            "source": "agent_response_outgoing",
-            "to_agent": turn.path[-2],
-            "depth": turn.depth,
-        }
+        meta |= {"source": "agent_response_outgoing", "to_agent": turn.path[-2]}
+        meta["depth"] = turn.depth
     if outline := _outline(turn.steps[0].decision):
         meta["decision"] = outline
     return [_incoming(turn), *_traffic(turn), Line("agent", reply, meta=meta)]
@@ -49,20 +48,13 @@ def _traffic(turn: Turn) -> list[Line]:
 
 def _outline(decision: Decision) -> Json:
     """A decision without its bulk; empty for a bare reply."""
-
-    def short(text: str) -> str:
-        return clip(text, _MAX_OUTLINED_TOKENS)
-
-    parts: Json = {
-        "remember": [
-            {"description": short(f.description), "name": short(f.name)} for f in decision.remember
-        ],
-        "ops": [{"op": op.op, op.subject_key: short(op.subject)} for op in decision.ops],
-        "messages_to_agents": [
-            {"to": message.to, "request": short(message.request)}
-            for message in decision.messages_to_agents
-        ],
-    }
+    short = partial(clip, tokens=_MAX_OUTLINED_TOKENS)
+    facts = [
+        {"description": short(f.description), "name": short(f.name)} for f in decision.remember
+    ]
+    ops = [{"op": op.op, op.subject_key: short(op.subject)} for op in decision.ops]
+    sent = [{"to": m.to, "request": short(m.request)} for m in decision.messages_to_agents]
+    parts = {"remember": facts, "ops": ops, "messages_to_agents": sent}
     lists = {key: items[:_MAX_OUTLINED_ITEMS] for key, items in parts.items() if items}
     topic = {"topic": short(decision.topic)} if decision.topic else {}
     return {**topic, "intent": decision.intent, **lists} if topic or lists else {}

@@ -48,10 +48,7 @@ class Turn(Struct, frozen=True):
         return list(dict.fromkeys(filled))
 
     def outcomes(self) -> list[Outcome]:
-        return [
-            Outcome(step.decision, step.results, [_as_read(d) for d in step.delegations])
-            for step in self.steps
-        ]
+        return [Outcome(s.decision, s.results, [*map(_as_read, s.delegations)]) for s in self.steps]
 
     def answers(self, *, stopped: bool) -> tuple[Answer, ...]:
         """What the user reads. A turn that was `stopped` passes on every answer that it got."""

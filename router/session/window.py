@@ -46,11 +46,7 @@ def window(newest_first: Iterable[Line], tokens: int, max_messages: int | None =
             tokens -= estimate_tokens(summary)
         elif line.seq <= covered:
             break
-        elif (
-            line.role != "summary"
-            and meta.get("source") not in _TRAFFIC
-            and not meta.get("unanswered")
-        ):
+        elif _is_shown(line):
             if (text := clip(line.text, longest)) != line.text:
                 line = Line(line.role, f"{text}…", line.ts, line.seq, meta)
             tokens -= cost(line)
@@ -60,6 +56,11 @@ def window(newest_first: Iterable[Line], tokens: int, max_messages: int | None =
     while kept and kept[-1].role != "user":
         kept.pop()
     return Window(summary, tuple(reversed(kept)), overflows, has_gap, failed)
+
+
+def _is_shown(line: Line) -> bool:
+    is_traffic = line.meta.get("source") in _TRAFFIC
+    return line.role != "summary" and not is_traffic and not line.meta.get("unanswered")
 
 
 def cost(line: Line) -> int:
@@ -81,11 +82,7 @@ def older_part(lines: Sequence[Line], tokens_to_keep: int) -> Sequence[Line]:
 def messages(lines: Iterable[Line]) -> tuple[PastMessage, ...]:
     past: list[PastMessage] = []
     for line in lines:
-        text = (
-            f"{past.pop().text}\n\n{line.text}"
-            if past and past[-1].role == line.role
-            else line.text
-        )
-        decision = line.meta.get("decision") or {}
+        before = f"{past.pop().text}\n\n" if past and past[-1].role == line.role else ""
+        text, decision = before + line.text, line.meta.get("decision") or {}
         past.append(PastMessage("user" if line.role == "user" else "agent", text, decision))
     return tuple(past)

@@ -67,11 +67,11 @@ class _Dumper(yaml.CSafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
 
+    def represent_text(self, text: str) -> yaml.Node:
+        return self.represent_scalar(_TEXT_TAG, text, "|" if "\n" in text else None)
 
-_Dumper.add_representer(
-    str,
-    lambda dumper, text: dumper.represent_scalar(_TEXT_TAG, text, "|" if "\n" in text else None),
-)
+
+_Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def read(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
@@ -169,18 +169,14 @@ def dump_yaml(data: object, *, flow: bool = False) -> str:
 
 def with_value(text: str, key: str, value: list[Any] | Json | str) -> str:
     """`text` with one top-level value replaced or added; comments elsewhere are kept."""
-    is_text = isinstance(value, str)
-    shown = (
-        json.dumps(value, ensure_ascii=False) if is_text else dump_yaml(value, flow=True).strip()
-    )
+    shown = json.dumps(value, ensure_ascii=False)
+    shown = shown if isinstance(value, str) else dump_yaml(value, flow=True).strip()
     document: Any = yaml.compose(text, _Loader)
     name, node = next((pair for pair in document.value if pair[0].value == key), (None, None))
     if name is None or node is None:
-        return (
-            dump_yaml({**parse_yaml(text, key), key: value})
-            if document.flow_style
-            else f"{text.rstrip()}\n{key}: {shown}\n"
-        )
+        if document.flow_style:
+            return dump_yaml({**parse_yaml(text, key), key: value})
+        return f"{text.rstrip()}\n{key}: {shown}\n"
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
     start, end = name.end_mark.index, len(text[: node.end_mark.index].rstrip("\n"))

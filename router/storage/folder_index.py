@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -27,6 +28,7 @@ SETTLED_AFTER_NS = 20_000_000
 _STAMP_BYTES = 65536
 
 
+@dataclass(eq=False)
 class FolderIndex(Generic[T, V]):
     """The parsed files of one folder. Only those that have changed are read again.
 
@@ -34,23 +36,16 @@ class FolderIndex(Generic[T, V]):
     what `assemble` made of them all. Both are replaced and never changed, so any thread may read.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        list_files: Callable[[Path], Iterable[str]],
-        parse: Callable[[Path], T],
-        assemble: Callable[[Mapping[str, T]], V],
-        *,
-        large_from: int = 64,
-    ) -> None:
-        self.folder = folder
+    folder: Path
+    list_files: Callable[[Path], Iterable[str]]
+    parse: Callable[[Path], T]
+    assemble: Callable[[Mapping[str, T]], V]
+    large_from: int = 64
+
+    def __post_init__(self) -> None:
         self.items: Mapping[str, T] = {}
-        self.view = assemble({})
+        self.view = self.assemble({})
         self.catching_up = False
-        self._list_files = list_files
-        self._parse = parse
-        self._assemble = assemble
-        self._large_from = large_from
         self._stamps: dict[str, Stamp] = {}
         self._listing: Signature | None = None
         self._checked_at = -math.inf
@@ -79,7 +74,7 @@ class FolderIndex(Generic[T, V]):
             if unless_bulk and len(stale) > BULK_FILES:
                 return False
             # All are parsed first, so that one which raises leaves the change still to be seen.
-            self._apply({name: self._parse(self.folder / name) for name in stale}, stamps)
+            self._apply({name: self.parse(self.folder / name) for name in stale}, stamps)
             self._listing, self._checked_at = listing, time.monotonic()
         return True
 
@@ -102,7 +97,7 @@ class FolderIndex(Generic[T, V]):
         if gone or any(self.items.get(name, self) != item for name, item in parsed.items()):
             items = {**self.items, **parsed}
             items = {name: items[name] for name in sorted(stamps)}
-            self.view, self.items = self._assemble(items), items
+            self.view, self.items = self.assemble(items), items
         self._stamps = stamps
 
     def _catch_up(self) -> None:
@@ -115,7 +110,7 @@ class FolderIndex(Generic[T, V]):
         """A large folder is trusted for half a second, if its listing is the same."""
         if (listing := signature(self.folder)) != self._listing:
             return False
-        if len(self._stamps) > self._large_from:
+        if len(self._stamps) > self.large_from:
             return time.monotonic() - self._checked_at < SCAN_EVERY_SECONDS
         if is_current := listing is None or self._scan() == self._stamps:
             self._checked_at = time.monotonic()
@@ -124,7 +119,7 @@ class FolderIndex(Generic[T, V]):
     def _scan(self) -> dict[str, Stamp]:
         stamps: dict[str, Stamp] = {}
         settled, folder = time.time_ns() - SETTLED_AFTER_NS, f"{self.folder}/"
-        for name in self._list_files(self.folder):
+        for name in self.list_files(self.folder):
             if current := signature(folder + name):
                 stamps[name] = current if current[0] < settled else _start(folder + name) or current
         return stamps

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from router.access.grants import Mode
 from router.access.scope import Scope
 from router.memory.entry import MemoryChange
 from router.text import Json
@@ -23,6 +24,11 @@ class ToolError(Exception):
     def __init__(self, reason: str, status: Status = "error") -> None:
         super().__init__(reason)
         self.status = status
+
+
+def deny_if(reason: str | None) -> None:
+    if reason:
+        raise ToolError(reason, "denied")
 
 
 class ToolContext(NamedTuple):
@@ -109,6 +115,10 @@ class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
     @classmethod
     def name(cls) -> str:
         return str(cls.__struct_config__.tag)
+
+    @classmethod
+    def mode(cls) -> Mode:
+        return "read" if cls.read_only else "write"
 
     @classmethod
     def parameters(cls) -> list[msgspec.structs.FieldInfo]:

@@ -13,17 +13,14 @@ from router.tools.base import Tool
 
 def _discover() -> dict[str, type[Tool]]:
     """In the order of the modules' names, and then of the classes in each."""
-    modules = (
-        import_module(f"{builtin.__name__}.{m.name}") for m in iter_modules(builtin.__path__)
-    )
-    found = (value for module in modules for value in vars(module).values())
+    names = (module.name for module in iter_modules(builtin.__path__, f"{builtin.__name__}."))
+    found = (value for name in names for value in vars(import_module(name)).values())
     tools = (value for value in found if isinstance(value, type) and issubclass(value, Tool))
     # A class with no tag of its own is a base for others, and msgspec names it after itself.
     return {tool.name(): tool for tool in tools if tool.name() != tool.__name__}
 
 
 TOOLS = _discover()
-READ_ONLY = frozenset(name for name, tool in TOOLS.items() if tool.read_only)
 
 if TYPE_CHECKING:
     Op = Tool
@@ -44,11 +41,8 @@ def required_arguments(name: str) -> list[str]:
 @cache
 def described(names: tuple[str, ...]) -> list[Json]:
     """These tools as templates see them."""
-    return [
-        {"name": name, "family": tool.family, "usage": _usage(tool)}
-        for name, tool in TOOLS.items()
-        if name in names
-    ]
+    tools = (tool for name, tool in TOOLS.items() if name in names)
+    return [{"name": t.name(), "family": t.family, "usage": _usage(t)} for t in tools]
 
 
 def _usage(tool: type[Tool]) -> str:

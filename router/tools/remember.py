@@ -2,7 +2,7 @@
 
 from router.memory.entry import Fact, slug_for
 from router.memory.view import Memory
-from router.tools.base import FileTool, Output, ToolContext, ToolError
+from router.tools.base import FileTool, Output, ToolContext, deny_if
 
 
 class Remember(FileTool, tag="write", frozen=True, kw_only=True):
@@ -28,8 +28,7 @@ class Remember(FileTool, tag="write", frozen=True, kw_only=True):
         def save() -> Output:
             name, text = layer.file_for(self.fact)
             path = f"{self.folder}/{name}"
-            if reason := workspace.grants.refusal("write", workspace.resolve(path)):
-                raise ToolError(reason, "denied")
+            deny_if(workspace.grants.refusal("write", workspace.resolve(path)))
             return Output(memory=layer.write(name, text), path=path)
 
         return await layer.change(save)

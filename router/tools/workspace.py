@@ -3,7 +3,7 @@
 import os
 import re
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +15,7 @@ from router.secrets import Secrets
 from router.storage import files, locks
 from router.storage.globbing import glob
 from router.storage.threads import finish_in_thread
-from router.tools.base import Output, ToolError
+from router.tools.base import Output, ToolError, deny_if
 
 MAX_FILE_BYTES = 10_000_000
 _LOCK_FILES = 256
@@ -29,9 +29,8 @@ class Workspace(Struct, frozen=True):
     """
 
     grants: Grants
-    layers: Collection[Layer]
+    layers: Mapping[str, Layer]
     secrets: Secrets
-    lock_folder: Path
     cleared: Collection[Path] = ()
 
     def resolve(self, path: str, *, follow_link: bool = True) -> Path:
@@ -44,14 +43,12 @@ class Workspace(Struct, frozen=True):
         return not self.grants.refusal("read", resolved)
 
     def readable(self, path: str) -> Path:
-        if reason := self.grants.refusal("read", resolved := self.resolve(path)):
-            raise ToolError(reason, "denied")
+        deny_if(self.grants.refusal("read", resolved := self.resolve(path)))
         return resolved
 
     def writable(self, resolved: Path) -> Path:
         if resolved not in self.cleared:
-            reason = self.grants.refusal("write", resolved)
-            raise ToolError(reason or "it is not the file that this op was cleared for", "denied")
+            raise ToolError("it is not a file that this op was cleared to change", "denied")
         return resolved
 
     def shown_text(self, path: str) -> str:
@@ -65,8 +62,8 @@ class Workspace(Struct, frozen=True):
 
     def layer_around(self, path: str) -> Layer | None:
         """The memory layer that `path` is, or lies directly in."""
-        resolved = self.resolve(path)
-        return next((x for x in self.layers if x.folder in (resolved, resolved.parent)), None)
+        at = self.resolve(path)
+        return next((x for x in self.layers.values() if x.folder in (at, at.parent)), None)
 
     async def write(self, path: str, text: str) -> Output:
         target = self.writable(self.resolve(path))
@@ -100,11 +97,11 @@ class Workspace(Struct, frozen=True):
         if layer := self._layer_of(target):
             return await layer.change(work)
         number = zlib.crc32(os.fsencode(target)) % _LOCK_FILES
-        async with locks.locked(self.lock_folder / str(number)):
+        async with locks.locked(self.grants.layout.locks / str(number)):
             return await finish_in_thread(work)
 
     def _layer_of(self, path: Path) -> Layer | None:
-        layer = next((x for x in self.layers if path.is_relative_to(x.folder)), None)
+        layer = next((x for x in self.layers.values() if path.is_relative_to(x.folder)), None)
         if layer and not (path.parent == layer.folder and is_entry_file(path.name)):
             raise ToolError("a memory entry is a .md file directly in its layer's folder")
         return layer
