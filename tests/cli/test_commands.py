@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -179,3 +180,18 @@ def test_members_add_up_and_the_project_may_follow_a_group(reyn):
     members = ["--members", "default,a", "--members", "b"]
     new = ["topology", "--project", reyn.root, "new", "all", "--kind", "network", *members]
     assert "default, a, b" in invoke(*new)[0]
+
+
+def test_help_lists_every_command_and_imports_none(tmp_path):
+    done = cli(tmp_path, "--help", python=["-X", "importtime"])
+    assert all(f"\n  {name} " in done.stdout for name in ("init", "chat", "cassette"))
+    assert "router.cli.commands" not in done.stderr
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_completion_works_as_the_manual_says(tmp_path, shell):
+    os.environ["_REYN_COMPLETE"] = f"{shell}_source"
+    assert f"_REYN_COMPLETE=complete_{shell}" in cli(tmp_path).stdout
+    asked = {"_REYN_COMPLETE": "complete_bash", "COMP_WORDS": "reyn memory ex", "COMP_CWORD": "2"}
+    os.environ |= asked
+    assert cli(tmp_path).stdout == "export\n"

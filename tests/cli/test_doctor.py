@@ -1,6 +1,12 @@
 import json
+import re
+from pathlib import Path
 
-from tests.support import cli, invoke
+import pytest
+
+from router.models.prices import listed_price, listing
+from router.settings import HOSTED_MODEL
+from tests.support import CHECKOUT, cli, invoke
 
 
 def test_a_sound_project_passes(tmp_path, server):
@@ -30,3 +36,22 @@ def test_each_fault_comes_with_its_remedy(reyn):
     assert (done.returncode, [part for part in expected if part not in found]) == (1, [])
     reyn.write(".reyn/topologies/t.yaml", "kind: teem\nmembers: [default]")
     assert "reyn topology rm t" in cli(reyn.root, "doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("day", "said"), [("2027-01-13", "warning"), ("2027-01-14", "fault   models")]
+)
+def test_a_models_retirement_is_announced_and_then_a_fault(reyn, monkeypatch, day, said):
+    monkeypatch.setattr("router.cli.commands.doctor.today", lambda: day)
+    reyn.settings(model="openai/gpt-4o")
+    (line,) = [x for x in invoke("doctor", "--project", reyn.root)[0].split("\n") if "01-14" in x]
+    assert line.startswith(said)
+
+
+def test_no_model_that_the_manual_names_is_retiring():
+    pages = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+    names = set(re.findall(r"(?:openai|anthropic)/\w[\w-]+", " ".join(map(Path.read_text, pages))))
+    assert HOSTED_MODEL in names
+    assert [
+        name for name in names if listing(name).deprecation_date or not listed_price(name)
+    ] == []

@@ -12,8 +12,8 @@ TOKENS = {name: f"{name}-token-0123456789" for name in ("me", "ana", "stranger")
 class Daemon:
     """`reyn daemon` as a process, with its log."""
 
-    def __init__(self, root):
-        command = [sys.executable, "-m", "router", "daemon"]
+    def __init__(self, root, program=("-m", "router")):
+        command = [sys.executable, *program, "daemon"]
         self.process = subprocess.Popen(command, cwd=root, stderr=subprocess.PIPE, text=True)
         self.log = []
         self._lines = queue.Queue()

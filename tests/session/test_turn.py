@@ -2,10 +2,12 @@ import asyncio
 import json
 import stat
 
+import msgspec
 import pytest
 
 from router.errors import InputError, ModelError
-from router.testing import ScriptedModel, act, delay, error, op, remember, reply
+from router.session.turn import Turn
+from router.testing import ScriptedModel, act, consult, delay, error, op, recall, remember, reply
 from tests.support import json_lines, read, send_anew, write_entry, write_phase
 
 HISTORY = ".reyn/agents/default/history.jsonl"
@@ -171,3 +173,12 @@ def test_private_state_is_readable_by_its_owner_only(reyn):
     public = {p.name for p in files if p.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)}
     assert len(files) > 6
     assert public <= {"profile.yaml", ".gitignore"}
+
+
+def test_a_turns_state_survives_being_stored_as_json(reyn):
+    reyn.agent("chef")
+    first = consult("chef") | {"ops": [op("write", "a", content="x"), recall("b")]}
+    reyn.script(first, remember("Pet", "a cat"), chef=[act(op("read", "a", limit=1)), "Soup"])
+    result = reyn.send("hi")
+    turn = Turn(result.chain_id, ("default",), "hi", steps=result.steps)
+    assert msgspec.json.decode(msgspec.json.encode(turn), type=Turn) == turn
