@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, product, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,8 @@ COLUMNS = ("message", "route", "history", "remember", "reply_contains", "private
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "x"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "0"), False)
 _SPEAKER = re.compile(r"^(user|agent|assistant):[ \t]*", re.IGNORECASE | re.MULTILINE)
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+# What a spreadsheet would take for a formula, after any quotes that guard it.
+_FORMULA = re.compile(r"'*[=+@\t\r-]")
 
 
 class Case(Struct, frozen=True):
@@ -49,9 +50,8 @@ def load_cases(path: Path, routes: Collection[str], agents: Collection[str]) -> 
         try:
             case = _case(where, row, private=private)
             if case.route not in agents:
-                raise ValueError(
-                    f"there is no agent '{case.route}'{suggestion(case.route, routes)}"
-                )
+                hint = suggestion(case.route, routes)
+                raise ValueError(f"there is no agent '{case.route}'{hint}")
             if case.route not in routes:
                 raise ValueError(f"{case.route} cannot be reached directly; choose another --agent")
             cases.append(case)
@@ -81,7 +81,7 @@ def balanced(cases: Sequence[Case], limit: int | None) -> list[Case]:
 def as_csv(rows: Sequence[Sequence[str]]) -> str:
     """With the BOM that Excel wants, and a quote before anything it would take for a formula."""
     text = io.StringIO()
-    safe = ([f"'{c}" if c.lstrip("'").startswith(_FORMULA) else c for c in row] for row in rows)
+    safe = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
     csv.writer(text).writerows([COLUMNS, *safe])
     return f"\ufeff{text.getvalue()}"
 
@@ -94,12 +94,9 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
     """The header is the first row that names `message` and `route`, with whichever separator."""
     csv.field_size_limit(MAX_BYTES)
     lines = text.split("\n")
-    tries = ((n, mark) for n in range(min(len(lines), 50)) for mark in ",;\t|")
-    for start, mark in tries:
-        header = [
-            _column(c)
-            for c in next(csv.reader([lines[start]], delimiter=mark, skipinitialspace=True), [])
-        ]
+    for start, mark in product(range(min(len(lines), 50)), ",;\t|"):
+        cells = next(csv.reader([lines[start]], delimiter=mark, skipinitialspace=True), [])
+        header = list(map(_column, cells))
         if {"message", "route"} <= set(header):
             break
     else:
@@ -112,15 +109,10 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
         for cells in csv.reader(body, delimiter=mark, skipinitialspace=True, strict=True):
             number += 1
             if "".join(cells[len(header) :]).strip():
-                raise InputError(
-                    f"{path}, row {number}: it has more cells than the header;"
-                    f" quote a text that holds '{mark}'"
-                )
+                fault = f"it has more cells than the header; quote a text that holds '{mark}'"
+                raise InputError(f"{path}, row {number}: {fault}")
             if "".join(cells).strip() and list(map(_column, cells)) != header:
-                plain = (
-                    c[1:] if c[:1] == "'" and c.lstrip("'").startswith(_FORMULA) else c
-                    for c in cells
-                )
+                plain = (c.removeprefix("'") if _FORMULA.match(c) else c for c in cells)
                 yield f"row {number}", dict(zip(header, plain, strict=False))
     except csv.Error as error:
         raise InputError(f"{path}, row {number + 1}: {error}") from None
@@ -137,12 +129,9 @@ def _jsonl_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
 
 def _yaml_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
     # A message means the rest of its line: `#123` in it is no comment.
-    typed = re.compile(
-        r"""^([ \t-]*(?:message|reply_contains):[ \t]+)([^\s"'|>].*?(?:[ \t]#|: ).*)$""", re.M
-    )
-    data = documents.parse_any_yaml(
-        typed.sub(lambda m: m[1] + json.dumps(m[2].strip(), ensure_ascii=False), text), path
-    )
+    prose = r"""(?m)^([ \t-]*(?:message|reply_contains):[ \t]+)([^\s"'|>].*?(?:[ \t]#|: ).*)$"""
+    quoted = re.sub(prose, lambda m: m[1] + json.dumps(m[2].strip(), ensure_ascii=False), text)
+    data = documents.parse_any_yaml(quoted, path)
     rows = data.get("cases") if isinstance(data, dict) else data or []
     if not isinstance(rows, list):
         raise InputError(f"{path}: expected a list of cases")
@@ -159,15 +148,9 @@ def _case(where: str, row: object, *, private: bool) -> Case:
     message, route, wanted = (_text(fields, key) for key in ("message", "route", "reply_contains"))
     if not (message and route):
         raise ValueError(f"it has no {'route' if message else 'message'}")
-    return Case(
-        where,
-        message,
-        route.lower(),
-        _history(fields.get("history", [])),
-        _flag(fields, "remember"),
-        wanted,
-        private or bool(_flag(fields, "private")),
-    )
+    history, remember = _history(fields.get("history", [])), _flag(fields, "remember")
+    private = private or bool(_flag(fields, "private"))
+    return Case(where, message, route.lower(), history, remember, wanted, private)
 
 
 def _text(fields: Json, key: str) -> str:
@@ -193,9 +176,8 @@ def _history(value: Any) -> tuple[PastMessage, ...]:
         before, *parts = _SPEAKER.split(value.strip())
         if before:
             raise ValueError("history must be lines that start with `user:` or `agent:`")
-        value = [
-            {"role": role, "text": text} for role, text in zip(parts[::2], parts[1::2], strict=True)
-        ]
+        said = zip(parts[::2], parts[1::2], strict=True)
+        value = [{"role": role, "text": text} for role, text in said]
     past = []
     for number, item in enumerate(value if isinstance(value, list) else [None]):
         match item:

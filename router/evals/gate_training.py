@@ -18,7 +18,7 @@ from router.routing.examples import Match, embeddings_installed
 from router.routing.gate import WEIGHT_UNIT, Gate, term_groups, vector
 from router.routing.tuning import GATE, PRIVATE_GATE
 from router.storage.layout import agent_routing
-from router.text import compact_json
+from router.text import Json, compact_json
 
 FOLDS = 4
 CENTRES_A_ROUTE = 30
@@ -27,21 +27,20 @@ _INVERSE_REGULARISATION = 30
 _SHARE_TOO_FAR = 0.01
 _WORST_TOLERATED = 5
 
-
-Routed = Sequence[tuple[Case, tuple[str, float] | None]]
+Routed = list[tuple[Case, tuple[str, float] | None]]
 """Each case with the gate's route and confidence, if it gave one."""
 
 
 class _Threshold(NamedTuple):
-    """A confidence that the gate might ask for, with the low end of the precision there."""
+    """A confidence that the gate might ask for. `assured` is the low end of its precision."""
 
     confidence: float
-    assured_precision: float
+    assured: float
     coverage: float
 
 
 class _Tally:
-    """Hand-overs counted on topic and off it, and weighed as they will be mixed in use."""
+    """A count of hand-overs, on topic and off it, weighted as the two will be mixed in use."""
 
     def __init__(self, routed: Routed, agent: str, off_topic_share: float) -> None:
         self._agent = agent
@@ -49,14 +48,8 @@ class _Tally:
         self._cases = Counter(case.route == agent for case, _ in routed)
         self._handed: Counter[bool] = Counter()
         self._wrong: Counter[bool] = Counter()
-        self.hand_overs = sorted(
-            (
-                (guess[1], guess[0], case.route)
-                for case, guess in routed
-                if guess and guess[0] != agent
-            ),
-            reverse=True,
-        )
+        guesses = ((guess[1], guess[0], case.route) for case, guess in routed if guess)
+        self.hand_overs = sorted((guess for guess in guesses if guess[1] != agent), reverse=True)
 
     def add(self, chosen: str, label: str) -> None:
         self._handed[label == self._agent] += 1
@@ -77,11 +70,8 @@ class _Tally:
             measured -= share * rate / coverage
             below.append(share * (most - rate) / coverage)
             above.append(share * (rate - least) / coverage)
-        return (
-            measured,
-            max(measured - math.hypot(*below), 0),
-            min(measured + math.hypot(*above), 1),
-        )
+        low, high = measured - math.hypot(*below), measured + math.hypot(*above)
+        return measured, max(low, 0), min(high, 1)
 
 
 def train_gate(
@@ -103,23 +93,19 @@ def train_gate(
     known = [*splits.fit, *splits.choose]
     # Each case is guessed by a gate that was fitted without it, so all can choose the threshold.
     shuffled = random.Random(0).sample(known, len(known))
-    unseen: list[tuple[Case, tuple[str, float] | None]] = []
+    unseen: Routed = []
     for fold in range(FOLDS):
         log.info("Choosing the threshold: part %d of %d…", fold + 1, FOLDS)
-        gate = _fit(
-            [case for number, case in enumerate(shuffled) if number % FOLDS != fold], weights
-        )
+        gate = _fit([case for n, case in enumerate(shuffled) if n % FOLDS != fold], weights)
         unseen += [(case, gate.route(case.message, ())) for case in shuffled[fold::FOLDS]]
     thresholds = _thresholds(_Tally(unseen, agent, off_topic_share))
-    threshold = min(
-        (t.confidence for t in thresholds if t.assured_precision >= precision), default=0
-    )
+    threshold = min((t.confidence for t in thresholds if t.assured >= precision), default=0)
     if not threshold:
         nothing = {"coverage": 0, "precision": None, "interval": (0, 1), "threshold": None}
         return Proposal({}, False, [_shortfall(thresholds, off_topic, precision)], nothing)
     log.info("Fitting the gate, and scoring it on held-out cases…")
     gate = replace(_fit(known, weights), threshold=threshold)
-    # The threshold takes no credit for this check, which is the margin for unforeseen topics.
+    # Added after the threshold is chosen, so that it is a margin for unforeseen topics.
     if match != "words" and embeddings_installed():
         gate = _with_centres(gate, splits, agent)
 
@@ -136,13 +122,9 @@ def train_gate(
         f" {percent(high)}; the aim is {percent(precision)}).",
     ]
     name = PRIVATE_GATE if any(case.private for case in known) else GATE
-    figures = {
-        "coverage": coverage,
-        "precision": measured,
-        "interval": (low, high),
-        "threshold": threshold,
-    }
-    # The threshold has a margin. These cases must be enough to refute it, and not do so.
+    figures: Json = {"coverage": coverage, "precision": measured}
+    figures |= {"interval": (low, high), "threshold": threshold}
+    # The held-out cases must be enough to refute the aim, and must not refute it.
     is_real = high >= precision and 1 - low <= _WORST_TOLERATED * (1 - precision)
     if not is_real:
         findings.append("The held-out cases are too few, or too often wrong, to bear that aim out.")
@@ -156,33 +138,26 @@ def _fit(cases: Sequence[Case], weights_of: dict[str, float]) -> Gate:
 
     seen = Counter(term for case in cases for group in term_groups(case.message) for term in group)
     unknown = round((1 + math.log(1 + len(cases))) / WEIGHT_UNIT)
-    rarity = {
-        t: unknown - round(math.log(1 + n) / WEIGHT_UNIT)
-        for t, n in seen.items()
-        if n > 1 or " " not in t
-    }
+    kept = {term: count for term, count in seen.items() if count > 1 or " " not in term}
+    rarity = {term: unknown - round(math.log(1 + n) / WEIGHT_UNIT) for term, n in kept.items()}
     vectors = (vector(case.message, lambda term: rarity.get(term, unknown)) for case in cases)
     columns = DictVectorizer()
     matrix = columns.fit_transform({t: v for t, v in row.items() if t in rarity} for row in vectors)
     model = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=500)
-    model.fit(
-        matrix, [case.route for case in cases], [weights_of.get(case.route, 1) for case in cases]
-    )
-    weights, intercepts = (
-        (model.coef_ / WEIGHT_UNIT).round().astype(int).T.tolist(),
-        model.intercept_.tolist(),
-    )
-    if len(model.classes_) == 2:  # One column then stands for the second route against the first.
+    labels = [case.route for case in cases]
+    model.fit(matrix, labels, [weights_of.get(label, 1) for label in labels])
+    weights = (model.coef_ / WEIGHT_UNIT).round().astype(int).T.tolist()
+    routes, intercepts = model.classes_.tolist(), model.intercept_.tolist()
+    if len(routes) == 2:  # One column then stands for the second route against the first.
         weights, intercepts = [[0, *row] for row in weights], [0.0, *intercepts]
     terms = {t: [rarity[t], *row] for t, row in zip(columns.feature_names_, weights, strict=True)}
-    routes = model.classes_.tolist()
     return Gate(
         routes=routes, threshold=0, intercepts=intercepts, unknown_rarity=unknown, terms=terms
     )
 
 
 def _with_centres(gate: Gate, splits: Splits, agent: str) -> Gate:
-    """Needs no off-topic cases: the bar is one that nearly all unseen cases of a route pass."""
+    """Add each route's centres of meaning, and a closeness that nearly all unseen cases reach."""
     import numpy
     from sklearn.cluster import KMeans
 
@@ -199,7 +174,7 @@ def _with_centres(gate: Gate, splits: Splits, agent: str) -> Gate:
 
 
 def _thresholds(tally: _Tally) -> list[_Threshold]:
-    """Each that the gate might have, highest first."""
+    """Every threshold that the gate might have, highest first."""
     found = []
     for confidence, chosen, label in tally.hand_overs:
         tally.add(chosen, label)
@@ -208,10 +183,10 @@ def _thresholds(tally: _Tally) -> list[_Threshold]:
 
 
 def _shortfall(thresholds: Sequence[_Threshold], off_topic: int, precision: float) -> str:
-    best = max(thresholds, key=lambda t: t.assured_precision, default=_Threshold(0, 0, 0))
+    best = max(thresholds, key=lambda t: t.assured, default=_Threshold(0, 0, 0))
     return (
         f"No threshold is sure to reach {percent(precision)} precision. The most that these cases"
-        f" assure is {percent(best.assured_precision)}, routing {percent(best.coverage)}. Add to"
+        f" assure is {percent(best.assured)}, routing {percent(best.coverage)}. Add to"
         f" the {off_topic} off-topic cases, or lower --precision, or --off-topic-share if fewer"
         " messages will be off-topic."
     )

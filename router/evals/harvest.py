@@ -14,11 +14,8 @@ from router.text import compact_json
 
 def harvest(layout: Layout, agent: str, since: datetime | None) -> list[list[str]]:
     """Rows for `as_csv`. A repeated message counts once, as it was last routed."""
-    rows = {
-        (row[0], row[2]): row
-        for row in _rows(read_events(layout.events, agent=agent, since=since), agent)
-    }
-    return list(rows.values())
+    rows = _rows(read_events(layout.events, agent=agent, since=since), agent)
+    return list({(row[0], row[2]): row for row in rows}.values())
 
 
 def _rows(logged: list[events.Event], agent: str) -> Iterator[list[str]]:

@@ -1,10 +1,10 @@
-"""Stands before every model of an evaluation: a cache by the whole request, and the caps."""
+"""An evaluation's cache of model answers, and its caps on calls and cost."""
 
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -15,19 +15,20 @@ from router.settings import ModelSpec
 from router.storage import files
 
 
-class Attempt(NamedTuple):
-    """One run of one case. Each `repeat` has its own cache entries."""
+@dataclass
+class Attempt:
+    """The model calls of one run of one case. Each `repeat` has its own cache entries."""
 
-    repeat: int
-    requests: list[Request]
-    usages: list[Usage]
+    repeat: int = 0
+    requests: list[Request] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
 
 
 attempt: ContextVar[Attempt] = ContextVar("attempt")
 
 
 class CapReached(Exception):
-    """The end of a run's allowance. It is no RouterError, or it would pass for a delegate's."""
+    """The end of a run's allowance. A RouterError would be taken for a delegate's failure."""
 
     ADVICE = "the cap on calls or cost was reached; run it again to go on"
 
@@ -55,20 +56,20 @@ class Meter:
         return wanted if self._max_cost is None else 1
 
     async def answer(self, live: Model, spec: ModelSpec, request: Request) -> Completion:
-        current = attempt.get(Attempt(0, [], []))
+        current = attempt.get(Attempt())
         current.requests.append(request)
         # A re-ask can equal the one before it, and chat would send it again.
         identity = (spec.api_base, current.repeat, request, current.requests.count(request))
         key = sha256(msgspec.json.encode(identity)).hexdigest()
         if key in self._answers:
             self.cached_calls += 1
-            current.usages.append(Usage.billed(request, self._answers[key]))
+            current.usage += Usage.billed(request, self._answers[key])
             return self._answers[key]
         self._check_caps(spec)
         self.live_calls += 1
         completion = await live.complete(request)
         self.answered = True
-        current.usages.append(Usage.billed(request, completion))
+        current.usage += Usage.billed(request, completion)
         cost = prices.cost(prices.price(spec), Usage.billed(request, completion))
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         self._answers[key] = completion
@@ -78,12 +79,10 @@ class Meter:
 
     def _check_caps(self, spec: ModelSpec) -> None:
         if self._max_cost is not None and prices.price(spec) is None:
-            raise ConfigError(
-                f"--max-cost needs the cost of {spec.name}: set its `price` in `models`"
-            )
-        if (self._max_calls is not None and self.live_calls >= self._max_calls) or (
-            self._max_cost is not None and (self.cost or 0) >= self._max_cost
-        ):
+            advice = "set its `price` in `models`"
+            raise ConfigError(f"--max-cost needs the cost of {spec.name}: {advice}")
+        caps = (self.live_calls, self._max_calls), (self.cost or 0, self._max_cost)
+        if any(cap is not None and used >= cap for used, cap in caps):
             raise CapReached
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
 from functools import cached_property, partial
+from itertools import product
 from os.path import dirname, normpath
 from pathlib import Path
 from typing import Literal
@@ -22,6 +23,7 @@ from router.project import Project
 from router.replay.copying import Contents, knowledge_files, project_files
 from router.replay.throwaway import Throwaway
 from router.secrets import Secrets
+from router.session.session import Session
 from router.settings import load_settings
 from router.storage.layout import SHARED_MEMORY, Layout, agent_memory
 
@@ -51,18 +53,22 @@ class Trial(Struct, frozen=True):
 
     @property
     def faults(self) -> list[str]:
-        case = self.case
+        """The checks that it failed; none if it was not scored."""
+        case, has_text = self.case, self.case.reply_contains.lower() in self.reply.lower()
         checks = {
             f"went to {self.route}, not {case.route}": self.route == case.route,
             "saved a fact" if self.saved else "saved nothing": case.remember in (None, self.saved),
-            f"the reply lacks “{case.reply_contains}”": case.reply_contains.lower()
-            in self.reply.lower(),
+            f"the reply lacks “{case.reply_contains}”": has_text,
         }
-        return [fault for fault, passed in checks.items() if not passed]
+        return [fault for fault, passed in checks.items() if self.status == "scored" and not passed]
+
+
+Run = Sequence[Sequence[Trial]]
+"""The trials of each case."""
 
 
 class Evaluator:
-    """Runs cases against one agent of the project `origin`."""
+    """A runner of cases against one agent of the project `origin`."""
 
     def __init__(self, origin: Layout, agent: str | None, meter: Meter, concurrency: int) -> None:
         self.origin = origin
@@ -75,16 +81,14 @@ class Evaluator:
         self.on_progress: Callable[[str, int, int], None] = lambda name, done, total: None
 
     def load(self, path: Path) -> list[Case]:
-        redact = self.secrets.redact
         cases = load_cases(path, self.routes, self.registry.profiles)
-        return [replace(case, message=redact(case.message)) for case in cases]
+        return [replace(case, message=self.secrets.redact(case.message)) for case in cases]
 
-    def run(self, variant: Variant, cases: Sequence[Case], repeats: int = 1) -> list[list[Trial]]:
-        """The trials of each case."""
+    def run(self, variant: Variant, cases: Sequence[Case], repeats: int = 1) -> Run:
         return asyncio.run(self._run(variant, cases, repeats))
 
-    def run_whole(self, variant: Variant, cases: Sequence[Case]) -> list[list[Trial]]:
-        """For choices, which could go wrong on a part of the cases. A second run resumes."""
+    def run_whole(self, variant: Variant, cases: Sequence[Case]) -> Run:
+        """Score every case or raise, since a part could mislead a choice. A second run resumes."""
         for (trial,) in (run := self.run(variant, cases)):
             if trial.status == "not_run":
                 raise LimitError(CapReached.ADVICE)
@@ -93,20 +97,15 @@ class Evaluator:
                 raise ModelError(f"{trial.case.where}: {trial.error}. {advice}")
         return run
 
-    async def _run(
-        self, variant: Variant, cases: Sequence[Case], repeats: int
-    ) -> list[list[Trial]]:
+    async def _run(self, variant: Variant, cases: Sequence[Case], repeats: int) -> Run:
         trials: dict[tuple[int, int], Trial] = {}
-        waiting = iter(
-            [(number, repeat) for repeat in range(repeats) for number in range(len(cases))]
-        )
+        waiting = product(range(repeats), enumerate(cases))
 
         async def work(shared: Project) -> None:
-            for number, repeat in waiting:
-                attempt.set(Attempt(repeat, [], []))
-                trials[number, repeat] = await self._trial(
-                    variant, shared, cases[number], f"case-{number}-{repeat}"
-                )
+            for repeat, (number, case) in waiting:
+                attempt.set(Attempt(repeat))
+                name = f"case-{number}-{repeat}"
+                trials[number, repeat] = await self._trial(variant, shared, case, name)
                 self.on_progress(variant.name, len(trials), len(cases) * repeats)
 
         async with self.opened(variant) as project:
@@ -121,9 +120,7 @@ class Evaluator:
                         group.create_task(work(project))
             except BaseExceptionGroup as errors:
                 raise errors.exceptions[0] from None
-        return [
-            [trials[number, repeat] for repeat in range(repeats)] for number in range(len(cases))
-        ]
+        return [[trials[n, repeat] for repeat in range(repeats)] for n in range(len(cases))]
 
     @cached_property
     def _files(self) -> Contents:
@@ -140,23 +137,20 @@ class Evaluator:
                 else:
                     place.write(path, text)
             cache = partial(CachingModel, meter=self.meter)
-            async with Project(
-                place.layout, variant.model, intercept=cache, origin=self.origin
-            ) as project:
+            project = Project(place.layout, variant.model, intercept=cache, origin=self.origin)
+            async with project:
                 yield project
 
-    async def _trial(
-        self, variant: Variant, shared: Project, case: Case, conversation: str
-    ) -> Trial:
-        reply = ""
+    async def _trial(self, variant: Variant, shared: Project, case: Case, name: str) -> Trial:
+        """Run a case in the conversation `name`."""
         try:
             if case.reply_contains:
                 # A whole turn has effects, which no other case may see.
                 async with self.opened(variant) as own:
-                    decision, reply = await self._whole_turn(own, case, conversation)
+                    decision, reply = await _whole_turn(await self._session(own, case, name), case)
             else:
-                await self._write_history(shared, case, conversation)
-                decision = await shared.session(self.agent, conversation).classify(case.message)
+                session = await self._session(shared, case, name)
+                decision, reply = await session.classify(case.message), ""
         except CapReached:
             return Trial(case, "not_run")
         except ModelError as error:
@@ -166,37 +160,31 @@ class Evaluator:
                 raise
             return Trial(case, "error", error=str(error))
         except (DecisionError, LimitError, InputError) as error:
-            usage, prompt = self._usage(), self._prompt()
-            return Trial(case, "scored", UNUSABLE, error=str(error), usage=usage, prompt=prompt)
+            return replace(self._scored(case, UNUSABLE), error=str(error))
         targets = sorted({message.to for message in decision.messages_to_agents})
         writes = (op.subject for op in decision.ops if not (op.read_only or op.destructive))
         layers = {SHARED_MEMORY, agent_memory(self.agent)}
         saved = bool(decision.remember) or any(dirname(normpath(p)) in layers for p in writes)
-        route, usage, prompt = "+".join(targets) or self.agent, self._usage(), self._prompt()
-        return Trial(case, "scored", route, saved, reply, "", not prompt, usage, prompt)
+        trial = self._scored(case, "+".join(targets) or self.agent)
+        return replace(trial, saved=saved, reply=reply, gated=not trial.prompt)
 
-    async def _whole_turn(
-        self, project: Project, case: Case, conversation: str
-    ) -> tuple[Decision, str]:
-        """Returns the decision that routed: the first with messages, or else the first."""
-        await self._write_history(project, case, conversation)
-        result = await project.session(self.agent, conversation).send(case.message)
-        if result.failures and result.unanswered_calls:
-            raise ModelError(result.failures[-1])
-        sending = (decision for decision in result.decisions if decision.messages_to_agents)
-        return next(sending, result.decisions[0]), result.reply
-
-    async def _write_history(self, project: Project, case: Case, conversation: str) -> None:
+    async def _session(self, project: Project, case: Case, conversation: str) -> Session:
         if case.history:
             lines = [Line(message.role, message.text) for message in case.history]
             await History(project.layout.history(self.agent, conversation)).append(lines)
+        return project.session(self.agent, conversation)
 
-    def _usage(self) -> Usage:
-        return sum(attempt.get().usages, Usage())
+    def _scored(self, case: Case, route: str) -> Trial:
+        """Its prompt is what the classify phase was first asked; nothing if the gate decided."""
+        calls, asker = attempt.get(), (self.agent, "classify")
+        prompts = (r.messages for r in calls.requests if (r.agent, r.phase) == asker)
+        return Trial(case, "scored", route, usage=calls.usage, prompt=next(prompts, ()))
 
-    def _prompt(self) -> tuple[Message, ...]:
-        """What the agent's classify phase was first asked; nothing if the gate decided."""
-        asked = (
-            r for r in attempt.get().requests if (r.agent, r.phase) == (self.agent, "classify")
-        )
-        return next((request.messages for request in asked), ())
+
+async def _whole_turn(session: Session, case: Case) -> tuple[Decision, str]:
+    """The decision that routed (the first with messages, or else the first), and the reply."""
+    result = await session.send(case.message)
+    if result.failures and result.unanswered_calls:
+        raise ModelError(result.failures[-1])
+    sending = (decision for decision in result.decisions if decision.messages_to_agents)
+    return next(sending, result.decisions[0]), result.reply

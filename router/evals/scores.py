@@ -5,15 +5,12 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from router.evals.runner import Trial
+from router.evals.runner import Run, Trial
 from router.models.base import Usage
 from router.text import Json
 
 SIGNIFICANCE = 0.05
 _Z_95 = 1.96
-
-Run = Sequence[Sequence[Trial]]
-"""The trials of each case."""
 
 
 def interval(share: float, count: float) -> tuple[float, float]:
@@ -36,13 +33,18 @@ def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+def confusion_matrix(run: Run) -> Counter[tuple[str, str]]:
+    """The scored trials, counted by expected and chosen route."""
+    return Counter((t.case.route, t.route) for case in run for t in case if t.status == "scored")
+
+
 def summarise(run: Run) -> Json:
     trials = [trial for case in run for trial in case]
     scored = [trial for trial in trials if trial.status == "scored"]
     scores = [score for case in run if (score := case_score(case)) is not None]
     # Repeats of a case are not independent, so the interval counts cases.
     accuracy = _share(sum(scores), len(scores))
-    pairs = Counter((trial.case.route, trial.route) for trial in scored)
+    pairs = confusion_matrix(run)
     expected, chosen = Counter(t.case.route for t in scored), Counter(t.route for t in scored)
     labelled = Counter(case[0].case.route for case in run if case_score(case) is not None)
     repeated = [{t.route for t in case if t.status == "scored"} for case in run if len(case) > 1]
@@ -78,12 +80,7 @@ def summarise(run: Run) -> Json:
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
         "failures": [
-            {
-                "where": t.case.where,
-                "message": t.case.message,
-                "faults": t.faults if t.status == "scored" else [],
-                "error": t.error,
-            }
+            {"where": t.case.where, "message": t.case.message, "faults": t.faults, "error": t.error}
             for t in failing(run)
         ],
     }
@@ -91,10 +88,7 @@ def summarise(run: Run) -> Json:
 
 def failing(run: Run) -> list[Trial]:
     """One trial of each case that failed or met an error."""
-    bad = (
-        [t for t in case if t.status == "error" or (t.status == "scored" and t.faults)]
-        for case in run
-    )
+    bad = ([trial for trial in case if trial.status == "error" or trial.faults] for case in run)
     return [trials[0] for trials in bad if trials]
 
 
@@ -107,12 +101,9 @@ def compare(first: Run, second: Run) -> Json:
         old, new = case_score(ours), case_score(theirs)
         if old is not None and new is not None:
             differences.append(new - old)
-            change = {"where": ours[0].case.where, "message": ours[0].case.message}
-            change |= {
-                "expected": ours[0].case.route,
-                "first": ours[0].route,
-                "second": theirs[0].route,
-            }
+            case = ours[0].case
+            change = {"where": case.where, "message": case.message, "expected": case.route}
+            change |= {"first": ours[0].route, "second": theirs[0].route}
             if new != old:
                 (better if new > old else worse).append(change)
     changed = len(better) + len(worse)
@@ -133,10 +124,8 @@ def verdict(comparison: Json) -> str:
         return "no case was scored on both sides"
     counts = f"{len(comparison['better'])} cases better, {len(comparison['worse'])} worse"
     judgement = "more than noise" if comparison["significant"] else "within noise"
-    return (
-        f"{comparison['difference'] * 100:+.1f} points over {comparison['cases']} cases ({counts}):"
-        f" {judgement} (p = {comparison['p_value']:.2g})"
-    )
+    change = f"{comparison['difference'] * 100:+.1f} points over {comparison['cases']} cases"
+    return f"{change} ({counts}): {judgement} (p = {comparison['p_value']:.2g})"
 
 
 def percent(share: float | None) -> str:

@@ -11,6 +11,8 @@ MIN_CASES = 20
 
 
 class Splits(NamedTuple):
+    """A file's cases in three parts, which share no message."""
+
     fit: list[Case]
     choose: list[Case]
     held_out: list[Case]
@@ -27,7 +29,6 @@ def split(cases: Sequence[Case]) -> Splits:
     for case in cases:
         places[int.from_bytes(sha256(_key(case).encode()).digest()) % len(places)].append(case)
     if len(set(map(_key, cases))) < MIN_CASES or not all(splits):
-        raise InputError(
-            f"too few cases to tune with: it takes {MIN_CASES} different messages or more"
-        )
+        needed = f"it takes {MIN_CASES} different messages or more"
+        raise InputError(f"too few cases to tune with: {needed}")
     return splits
