@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from datetime import date
-from itertools import count
+from itertools import islice, takewhile
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 from router.errors import ConfigError, InputError
 from router.models.base import Completion, Message, Request
@@ -42,26 +43,16 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     messages: tuple[Message, ...] = ()
     schema: str = ""
 
-    def answered(self, completion: Completion, output: str) -> "Call":
-        return msgspec.structs.replace(
-            self,
-            output=output,
-            finish_reason=None if completion.finish_reason == "stop" else completion.finish_reason,
-            input_tokens=completion.input_tokens,
-            output_tokens=completion.output_tokens,
-        )
-
     @classmethod
     def asking(cls, request: Request) -> "Call":
-        return cls(
-            request.agent,
-            request.phase,
-            request.model,
-            temperature=request.temperature,
-            max_tokens=request.max_tokens,
-            messages=request.messages,
-            schema=compact_json(request.schema) if request.schema else "",
-        )
+        schema = compact_json(request.schema) if request.schema else ""
+        return replace(cls(**asdict(request)), schema=schema)
+
+    def answered(self, completion: Completion, output: str) -> "Call":
+        reason = None if completion.finish_reason == "stop" else completion.finish_reason
+        read, wrote = completion.input_tokens, completion.output_tokens
+        counted = replace(self, input_tokens=read, output_tokens=wrote)
+        return replace(counted, output=output, finish_reason=reason)
 
     @property
     def sent(self) -> tuple[object, ...]:
@@ -71,9 +62,8 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def completion(self) -> Completion:
-        return Completion(
-            self.output or "", self.finish_reason or "stop", self.input_tokens, self.output_tokens
-        )
+        reason = self.finish_reason or "stop"
+        return Completion(self.output or "", reason, self.input_tokens, self.output_tokens)
 
 
 class Turn(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -121,11 +111,18 @@ def check_replaceable(path: Path, *, by_test: bool) -> None:
 
 def save(cassette: Cassette, path: Path) -> None:
     data: Json = msgspec.json.decode(msgspec.json.encode(cassette))
-    stored = [call for turn in data.get("turns", ()) for call in turn.get("calls", ())]
+    stored = _stored_calls(cassette.calls)
+    for turn in data.get("turns", ()):
+        turn["calls"] = list(islice(stored, len(turn.get("calls", ()))))
+    files.replace(path, documents.dump_yaml({MARK: FORMAT, **data}), private=False)
+
+
+def _stored_calls(calls: list[Call]) -> Iterator[Json]:
+    """Each call with its number. A schema or messages that an earlier one had are pointers."""
     schemas: dict[str, int] = {}
     places: dict[Message, tuple[int, int]] = {}
-    calls = cassette.calls
-    for number, (call, item) in enumerate(zip(calls, stored, strict=True), 1):
+    for number, call in enumerate(calls, 1):
+        item = {"call": number, **msgspec.to_builtins(call)}
         item["messages"] = list(_packed(call.messages, calls, places))
         places |= {message: (number, index) for index, message in enumerate(call.messages)}
         if call.schema:
@@ -133,10 +130,7 @@ def save(cassette: Cassette, path: Path) -> None:
             # A line for each object in it, so that a change is a small diff.
             in_lines = call.schema.replace(":false},", ":false},\n")
             item["schema"] = in_lines if first == number else f"as in call {first}"
-    numbers = count(1)
-    for turn in data.get("turns", ()):
-        turn["calls"] = [{"call": next(numbers), **item} for item in turn.get("calls", ())]
-    files.replace(path, documents.dump_yaml({MARK: FORMAT, **data}), private=False)
+        yield item
 
 
 def _packed(
@@ -148,12 +142,8 @@ def _packed(
         message, length = messages[position], 0
         if message in places:
             number, start = places[message]
-            for ours, theirs in zip(
-                messages[position:], calls[number - 1].messages[start:], strict=False
-            ):
-                if ours != theirs:
-                    break
-                length += 1
+            pairs = zip(messages[position:], calls[number - 1].messages[start:], strict=False)
+            length = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         if length > 1 or (length and len(message.content) > 200):
             yield {"same": f"call {number}, messages {start + 1}-{start + length}"}
             position += length
@@ -168,10 +158,8 @@ def load(path: Path) -> Cassette:
     if not (isinstance(version, str) and version.isdecimal()):
         raise ConfigError(f"{path}: not a cassette, which starts with `{MARK}: {FORMAT}`")
     if int(version) > FORMAT:
-        raise ConfigError(
-            f"{path}: cassette format {version} is newer than this reyn-router reads ({FORMAT});"
-            " upgrade reyn-router"
-        )
+        fault = f"cassette format {version} is newer than this reyn-router reads ({FORMAT})"
+        raise ConfigError(f"{path}: {fault}; upgrade reyn-router")
     calls: list[Json] = []
     try:
         for turn in data.get("turns", ()):

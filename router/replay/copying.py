@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from glob import glob
 
 import msgspec
 
@@ -14,21 +14,16 @@ from router.routing.tuning import FILES
 from router.search.documents import document_files
 from router.settings import Settings, load_settings
 from router.storage import documents
-from router.storage.layout import (
-    MEMORY_INDEX,
-    PROFILE,
-    SETTINGS_FILES,
-    STATE,
-    WORDING,
-    Layout,
-    agent_docs,
-    agent_routing,
-)
+from router.storage import layout as paths
+from router.storage.layout import MEMORY_INDEX, PROFILE, STATE, Layout
 
 Contents = dict[str, bytes]
 
-SETTINGS = SETTINGS_FILES[0]
+SETTINGS = paths.SETTINGS_FILES[0]
 MAX_COPIED_BYTES = 200_000_000
+_PROFILES, _IDENTITIES = f"{STATE}/agents/*/{PROFILE}", f"{STATE}/agents/*/IDENTITY.md"
+_DERIVED = (".git", ".versions", ".cache")
+_NOT_COPIED_STATE = (*_DERIVED, "events", "archive", "cache", "spend", "daemon")
 
 _NAME = r"[^/.][^/]*"
 _AGENT = rf"\.reyn/agents/{_NAME}"
@@ -44,12 +39,11 @@ PRIVATE_STATE = re.compile(
 def project_files(origin: Layout, *, private_state: bool = False) -> Contents:
     """What defines the agents, and the folders that they are given to read."""
     settings = load_settings(origin)
-    folders = {*WORDING, *_readable(origin)}
+    folders = {*paths.WORDING, *_readable(origin)}
     found = [path for folder in sorted(folders) for path in _walk(origin, folder)]
     for folder in _doc_folders(origin, settings):
         found += (f"{folder}/{name}" for name in document_files(origin.root / folder))
-    found += [path for path in ("REYN.md",) if (origin.root / path).is_file()]
-    found += filter(DEFINITION.fullmatch, _definitions(origin))
+    found += _matching(origin, "REYN.md", f"{STATE}/topologies/*", _PROFILES, _IDENTITIES)
     found += _routing_files(origin, private=False)
     if private_state:
         found += filter(PRIVATE_STATE.fullmatch, _walk(origin, STATE))
@@ -82,34 +76,25 @@ def as_text(data: bytes) -> str:
     return data.decode(errors="replace")
 
 
-def _read(layout: Layout, paths: list[str]) -> Contents:
-    return {path: (layout.root / path).read_bytes() for path in paths}
+def _read(layout: Layout, found: list[str]) -> Contents:
+    return {path: (layout.root / path).read_bytes() for path in found}
 
 
-def _definitions(layout: Layout) -> Iterator[str]:
-    candidates = [f"topologies/{name}" for name in _names(layout.topologies)]
-    for agent in _names(layout.agents):
-        candidates += [f"agents/{agent}/{PROFILE}", f"agents/{agent}/IDENTITY.md"]
-    return (f"{STATE}/{path}" for path in candidates if os.path.isfile(f"{layout.state}/{path}"))
+def _matching(layout: Layout, *patterns: str) -> list[str]:
+    found = (path for pattern in patterns for path in glob(pattern, root_dir=layout.root))
+    return sorted(path for path in found if (layout.root / path).is_file())
 
 
-def _routing_files(layout: Layout, *, private: bool) -> Iterator[str]:
-    for folder in map(agent_routing, _names(layout.agents)):
-        names = _names(layout.root / folder)
-        yield from (f"{folder}/{n}" for n in names if n in FILES and (".private." in n) == private)
-
-
-def _names(folder: Path) -> list[str]:
-    return sorted(os.listdir(folder)) if folder.is_dir() else []
+def _routing_files(layout: Layout, *, private: bool) -> list[str]:
+    names = (name for name in FILES if (".private." in name) == private)
+    return _matching(layout, *(f"{paths.agent_routing('*')}/{name}" for name in names))
 
 
 def _doc_folders(layout: Layout, settings: Settings) -> Iterator[str]:
-    named = [*settings.docs]
-    for agent in _names(layout.agents):
-        named.append(agent_docs(agent))
-        profile = layout.home(agent) / PROFILE
-        if profile.is_file() and b"docs" in profile.read_bytes():
-            named += load_profile(profile).docs
+    named = [*settings.docs, *glob(paths.agent_docs("*"), root_dir=layout.root)]
+    for profile in _matching(layout, _PROFILES):
+        if b"docs" in (layout.root / profile).read_bytes():
+            named += load_profile(layout.root / profile).docs
     folders = dict.fromkeys(map(os.path.normpath, named))
     return (folder for folder in folders if not folder.startswith(("/", "~", "..")))
 
@@ -136,12 +121,7 @@ def _readable(layout: Layout) -> Iterator[str]:
 def _walk(layout: Layout, folder: str) -> Iterator[str]:
     if (top := layout.root / folder).is_file():
         yield folder
-    skipped = {
-        ".git",
-        ".versions",
-        ".cache",
-        *(("events", "archive", "cache", "spend", "daemon") if folder == STATE else ()),
-    }
+    skipped = _NOT_COPIED_STATE if folder == STATE else _DERIVED
     for parent, folders, names in os.walk(top):
         inside = os.path.relpath(parent, layout.root)
         if not re.match(rf"{_AGENT}/workspace(/|$)", inside):

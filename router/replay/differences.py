@@ -46,17 +46,11 @@ def request_differences(asked: Call, unused: Sequence[Call]) -> Iterator[str]:
             yield f"The {part} changed from {old} to {new}."
     if recorded.schema != asked.schema:
         yield f"The schema changed:\n{diff(recorded.schema, asked.schema)}"
-    parts = {
-        "system prompt": slice(1),
-        "earlier messages": slice(1, -1),
-        "last message": slice(-1, None),
-    }
-    for part, which in parts.items():
-        if recorded.messages[which] != asked.messages[which]:
-            texts = (
-                "\n".join(f"{m.role}: {m.content}" for m in c.messages[which])
-                for c in (recorded, asked)
-            )
+    parts = ("system prompt", "earlier messages", "last message")
+    for part, which in zip(parts, (slice(1), slice(1, -1), slice(-1, None)), strict=True):
+        sides = recorded.messages[which], asked.messages[which]
+        if sides[0] != sides[1]:
+            texts = ("\n".join(f"{m.role}: {m.content}" for m in side) for side in sides)
             yield f"The {part} changed:\n{diff(*texts)}"
 
 
@@ -113,17 +107,11 @@ def _decisions(turn: Turn) -> str:
     return "\n".join(map(decision, sorted(turn.calls, key=lambda call: call.agent)))
 
 
-def refresh_report(old: Sequence[Turn], new: Sequence[Turn]) -> list[str]:
+def refresh_report(old: Sequence[Turn], new: Sequence[Turn]) -> Iterator[str]:
     """For each turn that came out differently: its decisions, or else only its wording."""
-    report = []
     for number, (before, after) in enumerate(zip(old, new, strict=False), 1):
         title = f"Turn {number}, “{_window(' '.join(after.user.split()), 0)}”"
         if _decisions(before) != _decisions(after):
-            report.append(
-                f"{title}: the decisions changed\n{diff(_decisions(before), _decisions(after))}"
-            )
+            yield f"{title}: the decisions changed\n{diff(_decisions(before), _decisions(after))}"
         elif before.reply != after.reply:
-            report.append(
-                f"{title}: same decisions, another reply\n{diff(before.reply, after.reply)}"
-            )
-    return report
+            yield f"{title}: same decisions, another reply\n{diff(before.reply, after.reply)}"

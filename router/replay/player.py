@@ -24,9 +24,8 @@ def local_project(cassette: Path, folder: Path | None, *, live: bool = False) ->
     """
     here, there = find_root(Path.cwd()), find_root(cassette.parent)
     if live and not folder and there not in (None, here):
-        raise InputError(
-            f"it lies in the project {there}; pass --project to say whose model to ask"
-        )
+        advice = "pass --project to say whose model to ask"
+        raise InputError(f"it lies in the project {there}; {advice}")
     root = folder or there or here
     return existing_project(root) if root else None
 
@@ -49,10 +48,8 @@ def playing(
     """A cassette in play, from its starting state, with the agents of `origin` or else its own."""
     recorded = cassette.load(path)
     if recorded.test:
-        raise InputError(
-            f"{path} belongs to the test {recorded.test}, which sets up its project. Run that"
-            " test; pytest's --reyn-record=changed refreshes it"
-        )
+        fault = f"{path} belongs to the test {recorded.test}, which sets up its project"
+        raise InputError(f"{fault}. Run that test; pytest's --reyn-record=changed refreshes it")
     if mode != "none" and origin is None:
         raise InputError("a live model is chosen by a project: run this in one, or pass --project")
     if mode != "none" and recorded.model and not model:
@@ -84,8 +81,7 @@ async def play(recorder: Recorder) -> None:
             if recorder.losses:
                 break
             if failures and not turn.failed:
-                raise DecisionError(
-                    f"{recorder.path} is kept, since turn {number} now fails: {failures[0]}."
-                    " If that is intended, record it anew with `reyn chat --record`"
-                )
+                fault = f"{recorder.path} is kept, since turn {number} now fails: {failures[0]}"
+                advice = "If that is intended, record it anew with `reyn chat --record`"
+                raise DecisionError(f"{fault}. {advice}")
     recorder.assert_finished()

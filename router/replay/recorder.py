@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict, deque
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NoReturn
@@ -37,39 +38,33 @@ class CassetteModel(WrapperModel):
         return await self.recorder.answer(self.wrapped, request, on_text)
 
 
+@dataclass(eq=False)
 class Recorder:
-    """Plays the cassette `recorded`, if there is one, while it makes the `new` one.
+    """A cassette in play: it answers from `recorded`, if there is one, and makes the `new` one.
 
     A turn that a replay could not repeat is left out, and `losses` says why. If it had already
     had effects, recording is `stopped`, since the later turns would depend on them. `remedy` is
     the command that records it again.
     """
 
-    def __init__(
-        self,
-        path: Path,
-        place: Throwaway,
-        mode: RecordMode,
-        recorded: Cassette | None,
-        new: Cassette,
-        remedy: str = "",
-    ) -> None:
-        self.path = path
-        self.recorded = recorded
-        self.recorded_turns = recorded.turns if recorded else []
-        self.new = new
-        self.remedy = remedy
+    path: Path
+    place: Throwaway
+    mode: RecordMode
+    recorded: Cassette | None
+    new: Cassette
+    remedy: str = ""
+
+    def __post_init__(self) -> None:
+        self.recorded_turns = self.recorded.turns if self.recorded else []
         self.requests: list[Request] = []
         self.live_calls = 0
         self.losses: list[str] = []
         self.stopped = False
-        self._place = place
-        self._mode = mode
-        self._calls = recorded.calls if recorded and mode != "all" else []
+        self._calls = self.recorded.calls if self.recorded and self.mode != "all" else []
         self._unused = set(range(len(self._calls)))
         self._by_request: defaultdict[object, deque[int]] = defaultdict(deque)
         for index, call in enumerate(self._calls):
-            if mode == "none" or call.error is None:
+            if self.mode == "none" or call.error is None:
                 self._by_request[call.sent].append(index)
         self._turn: Turn | None = None
         self._call_was_cut_off = False
@@ -78,11 +73,9 @@ class Recorder:
         self._secrets: Secrets
 
     def open_project(self) -> Project:
-        place, today = self._place, self.new.date
+        place, model, today = self.place, self.new.model, lambda: self.new.date
         intercept = partial(CassetteModel, recorder=self)
-        project = Project(
-            place.layout, self.new.model, lambda: today, intercept=intercept, origin=place.origin
-        )
+        project = Project(place.layout, model, today, intercept=intercept, origin=place.origin)
         self._secrets = project.secrets
         self._files = place.effects() if self.new.turns else place.texts(EFFECT)
         return project
@@ -93,7 +86,7 @@ class Recorder:
         An `approve` is not asked, since a replay has nobody to answer it.
         """
         async with queue(self):  # A turn's files are told by comparing the whole project.
-            if self._mode == "all":
+            if self.mode == "all":
                 await session.open_model()
             said = self._secrets.redact(text.encode(errors="replace").decode())
             turn = self._turn = Turn(session.agent, said, session.conversation)
@@ -119,20 +112,18 @@ class Recorder:
             raise self._mismatch
         if self.losses:
             raise ModelError(f"{self.path} is not written: {self.losses[0]}")
-        if self._mode == "none" and self._unused:
+        if self.mode == "none" and self._unused:
             call = self._calls[first := min(self._unused)]
-            self._fail(
-                f"{len(self._unused)} of the recorded calls were never made, starting with call"
-                f" {first + 1}, by {call.agent} in phase {call.phase}."
-            )
+            which = f"starting with call {first + 1}, by {call.agent} in phase {call.phase}"
+            self._fail(f"{len(self._unused)} of the recorded calls were never made, {which}.")
 
     def save(self) -> bool:
         """Replace the file, unless it would say the same. Returns whether it was written."""
-        if self._mode == "none" or not self.new.turns:
+        if self.mode == "none" or not self.new.turns:
             return False
-        from importlib.metadata import version
+        from importlib.metadata import version  # Too slow for the start of every chat.
 
-        place, redact = self._place, self._secrets.redact
+        place, redact = self.place, self._secrets.redact
         self.new.inputs = place.checksums()
         if not self.new.test:
             self.new.start = {p: redact(text) for p, text in place.texts(PRIVATE_STATE).items()}
@@ -144,11 +135,11 @@ class Recorder:
 
     def changes(self) -> list[str]:
         """How the new recording's decisions and replies differ from the old one's."""
-        return differences.refresh_report(self.recorded_turns, self.new.turns)
+        return list(differences.refresh_report(self.recorded_turns, self.new.turns))
 
     async def answer(self, live: Model, request: Request, on_text: TextSink | None) -> Completion:
         turn = self._turn
-        if turn is None and self._mode == "all":  # A warm-up, which is no part of the conversation.
+        if turn is None and self.mode == "all":  # A warm-up, which is no part of the conversation.
             return await live.complete(request)
         assert turn, "a model was called outside a turn"
         self.requests.append(request)
@@ -161,18 +152,15 @@ class Recorder:
             if on_text and call.output:
                 on_text(call.output)
             return call.completion
-        if self._mode == "none":
+        if self.mode == "none":
             self._miss(asked)
         self.live_calls += 1
         try:
             completion = await live.complete(request, on_text)
         except ModelError as error:
             # Replay needs the words only to tell a refused schema or a full context.
-            said = (
-                re.sub(r"https?://\S+", "…", str(error))
-                if error.status or isinstance(error, ContextOverflowError)
-                else "no answer"
-            )
+            telling = error.status or isinstance(error, ContextOverflowError)
+            said = re.sub(r"https?://\S+", "…", str(error)) if telling else "no answer"
             turn.calls.append(replace(asked, error=self._secrets.redact(said), status=error.status))
             raise
         except BaseException:
@@ -193,16 +181,16 @@ class Recorder:
             self._lose(turn, f"it failed ({reply.rpartition('Error: ')[2]})")
             return
         if any(taken.op_results for taken in turns):
-            before, self._files = self._files, self._place.effects()
+            before, self._files = self._files, self.place.effects()
             changed = {path: text for path, text in self._files.items() if before.get(path) != text}
             turn.files = {path: self._secrets.redact(text) for path, text in changed.items()}
             turn.files |= dict.fromkeys(sorted(before.keys() - self._files.keys()))
         self.new.turns.append(turn)
-        if self._mode == "none":
-            number = len(self.new.turns)
-            for expected in self.recorded_turns[number - 1 : number]:
-                if found := list(differences.outcome_differences(expected, turn)):
-                    self._fail(f"turn {number} came out differently.", *found)
+        number = len(self.new.turns)
+        if self.mode == "none" and number <= len(self.recorded_turns):
+            found = list(differences.outcome_differences(self.recorded_turns[number - 1], turn))
+            if found:
+                self._fail(f"turn {number} came out differently.", *found)
 
     def _lose(self, turn: Turn, reason: str) -> None:
         if not self.stopped:
@@ -220,16 +208,15 @@ class Recorder:
 
     def _miss(self, asked: Call) -> NoReturn:
         if self.recorded is None:
-            self._mismatch = MismatchError(
-                f"{self.path} does not exist. To record it: {self.remedy}"
-            )
+            missing = f"{self.path} does not exist. To record it: {self.remedy}"
+            self._mismatch = MismatchError(missing)
             raise self._mismatch
         unused = [self._calls[index] for index in sorted(self._unused)]
         self._fail(
             f"in turn {len(self.new.turns) + 1}, the call by {asked.agent} in phase {asked.phase}"
             " is not as recorded (- recorded, + now).",
             *differences.request_differences(asked, unused),
-            *differences.input_differences(self.recorded, self._place.checksums()),
+            *differences.input_differences(self.recorded, self.place.checksums()),
         )
 
     def _fail(self, summary: str, *details: str) -> NoReturn:

@@ -36,10 +36,8 @@ class Throwaway:
             raise InputError(f"{path} is outside the throwaway project")
         self.given[relative] = data = content.encode() if isinstance(content, str) else content
         descriptor = files.open_creating(self.layout.root / relative, os.O_WRONLY | os.O_TRUNC)
-        try:
-            files.write_all(descriptor, data)
-        finally:
-            os.close(descriptor)
+        with open(descriptor, "wb") as file:
+            file.write(data)
 
     def copy(self, origin: Layout, contents: Contents) -> None:
         self.origin = origin
@@ -85,11 +83,8 @@ def without_endpoints(text: str, source: object) -> str:
     data = stripped(msgspec.to_builtins(parsed))
     # Who may write, and with which token, shapes no request and is nobody else's business.
     data.pop("peer_groups", None)
-    if "channels" in data:
-        data["channels"] = {
-            name: {"token_env": f"T{n}", "tokens": {"a": "T"}}
-            for n, name in enumerate(data["channels"])
-        }
+    for number, name in enumerate(data.get("channels", ())):
+        data["channels"][name] = {"token_env": f"T{number}", "tokens": {"a": "T"}}
     for name, model in data.get("models", {}).items():
         data["models"][name] = stripped(model) if isinstance(model, dict) else model
     return documents.dump_yaml(data)

@@ -20,27 +20,14 @@ if TYPE_CHECKING:
         reply,
     )
 
-__all__ = [
-    "MismatchError",
-    "Sandbox",
-    "ScriptedModel",
-    "act",
-    "consult",
-    "delay",
-    "error",
-    "hand_over",
-    "op",
-    "raw",
-    "recall",
-    "remember",
-    "reply",
-]
+__all__ = ["MismatchError", "Sandbox", "ScriptedModel"]
+__all__ += ["act", "consult", "hand_over", "op", "recall", "remember", "reply"]  # Decisions.
+__all__ += ["delay", "error", "raw"]  # What else a model may do.
 
 
 def __getattr__(name: str) -> object:
     """Import on first use: pytest loads this package even where no test needs it."""
     if name not in __all__:
         raise AttributeError(f"module 'router.testing' has no attribute {name!r}")
-    return getattr(
-        import_module(f"{__name__}.{'sandbox' if name == 'Sandbox' else 'scripted'}"), name
-    )
+    module = "sandbox" if name == "Sandbox" else "scripted"
+    return getattr(import_module(f"{__name__}.{module}"), name)

@@ -1,5 +1,6 @@
 """The pytest plugin. It imports the router only once a test or a cassette needs it."""
 
+import asyncio
 import inspect
 import os
 import re
@@ -22,15 +23,11 @@ _USED, _WRITTEN = "reyn_cassette_used", "reyn_cassette_written"
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("reyn")
-    group.addoption(
-        "--reyn-record",
-        choices=["none", "changed", "all"],
-        default="none",
-        help="Which cassette calls go to the live model. `changed` includes missing ones.",
-    )
-    group.addoption(
-        "--reyn-live", action="store_true", help="Let tests with no script or cassette call models."
-    )
+    record = "Which cassette calls go to the live model. `changed` includes missing ones."
+    live = "Let tests with no script or cassette call models."
+    modes = ["none", "changed", "all"]
+    group.addoption("--reyn-record", choices=modes, default="none", help=record)
+    group.addoption("--reyn-live", action="store_true", help=live)
     parser.addini("reyn_project", "The project that tests copy. Default: the nearest reyn.yaml.")
 
 
@@ -52,13 +49,9 @@ def _sandbox(request: pytest.FixtureRequest, project: Path | None) -> Iterator["
     from router.testing.sandbox import Sandbox, Test
 
     options, node = request.config.option, request.node
-    cassette = _cassette_folder(node.path) / _cassette_name(node.nodeid)
-    test = Test(
-        node.nodeid,
-        cassette,
-        lambda: _project_of(node.path, request.config),
-        request.config.stash.setdefault(_PROJECTS_READ, {}),
-    )
+    cassette = _cassette_path(node.path, node.nodeid)
+    read = request.config.stash.setdefault(_PROJECTS_READ, {})
+    test = Test(node.nodeid, cassette, lambda: _project_of(node.path, request.config), read)
     sandbox = Sandbox(project, record=options.reyn_record, live=options.reyn_live, test=test)
     node.stash.setdefault(_SANDBOXES, []).append(sandbox)
     yield sandbox
@@ -72,22 +65,17 @@ def _project_of(path: Path, config: pytest.Config) -> Path | None:
     return config.rootpath / named if named else find_root(path.parent)
 
 
-def _cassette_folder(module: Path) -> Path:
-    return module.parent / "cassettes" / module.stem
-
-
-def _cassette_name(nodeid: str) -> str:
+def _cassette_path(module: Path, nodeid: str) -> Path:
     name = nodeid.partition("::")[2].replace("::", ".")
     safe = re.sub(r"[^a-z0-9_.\[\]-]+", "_", name.lower())[:100]
-    return f"{name}.yaml" if safe == name else f"{safe}-{zlib.crc32(name.encode()):08x}.yaml"
+    stem = name if safe == name else f"{safe}-{zlib.crc32(name.encode()):08x}"
+    return module.parent / "cassettes" / module.stem / f"{stem}.yaml"
 
 
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
     """Run an async test of ours, if no plugin for async tests has taken it."""
     if _SANDBOXES not in pyfuncitem.stash or not inspect.iscoroutinefunction(pyfuncitem.obj):
         return None
-    import asyncio
-
     wanted = inspect.signature(pyfuncitem.obj).parameters
     asyncio.run(pyfuncitem.obj(**{k: v for k, v in pyfuncitem.funcargs.items() if k in wanted}))
     return True
@@ -120,11 +108,9 @@ def pytest_runtest_makereport(
 
 
 def _save(recorder: "Recorder") -> list[tuple[str, object]]:
-    return (
-        [(_WRITTEN, "\n".join([str(recorder.path), *recorder.changes()]))]
-        if recorder.save()
-        else []
-    )
+    if not recorder.save():
+        return []
+    return [(_WRITTEN, "\n".join([str(recorder.path), *recorder.changes()]))]
 
 
 def _owner(path: Path) -> str | None:
@@ -143,6 +129,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 class CassetteFile(pytest.File):
+    """The file of a recorded chat, which holds one test."""
+
     def collect(self) -> Iterator[pytest.Item]:
         yield CassetteItem.from_parent(self, name="replay")
 
@@ -151,8 +139,6 @@ class CassetteItem(pytest.Item):
     """A recorded chat, as a test."""
 
     def runtest(self) -> None:
-        import asyncio
-
         from router.errors import MismatchError, RouterError
         from router.replay.player import play, playing
         from router.scaffold import existing_project
@@ -173,12 +159,8 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
     """Reports carry what each test used, so this also works when xdist ran the tests."""
     stats = terminalreporter.stats
     passed = [report for report in stats.get("passed", ()) if report.when == "call"]
-    teardowns = [
-        r
-        for kind in ("", "error")
-        for r in stats.get(kind, ())
-        if getattr(r, "when", "") == "teardown"
-    ]
+    others = [*stats.get("", ()), *stats.get("error", ())]
+    teardowns = [report for report in others if getattr(report, "when", "") == "teardown"]
     notes = [note for report in teardowns for note in report.user_properties]
     lines = [f"recorded: {said}" for key, said in notes if key == _WRITTEN]
     used = {os.path.realpath(path) for key, path in notes if key == _USED}
@@ -189,8 +171,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         for outcome in ("skipped", "xfailed", "xpassed", "error"):
             for report in stats.get(outcome, ()):
                 module = config.rootpath / report.nodeid.partition("::")[0]
-                cassette = _cassette_folder(module) / _cassette_name(report.nodeid)
-                used.add(os.path.realpath(cassette))
+                used.add(os.path.realpath(_cassette_path(module, report.nodeid)))
         modules = {config.rootpath / name for name in {r.nodeid.partition("::")[0] for r in passed}}
         lines += [f"unused: {path}" for path in _unused_cassettes(modules, used)]
     if lines:
@@ -199,7 +180,7 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
 
 
 def _unused_cassettes(modules: set[Path], used: set[str]) -> Iterator[Path]:
-    """Among those of these test modules, and those beside them whose module is gone."""
+    """Looks at the cassettes of these test modules, and of deleted modules beside them."""
     for parent in sorted({module.parent for module in modules}):
         for path in sorted(parent.glob("cassettes/*/*.yaml")):
             module = parent / f"{path.parent.name}.py"

@@ -28,14 +28,8 @@ from router.scaffold import existing_project
 from router.session.result import TurnResult
 from router.settings import Settings, load_settings
 from router.storage import documents, threads
-from router.storage.layout import (
-    DEFAULT_AGENT,
-    MAIN_CONVERSATION,
-    PROFILE,
-    SHARED_MEMORY,
-    Layout,
-    agent_memory,
-)
+from router.storage.layout import DEFAULT_AGENT, PROFILE, SHARED_MEMORY, Layout, agent_memory
+from router.storage.layout import MAIN_CONVERSATION as MAIN
 from router.testing.scripted import Rule, Script, ScriptedModel, ScriptStep
 from router.text import Json
 
@@ -45,7 +39,7 @@ _IN_MEMORY = "/dev/shm" if "TMPDIR" not in os.environ and os.access("/dev/shm", 
 
 
 class Test(NamedTuple):
-    """What pytest knows: the test's id, its cassette's usual place, and the project around it.
+    """A pytest test: its id, its cassette's usual place, and the project around it.
 
     A run's tests share `projects_read`, so each project is read once.
     """
@@ -112,10 +106,8 @@ class Sandbox:
         self.write(f".reyn/agents/{name}/{PROFILE}", text)
 
     def topology(self, name: str, kind: str, members: list[str], leader: str | None = None) -> None:
-        text = documents.dump_yaml(
-            {"name": name, "kind": kind, "members": members, "leader": leader}
-        )
-        self.write(f".reyn/topologies/{name}.yaml", text)
+        fields = {"name": name, "kind": kind, "members": members, "leader": leader}
+        self.write(f".reyn/topologies/{name}.yaml", documents.dump_yaml(fields))
 
     def remember(
         self,
@@ -153,29 +145,22 @@ class Sandbox:
         if (file := Path(path) if path else test and test.cassette) is None:
             raise InputError("outside pytest, a cassette needs a path")
         cassette.check_replaceable(file, by_test=True)
-        recorded = None
-        if file.exists():
-            try:
-                recorded = cassette.load(file)
-            except ConfigError:
-                if self._record != "all":
-                    raise
+        try:
+            recorded = cassette.load(file) if file.exists() else None
+        except ConfigError:
+            if self._record != "all":
+                raise
+            recorded = None
         self._borrow_models()
-        new = Cassette(
-            test=test.id if test else file.name, date=recorded.date if recorded else self.today
-        )
-        remedy = (
-            f"pytest '{test.id}' --reyn-record=changed" if test else 'Sandbox(record="changed")'
-        )
+        name, remedy = file.name, 'Sandbox(record="changed")'
+        if test:
+            name, remedy = test.id, f"pytest '{test.id}' --reyn-record=changed"
+        new = Cassette(test=name, date=recorded.date if recorded else self.today)
         self.recorder = Recorder(file, self._place, self._record, recorded, new, remedy)
         self._project = None
 
     def send(
-        self,
-        text: str,
-        agent: str | None = None,
-        conversation: str = MAIN_CONVERSATION,
-        **options: Any,
+        self, text: str, agent: str | None = None, conversation: str = MAIN, **options: Any
     ) -> TurnResult:
         """Run one turn. `options`, such as `on_text` and `approve`, go to the session."""
         __tracebackhide__ = True
@@ -189,11 +174,7 @@ class Sandbox:
             raise mismatch.with_traceback(None) from None
 
     async def asend(
-        self,
-        text: str,
-        agent: str | None = None,
-        conversation: str = MAIN_CONVERSATION,
-        **options: Any,
+        self, text: str, agent: str | None = None, conversation: str = MAIN, **options: Any
     ) -> TurnResult:
         __tracebackhide__ = True
         project = self._project = self._project or self._open()
@@ -225,14 +206,10 @@ class Sandbox:
     def files(self, agent: str = DEFAULT_AGENT) -> dict[str, str]:
         """The text of each file in an agent's workspace, by its path there."""
         prefix = f".reyn/agents/{self._existing(agent)}/workspace/"
-        written = self._place.effects().items()
-        return {
-            path.removeprefix(prefix): text for path, text in written if path.startswith(prefix)
-        }
+        texts = self._place.effects()
+        return {path.removeprefix(prefix): texts[path] for path in texts if path.startswith(prefix)}
 
-    def history(
-        self, agent: str = DEFAULT_AGENT, conversation: str = MAIN_CONVERSATION
-    ) -> list[Json]:
+    def history(self, agent: str = DEFAULT_AGENT, conversation: str = MAIN) -> list[Json]:
         history = History(self._place.layout.history(self._existing(agent), conversation))
         return [msgspec.structs.asdict(line) for line in history.newest_first()][::-1]
 

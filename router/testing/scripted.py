@@ -12,6 +12,8 @@ from router.text import Json, compact_json
 
 
 class Delay(NamedTuple):
+    """A step that waits before it takes another."""
+
     seconds: float
     then: "ScriptStep"
 
@@ -101,10 +103,10 @@ class ScriptedModel:
             step = step.then
         if isinstance(step, Exception):
             raise step
-        if not isinstance(step, dict | str | Completion):
-            raise MismatchError(f"the step for {_caller(request)} is no decision: {step!r}")
-        if not isinstance(step, Completion):
+        if isinstance(step, dict | str):
             step = Completion(compact_json(reply(step) if isinstance(step, str) else step))
+        if not isinstance(step, Completion):
+            raise MismatchError(f"the step for {_caller(request)} is no decision: {step!r}")
         if on_text:
             on_text(step.text)
         return step
@@ -115,13 +117,11 @@ class ScriptedModel:
             raise self._unexpected
         unused = []
         for owner, script in self._scripts.items():
-            if steps := [
-                step for step in script if not (callable(step) and owner in self._last_step)
-            ]:
+            steps = [step for step in script if not (callable(step) and owner in self._last_step)]
+            if steps:
                 agent, last = self._last_step.get(owner, (owner or "any agent", ""))
-                phase = (
-                    "act" if isinstance(last, dict) and last.get("intent") == "act" else "classify"
-                )
+                acting = isinstance(last, dict) and last.get("intent") == "act"
+                phase = "act" if acting else "classify"
                 more = f", and {len(steps) - 1} more" if steps[1:] else ""
                 unused.append(f"unused step for {agent} in phase {phase}: {steps[0]!r}{more}")
         if unused:
