@@ -24,11 +24,11 @@ _FOR_GUESTS: dict[object, str] = {
 
 
 class BusyError(RouterError):
-    """Too much is waiting already. Nothing was done, and the message may be sent again."""
+    """A refusal because too much is waiting. Nothing was done; the message may be sent again."""
 
 
 class ClosingError(BusyError):
-    """The daemon is stopping."""
+    """A refusal because the daemon is stopping."""
 
 
 class Incoming(NamedTuple):
@@ -49,9 +49,9 @@ class Outcome(NamedTuple):
     usage: Usage
     fault: type[Exception] | None = None
 
-    @property
-    def notice(self) -> str:
-        return with_failures("", self.failures)
+    @classmethod
+    def failed(cls, fault: type[Exception], reason: str) -> "Outcome":
+        return cls("", (reason,), Usage(), fault)
 
     @property
     def text(self) -> str:
@@ -59,7 +59,7 @@ class Outcome(NamedTuple):
 
 
 class Intake:
-    """The daemon's front door. A reload replaces `project`; a running turn keeps the old one."""
+    """What admits and runs messages. A reload replaces `project`; a running turn keeps the old."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -78,14 +78,11 @@ class Intake:
     def accept(self, incoming: Incoming, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
         """Start `work` if the limits allow. It runs to its end, whoever stays to wait for it."""
         limits, sender = self.project.settings.daemon, (incoming.sender.channel, incoming.sender.id)
-        bounds: dict[object, int] = {
-            "all": limits.max_pending,
-            sender: limits.max_pending_per_sender,
-        }
+        conversation = (sender, incoming.agent, incoming.conversation)
+        bounds: dict[object, int] = {"all": limits.max_pending}
+        bounds[sender] = limits.max_pending_per_sender
         if incoming.history is None:
-            bounds[sender, incoming.agent, incoming.conversation] = (
-                limits.max_pending_per_conversation
-            )
+            bounds[conversation] = limits.max_pending_per_conversation
         full = any(self._pending[key] >= bound for key, bound in bounds.items())
         if self.closing:
             work.close()
@@ -127,20 +124,17 @@ class Intake:
             refused = any(r.status == "denied" for r in result.op_results)
             refused |= any(d.status == "refused" for d in result.delegations)
         except (RouterError, OSError) as error:
-            outcome = Outcome("", (project.secrets.redact(str(error)),), Usage(), type(error))
+            outcome = Outcome.failed(type(error), project.secrets.redact(str(error)))
         except Exception as error:  # One turn's bug must not take the channel down.
             log.exception("a turn of %s crashed", incoming.agent)
-            outcome = Outcome("", ("an internal error; see the log",), Usage(), type(error))
+            outcome = Outcome.failed(type(error), "an internal error; see the log")
         for failure in outcome.failures:
             log.warning("%s, for %s: %s", agent, sender.id, failure)
-        if (
-            outcome.failures
-            and sender.access_to(agent) != "write"
-            and outcome.fault is not InputError
-        ):
-            said = _FOR_GUESTS.get(outcome.fault, "something went wrong; the owner's log says what")
-            return outcome._replace(failures=("that is not open to you" if refused else said,))
-        return outcome
+        may_see_details = outcome.fault is InputError or sender.access_to(agent) == "write"
+        if may_see_details or not outcome.failures:
+            return outcome
+        said = _FOR_GUESTS.get(outcome.fault, "something went wrong; the owner's log says what")
+        return outcome._replace(failures=("that is not open to you" if refused else said,))
 
     def _within_rate(self, incoming: Incoming, sender: object) -> bool:
         if incoming.sender.access_to(incoming.agent) == "write":

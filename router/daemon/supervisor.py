@@ -20,10 +20,11 @@ from router.storage import files, locks
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 60
 OPEN_FILES_WANTED = 16384
+_Task = asyncio.Task[None]
 
 
 class Channel(Protocol):
-    """A way in, as the supervisor runs it."""
+    """A source of messages, such as an HTTP server or a Telegram bot."""
 
     async def run(self, stopping: asyncio.Event) -> None:
         """Serve until `stopping` is set, then finish what was accepted."""
@@ -37,16 +38,15 @@ class _Running(NamedTuple):
 
     connection: object
     stopping: asyncio.Event
-    task: asyncio.Task[None]
+    task: _Task
 
 
 def channel_faults(project: Project) -> Iterator[str]:
     """What would keep a channel from serving safely, each with its remedy."""
     channels = project.settings.channels
-    bots = [
-        project.secrets.get(c.token_env).partition(":")[0] for c in channels.values() if c.token_env
-    ]
-    if len(named := list(filter(None, bots))) > len(set(named)):
+    tokens = (project.secrets.get(c.token_env) for c in channels.values() if c.token_env)
+    bots = list(filter(None, (token.partition(":")[0] for token in tokens)))
+    if len(bots) > len(set(bots)):
         yield "channels: two of them have the same Telegram bot; one bot has one channel"
     for name, channel in channels.items():
         variables = {f"tokens.{sender}": v for sender, v in channel.tokens.items()}
@@ -54,10 +54,8 @@ def channel_faults(project: Project) -> Iterator[str]:
         values = [project.secrets.get(variable) for variable in variables.values()]
         for (key, variable), value in zip(variables.items(), values, strict=True):
             if len(value) < MIN_SECRET_LENGTH:
-                yield (
-                    f"channels.{name}.{key}: set {variable}, in the environment or .env,"
-                    f" to {MIN_SECRET_LENGTH} characters or more"
-                )
+                how = f"in the environment or .env, to {MIN_SECRET_LENGTH} characters or more"
+                yield f"channels.{name}.{key}: set {variable}, {how}"
             elif values.count(value) > 1:
                 yield f"channels.{name}.{key}: give each sender a token of their own"
         if name.startswith("telegram") and (advice := missing_extra(name, "telegram")):
@@ -81,10 +79,13 @@ class Supervisor:
         self._open_project = open_project
         self._intake = Intake(self._checked_project())
         self._running: dict[str, _Running] = {}
-        self._leaving: set[asyncio.Task[None]] = set()
+        self._leaving: set[_Task] = set()
 
     async def run(self) -> None:
-        self._be_the_only_daemon()
+        # Two daemons would answer the same stored messages. The lock ends with the process.
+        lock = files.open_creating(self._intake.project.layout.daemon / "lock", os.O_RDWR)
+        if not locks.try_lock(lock):
+            raise ConfigError("another daemon is already serving this project")
         _allow_many_connections()
         signals: asyncio.Queue[int] = asyncio.Queue()
         for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
@@ -97,21 +98,14 @@ class Supervisor:
     def _checked_project(self) -> Project:
         project = self._open_project()
         if not project.settings.channels:
-            raise ConfigError(
-                "there is nothing to serve: add `channels` and `peer_groups` to reyn.yaml"
-            )
+            advice = "add `channels` and `peer_groups` to reyn.yaml"
+            raise ConfigError(f"there is nothing to serve: {advice}")
         if faults := list(channel_faults(project)):
             raise ConfigError("\n".join(faults))
         for warning in unreachable(project):
             log.warning("%s", warning)
         project.registry.keeps_last_valid = True
         return project
-
-    def _be_the_only_daemon(self) -> None:
-        """Two would answer the same stored messages. The lock ends with the process."""
-        descriptor = files.open_creating(self._intake.project.layout.daemon / "lock", os.O_RDWR)
-        if not locks.try_lock(descriptor):
-            raise ConfigError("another daemon is already serving this project")
 
     def _reload(self) -> None:
         try:
@@ -134,9 +128,7 @@ class Supervisor:
             else:
                 stopping = asyncio.Event()
                 # Its predecessor holds the port or the inbox until it has finished.
-                earlier = [
-                    running.task for running in before.values() if running.connection == connection
-                ]
+                earlier = [old.task for old in before.values() if old.connection == connection]
                 earlier += [before[name].task] if name in before else []
                 task = asyncio.create_task(self._supervise(name, stopping, earlier))
                 self._running[name] = _Running(connection, stopping, task)
@@ -144,9 +136,7 @@ class Supervisor:
             running.stopping.set()
             self._keep(running.task)
 
-    async def _supervise(
-        self, name: str, stopping: asyncio.Event, earlier: list[asyncio.Task[None]]
-    ) -> None:
+    async def _supervise(self, name: str, stopping: asyncio.Event, earlier: list[_Task]) -> None:
         await asyncio.gather(*earlier)
         channel, wait = None, FIRST_BACKOFF_SECONDS
         while not stopping.is_set():
@@ -178,16 +168,10 @@ class Supervisor:
         log.info("stopping; accepted messages to finish: %d", len(intake.tasks))
         for running in self._running.values():
             running.stopping.set()
-        work = [
-            *intake.tasks,
-            *self._leaving,
-            *(running.task for running in self._running.values()),
-        ]
+        work = [*intake.tasks, *self._leaving, *(c.task for c in self._running.values())]
         finished = asyncio.create_task(asyncio.wait(work))
-        seconds = intake.project.settings.daemon.drain_seconds
-        await asyncio.wait(
-            [finished, second_signal], timeout=seconds, return_when=asyncio.FIRST_COMPLETED
-        )
+        ends, seconds = [finished, second_signal], intake.project.settings.daemon.drain_seconds
+        await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if late := list(intake.tasks):
             log.warning("accepted messages given up: %d", len(late))
             for task in late:
@@ -198,7 +182,7 @@ class Supervisor:
         await finished
         await intake.project.aclose()
 
-    def _keep(self, task: asyncio.Task[None]) -> None:
+    def _keep(self, task: _Task) -> None:
         self._leaving.add(task)
         task.add_done_callback(self._leaving.discard)
 
@@ -212,8 +196,6 @@ async def _close_after(project: Project, turns: set[asyncio.Task[object]]) -> No
 def _allow_many_connections() -> None:
     """Each conversation in flight holds two sockets, and the usual limit is 1,024 files."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES_WANTED if hard == resource.RLIM_INFINITY else min(OPEN_FILES_WANTED, hard)
     with suppress(ValueError, OSError):
-        wanted = (
-            OPEN_FILES_WANTED if hard == resource.RLIM_INFINITY else min(OPEN_FILES_WANTED, hard)
-        )
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -3,25 +3,19 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from hashlib import sha256
 
 import msgspec
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
+from router import errors
 from router.access.sender import Sender
 from router.daemon.intake import BusyError, ClosingError, Incoming, Intake, Outcome
-from router.errors import (
-    BudgetError,
-    ContextOverflowError,
-    InputError,
-    ModelError,
-    RouterError,
-    log,
-)
+from router.errors import log
 from router.journal.history import PastMessage
-from router.models.base import Usage
+from router.session.result import with_failures
 from router.text import Json
 
 DEFAULT_PORT = 8765
@@ -31,10 +25,11 @@ BODY_SECONDS = 30
 # Longer than the 60 s for which proxies usually keep a connection that they may use again.
 IDLE_SECONDS = 75
 _STATUS_OF: dict[object, tuple[int, str]] = {
-    InputError: (400, "invalid_request"),
-    ContextOverflowError: (400, "context_length_exceeded"),
-    BudgetError: (429, "insufficient_quota"),
-    ModelError: (502, "model_error"),
+    errors.InputError: (400, "invalid_request"),
+    errors.ContextOverflowError: (400, "context_length_exceeded"),
+    errors.BudgetError: (429, "insufficient_quota"),
+    errors.ModelError: (502, "model_error"),
+    BusyError: (429, "rate_limit_exceeded"),
     ClosingError: (503, "shutting_down"),
     None: (502, "turn_failed"),
 }
@@ -54,7 +49,7 @@ class _Message(msgspec.Struct):
         if not isinstance(self.content, list):
             return self.content or ""
         if other := next((part.type for part in self.content if part.type != "text"), None):
-            raise _Refusal(400, "invalid_request", f"only text is understood, not {other}")
+            raise _Refusal(f"only text is understood, not {other}")
         return "\n".join(part.text for part in self.content)
 
 
@@ -66,24 +61,21 @@ class _Body(msgspec.Struct):
 
 
 class _Refusal(Exception):
-    def __init__(self, status: int, code: str, message: str) -> None:
-        self.status = status
-        self.code = code
+    """An error response, in OpenAI's format."""
+
+    def __init__(self, message: str, status: int = 400, code: str = "invalid_request") -> None:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         kind = "rate_limit_error" if status == 429 else kind
         self.body = {"error": {"message": message, "type": kind, "param": None, "code": code}}
+        # OpenAI's clients repeat a failed request unless told not to, which would repeat its ops.
+        busy = code == "rate_limit_exceeded"
+        headers = {"Retry-After": "1"} if busy else {"X-Should-Retry": "false"}
+        self.response = _json(self.body, status, headers)
 
     @classmethod
     def of(cls, outcome: Outcome) -> "_Refusal":
-        return cls(
-            *_STATUS_OF.get(outcome.fault, (500, "turn_failed")), "; ".join(outcome.failures)
-        )
-
-    def response(self) -> web.Response:
-        # OpenAI's clients repeat a failed request unless told not to, which would repeat its ops.
-        busy = self.code == "rate_limit_exceeded"
-        headers = {"Retry-After": "1"} if busy else {"X-Should-Retry": "false"}
-        return _json(self.body, self.status, headers)
+        status, code = _STATUS_OF.get(outcome.fault, (500, "turn_failed"))
+        return cls("; ".join(outcome.failures), status, code)
 
 
 def _json(body: object, status: int = 200, headers: dict[str, str] | None = None) -> web.Response:
@@ -106,11 +98,9 @@ class HttpChannel:
         app.router.add_get("/health", self._health)
         app.router.add_get("/v1/models", self._models)
         app.router.add_post("/v1/chat/completions", self._complete)
+        drain = settings.daemon.drain_seconds + 1
         runner = web.AppRunner(
-            app,
-            access_log=None,
-            keepalive_timeout=IDLE_SECONDS,
-            shutdown_timeout=settings.daemon.drain_seconds + 1,
+            app, access_log=None, keepalive_timeout=IDLE_SECONDS, shutdown_timeout=drain
         )
         await runner.setup()
         try:
@@ -125,24 +115,18 @@ class HttpChannel:
         """Nothing outlives its request."""
 
     @web.middleware
-    async def _errors(
-        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-    ) -> web.StreamResponse:
+    async def _errors(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             return await handler(request)
         except _Refusal as refusal:
-            return refusal.response()
-        except ClosingError as error:
-            return _Refusal(503, "shutting_down", str(error)).response()
+            return refusal.response
         except BusyError as error:
-            return _Refusal(429, "rate_limit_exceeded", str(error)).response()
+            return _Refusal(str(error), *_STATUS_OF[type(error)]).response
         except web.HTTPException as error:
-            return _Refusal(error.status, "invalid_request", error.reason).response()
-        except RouterError as error:
+            return _Refusal(error.reason, error.status).response
+        except errors.RouterError as error:
             log.warning("%s: %s", self._name, error)
-            return _Refusal(
-                503, "misconfigured", "the project needs mending; see the log"
-            ).response()
+            return _Refusal("the project needs mending; see the log", 503, "misconfigured").response
 
     async def _health(self, request: web.Request) -> web.Response:
         return _json({"status": "ok"})
@@ -161,26 +145,22 @@ class HttpChannel:
             self._senders = project, {_digest(value): s for s, value in values.items() if value}
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (name := self._senders[1].get(_digest(token.strip()))):
-            raise _Refusal(401, "invalid_api_key", "a valid bearer token is needed")
+            raise _Refusal("a valid bearer token is needed", 401, "invalid_api_key")
         if not (sender := self._intake.sender(self._name, name)).groups:
-            raise _Refusal(403, "permission_denied", "no peer group admits this sender")
+            raise _Refusal("no peer group admits this sender", 403, "permission_denied")
         return sender
 
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         sender = self._sender(request)
         body = await _read_body(request)
         if body.model not in self._intake.agents_for(sender):
-            raise _Refusal(404, "model_not_found", "no such agent is open to you; see /v1/models")
+            raise _Refusal("no such agent is open to you; see /v1/models", 404, "model_not_found")
         incoming = _incoming(sender, body, request.headers.get("X-Reyn-Conversation"))
-        head = {
-            "id": f"chatcmpl-{os.urandom(12).hex()}",
-            "created": int(time.time()),
-            "model": body.model,
-        }
+        answer_id = f"chatcmpl-{os.urandom(12).hex()}"
+        head = {"id": answer_id, "created": int(time.time()), "model": body.model}
         if body.stream:
-            return await self._stream(
-                request, incoming, head, bool((body.stream_options or {}).get("include_usage"))
-            )
+            with_usage = bool((body.stream_options or {}).get("include_usage"))
+            return await self._stream(request, incoming, head, with_usage)
         turn = self._intake.accept(incoming, self._intake.answer(incoming))
         await asyncio.wait([turn])
         outcome = _outcome(turn)
@@ -199,18 +179,16 @@ class HttpChannel:
         turn.add_done_callback(lambda _: pieces.put_nowait(None))
         if (piece := await pieces.get()) is None:
             raise _Refusal.of(_outcome(turn))
-        response = web.StreamResponse(
-            headers={"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
-        )
+        headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
+        response = web.StreamResponse(headers=headers)
         head, shown = {**head, "object": "chat.completion.chunk"}, ""
 
         async def send(payload: object) -> None:
             await response.write(b"data: " + msgspec.json.encode(payload) + b"\n\n")
 
         async def send_delta(finish_reason: str | None = None, **delta: str) -> None:
-            await send(
-                {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
-            )
+            choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+            await send({**head, "choices": [choice]})
 
         with suppress(ConnectionError):  # The turn goes on to its end without the client.
             await response.prepare(request)
@@ -223,7 +201,7 @@ class HttpChannel:
                 await send(_Refusal.of(outcome).body)
                 return response
             if outcome.failures:
-                await send_delta(content=f"\n\n{outcome.notice}")
+                await send_delta(content="\n\n" + with_failures("", outcome.failures))
             await send_delta("stop")
             if with_usage:
                 await send({**head, "choices": [], **_usage(outcome)})
@@ -233,9 +211,7 @@ class HttpChannel:
 
 def _outcome(turn: asyncio.Task[Outcome]) -> Outcome:
     if turn.cancelled():
-        return Outcome(
-            "", ("the daemon stopped partway through this message",), Usage(), ClosingError
-        )
+        return Outcome.failed(ClosingError, "the daemon stopped partway through this message")
     return turn.result()
 
 
@@ -245,32 +221,27 @@ def _digest(token: str) -> bytes:
 
 async def _read_body(request: web.Request) -> _Body:
     if (request.content_length or 0) > MAX_BODY_BYTES:
-        raise _Refusal(
-            413, "request_too_large", f"a request holds at most {MAX_BODY_BYTES:,} bytes"
-        )
+        limit = f"a request holds at most {MAX_BODY_BYTES:,} bytes"
+        raise _Refusal(limit, 413, "request_too_large")
     try:
         async with asyncio.timeout(BODY_SECONDS):
             return msgspec.json.decode(await request.read(), type=_Body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise _Refusal(400, "invalid_request", str(error)) from None
+        raise _Refusal(str(error)) from None
     except (TimeoutError, ConnectionError):
-        raise _Refusal(408, "invalid_request", "the body did not arrive") from None
+        raise _Refusal("the body did not arrive", 408) from None
 
 
 def _incoming(sender: Sender, body: _Body, thread: str | None) -> Incoming:
     """System messages are passed over: the agent's own prompt stands."""
     said = [m for m in body.messages if m.role in ("user", "assistant")]
     if not said or said[-1].role != "user":
-        raise _Refusal(400, "invalid_request", "the last message must be the user's")
+        raise _Refusal("the last message must be the user's")
     if thread is None:
         past = [PastMessage("user" if m.role == "user" else "agent", m.text) for m in said[:-1]]
         return Incoming(sender, body.model, "", said[-1].text, past)
     if not (thread.isprintable() and 0 < len(thread) <= MAX_CONVERSATION_ID):
-        raise _Refusal(
-            400,
-            "invalid_request",
-            f"X-Reyn-Conversation takes 1 to {MAX_CONVERSATION_ID} characters",
-        )
+        raise _Refusal(f"X-Reyn-Conversation takes 1 to {MAX_CONVERSATION_ID} characters")
     return Incoming(sender, body.model, thread, said[-1].text)
 
 

@@ -26,6 +26,8 @@ class Item(msgspec.Struct):
 
 
 class Inbox:
+    """A folder of stored messages, with the number of the last update seen."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._last = folder / "last"
@@ -51,7 +53,6 @@ class Inbox:
     def last_seen(self) -> int | None:
         """The newest update that may come again, having been stored but not confirmed."""
         paths = [self._last, *self._folder.glob("*.json")]
-        fresh = [
-            p for p in paths if p.exists() and time.time() - p.stat().st_mtime < _REMEMBERED_SECONDS
-        ]
+        cutoff = time.time() - _REMEMBERED_SECONDS
+        fresh = [path for path in paths if path.exists() and path.stat().st_mtime > cutoff]
         return max((int(p.read_text() if p == self._last else p.stem) for p in fresh), default=None)

@@ -24,6 +24,7 @@ INTERRUPTED = (
     " Please check, and send it again if you need to."
 )
 ONLY_TEXT = "Error: I can only read text."
+NOT_STORED = "Error: your message could not be stored; send it again later."
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 
@@ -57,9 +58,8 @@ class TelegramChannel:
             stopped.cancel()
             self._backlog.clear()
         if self._in_hand:
-            await asyncio.wait(
-                self._in_hand.values(), timeout=self._intake.project.settings.daemon.drain_seconds
-            )
+            seconds = self._intake.project.settings.daemon.drain_seconds
+            await asyncio.wait(self._in_hand.values(), timeout=seconds)
 
     async def abandon(self) -> None:
         """Their files stay in the inbox."""
@@ -74,12 +74,11 @@ class TelegramChannel:
             self._inbox.mark_seen(last)
         for item in self._inbox.waiting():
             self._take(item)
+        get_updates = partial(self._bot.get_updates, timeout=POLL_SECONDS)
         while True:
             # Asking with an offset is what confirms the updates before it.
             offset = None if last is None else last + 1
-            updates = await self._bot.get_updates(
-                offset, timeout=POLL_SECONDS, allowed_updates=["message"]
-            )
+            updates = await get_updates(offset, allowed_updates=["message"])
             items = list(filter(None, map(self._admitted, updates)))
             for item in items:
                 self._inbox.store(item)
@@ -95,15 +94,13 @@ class TelegramChannel:
         if not (message and message.from_user) or message.from_user.is_bot or message.sender_chat:
             return None
         topic = message.message_thread_id if message.is_topic_message else None
-        alone, text = message.chat.type == "private", message.text or ""
-        item = Item(
-            update.update_id, message.chat.id, str(message.from_user.id), alone, topic, text
-        )
-        if not self._intake.agents_for(self._intake.sender(self._name, item.sender)):
-            log.info(
-                "%s: ignoring %s, for whom no peer group has an agent here", self._name, item.sender
-            )
+        sender, text = str(message.from_user.id), message.text or ""
+        alone = message.chat.type == "private"
+        if not self._intake.agents_for(self._intake.sender(self._name, sender)):
+            notice = "%s: ignoring %s, for whom no peer group has an agent here"
+            log.info(notice, self._name, sender)
             return None
+        item = Item(update.update_id, message.chat.id, sender, alone, topic, text)
         if not text:
             item.parts = [ONLY_TEXT]
         return item if text or (alone and message.effective_attachment) else None
@@ -112,11 +109,11 @@ class TelegramChannel:
         """A sender's messages go to the intake one at a time; the rest wait in the inbox."""
         if item.number in self._in_hand:
             return
+        if item.parts is None and item.started:  # Running it again could repeat its ops.
+            item.parts = [INTERRUPTED]
         waiting = self._backlog.setdefault(item.sender, deque())
         if len(waiting) >= self._intake.project.settings.daemon.max_pending_per_sender:
-            self._track(
-                item, asyncio.create_task(self._turn_away(item, "too many messages are waiting"))
-            )
+            self._track(item, self._turn_away(item, "too many messages are waiting"))
             return
         waiting.append(item)
         if len(waiting) == 1:
@@ -132,7 +129,7 @@ class TelegramChannel:
         except ClosingError:
             return
         except BusyError as error:
-            task = asyncio.create_task(self._turn_away(item, str(error)))
+            task = self._turn_away(item, str(error))
         self._track(item, task)
 
     def _track(self, item: Item, task: asyncio.Task[None]) -> None:
@@ -148,30 +145,23 @@ class TelegramChannel:
         self._in_hand[item.number] = task
         task.add_done_callback(go_on)
 
-    async def _turn_away(self, item: Item, reason: str) -> None:
-        """With one notice for each flood, or the notices would be one too."""
-        if item.parts is None and item.started:
-            item.parts = [INTERRUPTED]
-        elif item.parts is None:
+    def _turn_away(self, item: Item, reason: str) -> asyncio.Task[None]:
+        """A flood of messages gets one notice, not a flood of them."""
+        if item.parts is None:
             item.parts = [] if item.sender in self._told_to_wait else [f"Error: {reason}"]
             self._told_to_wait.add(item.sender)
-        await self._deliver(item)
+        return asyncio.create_task(self._deliver(item))
 
     async def _answer(self, item: Item, incoming: Incoming) -> None:
-        """A turn that may have started is never run again: its ops could repeat."""
         try:
-            if item.parts is None and item.started:
-                item.parts = [INTERRUPTED]
-            elif item.parts is None:
+            if item.parts is None:
                 item.started = True
                 self._inbox.store(item)
                 item.parts = list(split((await self._intake.answer(incoming)).text))
                 self._inbox.store(item)
         except OSError as error:
             log.warning("%s: %s", self._name, error)
-            item.parts = item.parts or [
-                "Error: your message could not be stored; send it again later."
-            ]
+            item.parts = item.parts or [NOT_STORED]
         await self._deliver(item)
 
     async def _deliver(self, item: Item) -> None:
