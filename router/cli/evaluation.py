@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -37,26 +37,21 @@ def evaluator(
     keep_state_out_of_git(layout := existing_project(project))
     meter = Meter(None if no_cache else layout.cache / "eval.jsonl", max_calls, max_cost)
     made = Evaluator(layout, agent, meter, concurrency)
-    with ExitStack() as stack:
-        if sys.stderr.isatty():
-            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-            bar = stack.enter_context(
-                Progress(*columns, console=Console(stderr=True), transient=True)
-            )
-            task = bar.add_task("Starting", total=None)
-            made.on_progress = lambda name, done, total: bar.update(
-                task, description=escape(output.printable(name)), completed=done, total=total
-            )
+    if not sys.stderr.isatty():
+        yield made
+        return
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+        made.on_progress = lambda name, done, total: bar.update(
+            task, description=escape(output.printable(name)), completed=done, total=total
+        )
         yield made
 
 
-def spent(evaluator: Evaluator) -> Json:
-    meter = evaluator.meter
-    return {
-        "model_calls": meter.live_calls,
-        "cached_calls": meter.cached_calls,
-        "cost_usd": meter.cost,
-    }
+def spent(meter: Meter) -> Json:
+    calls = {"model_calls": meter.live_calls, "cached_calls": meter.cached_calls}
+    return {**calls, "cost_usd": meter.cost}
 
 
 def spending(figures: Json) -> str:

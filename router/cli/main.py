@@ -67,6 +67,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = typer.Option("--version", callback=_print_version, help="Print the version.")
 app = new_app(
     cls=_LazyGroup,
     no_args_is_help=True,
@@ -76,12 +77,7 @@ app = new_app(
 
 
 @app.callback()
-def reyn(
-    project: ProjectDir = None,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
+def reyn(project: ProjectDir = None, version: Annotated[bool, _VERSION] = False) -> None:
     """Chat with agents that route, remember and delegate."""
     output.show_notices()
 

@@ -16,7 +16,7 @@ _PROJECT_KEY = "router.project"
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def _remember_project(context: typer.Context, folder: Path | None) -> Path | None:
+def _keep_project(context: typer.Context, folder: Path | None) -> Path | None:
     """`--project` may stand before the command's name or after it."""
     if folder:
         context.meta[_PROJECT_KEY] = folder.expanduser()
@@ -46,14 +46,11 @@ def value(metavar: str, help: str, *names: str, **settings: Any) -> Any:
 
 _WHERE = "The project's folder.  [default: the nearest one with a reyn.yaml]"
 _WHEN = "A date or time, or an age such as 30m, 2h, 7d."
-ProjectDir = Annotated[
-    Path | None, value("DIR", _WHERE, file_okay=False, callback=_remember_project)
-]
+_MODEL = f"A key of `models`, or a name such as {HOSTED_MODEL}."
+ProjectDir = Annotated[Path | None, value("DIR", _WHERE, file_okay=False, callback=_keep_project)]
 AsJson = Annotated[bool, flag("--json", help="Print JSON.")]
 Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask first.")]
-ModelName = Annotated[
-    str | None, value("NAME", f"A key of `models`, or a name such as {HOSTED_MODEL}.")
-]
+ModelName = Annotated[str | None, value("NAME", _MODEL)]
 Conversation = Annotated[str, value("ID", "Each conversation has its own history.")]
 Since = Annotated[datetime | None, value("WHEN", _WHEN, parser=_moment)]
 RoutingAgent = Annotated[str | None, value("NAME", "The agent that routes.  [default: default]")]

@@ -1,4 +1,4 @@
-"""Results to stdout and all else to stderr, with nobody's text taken for a terminal command."""
+"""Prints results on stdout and all else on stderr, with terminal control characters escaped."""
 
 import logging
 import re
@@ -56,7 +56,7 @@ def excerpt(text: str, length: int = 70) -> str:
 
 
 class _Notices(logging.Handler):
-    """Prints the log on stderr. With `once` nothing is said twice, however long the chat."""
+    """A log handler for stderr. With `once` nothing is said twice, however long the chat."""
 
     def __init__(self, once: bool) -> None:
         super().__init__()

@@ -84,8 +84,7 @@ async def _stdin_lines() -> AsyncIterator[str]:
         try:
             line = raw.decode("utf-8-sig").rstrip("\r\n")
         except UnicodeDecodeError:
-            raise InputError(
-                f"stdin, line {number}: not UTF-8 text; it and the rest are not sent"
-            ) from None
+            fault = "not UTF-8 text; it and the rest are not sent"
+            raise InputError(f"stdin, line {number}: {fault}") from None
         if line.strip():
             yield line

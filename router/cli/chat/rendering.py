@@ -31,7 +31,7 @@ def markdown(text: str) -> Markdown:
 
 
 class TurnInProgress:
-    """A spinner, and then the end of the reply: lines that scroll away cannot be redrawn."""
+    """A live view: a spinner, then the reply's end. Lines that scroll away cannot be redrawn."""
 
     def __init__(self) -> None:
         self.text = ""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from router.cli import output
@@ -25,22 +26,15 @@ COMMANDS = {
 MEMORY_TOKENS_SHOWN = 5000
 
 
+@dataclass
 class Chat:
     """A chat's current session. A recorder puts its own `run_turn` in place of the usual one."""
 
-    def __init__(
-        self,
-        project: Project,
-        agent: str | None,
-        conversation: str,
-        as_json: bool,
-        run_turn: Callable[..., Awaitable[TurnResult]] = Session.send,
-    ) -> None:
-        self.project = project
-        self.session = project.session(agent, conversation)
-        self.as_json = as_json
-        self.run_turn = run_turn
-        self.finished = False
+    project: Project
+    session: Session
+    as_json: bool
+    run_turn: Callable[..., Awaitable[TurnResult]] = Session.send
+    finished: bool = False
 
     async def send(self, text: str, **callbacks: object) -> TurnResult:
         return await self.run_turn(self.session, text, **callbacks)
@@ -63,9 +57,8 @@ class Chat:
                 self.session = self.project.session(argument, self.session.conversation)
                 return f"Now talking to {argument}."
             case "/memory":
-                return (
-                    await self.project.memory(agent).merged(MEMORY_TOKENS_SHOWN)
-                ).content.rstrip()
+                index = await self.project.memory(agent).merged(MEMORY_TOKENS_SHOWN)
+                return index.content.rstrip()
             case "/cost":
                 keys = ("agent", "model")
                 return cost.table(cost.totals(self.project.origin, keys, today()), keys)

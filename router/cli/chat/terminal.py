@@ -14,7 +14,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.key_binding import KeyBindings
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -87,13 +87,10 @@ class Terminal:
             elif line := narration.progress_line(event):
                 self._line(f"· {line}", "dim")
 
-        def drawing() -> ExitStack:
-            stack = ExitStack()
-            stack.enter_context(_keeping_keys())
-            stack.enter_context(
-                Live(view, console=self._console, transient=True, refresh_per_second=12)
-            )
-            return stack
+        def draw() -> None:
+            live = Live(view, console=self._console, transient=True, refresh_per_second=12)
+            screen.enter_context(_keeping_keys())
+            screen.enter_context(live)
 
         @contextmanager
         def paused() -> Iterator[None]:
@@ -101,12 +98,12 @@ class Terminal:
             try:
                 yield
             finally:
-                screen.enter_context(drawing())
+                draw()
 
-        with drawing() as screen:
-            result = await self._chat.send(
-                text, on_event=on_event, on_text=view.add, approve=Approver(paused)
-            )
+        with ExitStack() as screen:
+            draw()
+            ask = Approver(paused)
+            result = await self._chat.send(text, on_event=on_event, on_text=view.add, approve=ask)
         if result.reply:
             self._console.print(markdown(result.reply))
         for failure in result.failures:
@@ -152,6 +149,8 @@ def _keeping_keys() -> Iterator[None]:
 
 
 class _InputHistory(FileHistory):
+    """The lines typed so far, in a private file and without their secrets."""
+
     def __init__(self, project: Project) -> None:
         os.close(files.open_creating(project.layout.input_history, os.O_RDONLY))
         super().__init__(project.layout.input_history)
@@ -178,10 +177,6 @@ class _CommandCompleter(Completer):
 
 def _line_breaks() -> KeyBindings:
     bindings = KeyBindings()
-
-    @bindings.add("escape", "enter")
-    @bindings.add("c-j")
-    def _(event: KeyPressEvent) -> None:
-        event.current_buffer.insert_text("\n")
-
+    for keys in (["escape", "enter"], ["c-j"]):
+        bindings.add(*keys)(lambda event: event.current_buffer.insert_text("\n"))
     return bindings

@@ -1,17 +1,19 @@
 """`reyn agent`."""
 
+import os
 from typing import Annotated
 
 from msgspec.structs import asdict
 
+from router.access.sender import listeners
 from router.cli import output
-from router.cli.edges import show_changes
+from router.cli.commands.topology import show_changes
 from router.cli.options import AsJson, ModelName, ProjectDir, Yes, confirm, new_group, value
-from router.cli.rights import rights
 from router.errors import InputError
 from router.project import Project
 from router.scaffold import existing_project, open_store
 from router.settings import load_settings
+from router.storage.layout import SHARED_MEMORY, agent_memory
 
 Role = Annotated[str, value("VALUE", "What it does. Peers route by the first line.")]
 
@@ -43,13 +45,14 @@ def show(name: str, as_json: AsJson = False, project: ProjectDir = None) -> None
     """Show an agent. Lists what it can read, write and reach, and why."""
     opened = Project(existing_project(project))
     registry = opened.registry.current()
-    profile, granted = registry.profile(name), rights(opened, name)
-    sends_to = [peer.name for peer in registry.reachable(name)]
+    profile, sends_to = registry.profile(name), [peer.name for peer in registry.reachable(name)]
     model = opened.settings.choose_model(profile.model).name
     head = f"{name}{'' if profile.enabled else ' (disabled)'}, on {model}\n{profile.role}".strip()
-    rows = [(kind, item["what"], item["why"]) for kind, items in granted.items() for item in items]
-    table = output.table(("RIGHT", "WHAT", "WHY"), rows)
-    output.show(as_json, asdict(profile) | {"sends_to": sends_to} | granted, f"{head}\n\n{table}")
+    data, rows = asdict(profile) | {"sends_to": sends_to}, []
+    for kind, items in rights(opened, name).items():
+        data[kind] = [{"what": what, "why": why} for what, why in items.items()]
+        rows += [(kind, what, why) for what, why in items.items()]
+    output.show(as_json, data, f"{head}\n\n{output.table(('RIGHT', 'WHAT', 'WHY'), rows)}")
 
 
 @app.command("rm")
@@ -62,3 +65,49 @@ def remove(name: str, yes: Yes = False, project: ProjectDir = None) -> None:
     show_changes(before, before.without(name))
     confirm(f"Remove {name}?", yes)
     output.say(f"Removed agent {name}. Its data is in {store.remove_agent(name)}")
+
+
+def rights(project: Project, name: str) -> dict[str, dict[str, str]]:
+    """What an agent can read, write and reach: under each kind of right, each thing and why."""
+    registry, boundary = project.registry.current(), project.boundary(name)
+    profile, root, level = registry.profile(name), project.layout.root, f"level {boundary.level}"
+    if profile.risk_profile:
+        level += f", from risk profile {profile.risk_profile}"
+    profile = registry.profile(name)
+    level = f"level {boundary.level}" + (
+        f", from risk profile {profile.risk_profile}" if profile.risk_profile else ""
+    )
+    reasons = {
+        str(root / SHARED_MEMORY): "the shared memory",
+        str(root / agent_memory(name)): "its own memory",
+        boundary.workspace: "its workspace",
+        "/": "unrestricted_filesystem" if profile.workspace.unrestricted_filesystem else level,
+        **{s.workspace: f"workspace.access to {s.agent}" for s in boundary.siblings},
+        **{str(root / agent_memory(a)): "read_memory_from" for a in boundary.reads_memory_of},
+    }
+    reasons = {os.path.realpath(path): why for path, why in reasons.items()}
+    kinds = ("reads", "writes", "never", "reaches", "ignores", "answers")
+    found: dict[str, dict[str, str]] = {kind: {} for kind in kinds}
+    for phase, granted in project.scopes.rights(boundary, "write").items():
+        grants = granted.grants
+        paths = ((a, grants.resolve(p)) for a, listed in grants.prefixes.items() for p, _ in listed)
+        for access, path in paths:
+            if not grants.closure(access, path):
+                why = reasons.get(str(path), f"phases/{phase}.md")
+                if access == "write" and grants.needs_approval(path):
+                    why += f"; asks first, at {level}"
+                shown = str(path.relative_to(root) if path.is_relative_to(root) else path)
+                found[f"{access}s"].setdefault(shown, why)
+    found["writes"] = found["writes"] or {"nothing": level}
+    found["never"] = dict.fromkeys(boundary.forbidden, f"risk profile {profile.risk_profile}")
+    for peer in registry.reachable(name):
+        through = (t for t in registry.topologies_of(name) if peer.name in t.targets(name))
+        found["reaches"][peer.name] = ", ".join(f"{t.kind} {t.name}" for t in through)
+    for key, group in project.settings.peer_groups.items():
+        if name in group.agents and name in listeners(registry, group.channel):
+            senders = f"{', '.join(group.external_peers) or 'nobody'} on {group.channel}"
+            found["answers"][senders] = f"peer group {key}, access {group.access}"
+        elif name in group.agents:
+            why = f"it is in peer group {key}, but its profile does not list the channel"
+            found["ignores"][group.channel] = why
+    return found

@@ -24,7 +24,6 @@ def cases(agent: RoutingAgent = None, since: Since = None, project: ProjectDir =
     keep_state_out_of_git(layout)
     path = layout.cases / f"{name}-{datetime.now(UTC):%Y%m%d-%H%M%S}.csv"
     files.replace(path, as_csv(rows))
-    output.note(
-        f"{len(rows)} turns, labelled with what happened. Correct `route` and `remember` in:"
-    )
+    advice = "Correct `route` and `remember` in:"
+    output.note(f"{len(rows)} turns, labelled with what happened. {advice}")
     output.say(str(path))

@@ -29,9 +29,8 @@ def show(file: Path, as_json: AsJson = False) -> None:
     for turn in recorded.turns:
         lines.append(f"\n{turn.agent}> {turn.user}")
         lines += [f"· {differences.decision(call)}" for call in turn.calls]
-        lines += [
-            f"· {'deleted' if t is None else 'wrote'} {path}" for path, t in turn.files.items()
-        ]
+        for path, text in turn.files.items():
+            lines.append(f"· {'deleted' if text is None else 'wrote'} {path}")
         lines.append(turn.reply)
     output.show(as_json, recorded, "\n".join(lines))
 

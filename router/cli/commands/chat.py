@@ -50,15 +50,18 @@ def chat(
     if replay:
         with playing(replay, local_project(replay, project), model=model) as recorder:
             agent = agent or recorder.recorded_turns[0].agent
-            chat = Chat(recorder.open_project(), agent, conversation, as_json, recorder.send)
+            opened = recorder.open_project()
+            chat = Chat(opened, opened.session(agent, conversation), as_json, recorder.send)
             ok = asyncio.run(_replay(chat, messages, recorder))
     elif record:
         origin = existing_project(_root(project))
         with recording(record, origin, model, private_state=with_state) as recorder:
-            chat = Chat(recorder.open_project(), agent, conversation, as_json)
+            opened = recorder.open_project()
+            chat = Chat(opened, opened.session(agent, conversation), as_json)
             ok = _record(chat, messages, recorder, private_state=with_state)
     else:
-        chat = Chat(Project.open(_root(project), model=model), agent, conversation, as_json)
+        opened = Project.open(_root(project), model=model)
+        chat = Chat(opened, opened.session(agent, conversation), as_json)
         ok = asyncio.run(_converse(chat, messages, model))
     if not ok:
         sys.exit(1)

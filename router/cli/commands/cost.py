@@ -15,16 +15,14 @@ from router.text import Json
 
 Key = Literal["day", "agent", "model"]
 _BY = "What to add up by; repeatable.  [default: all three]"
+By = Annotated[list[Key] | None, value("VALUE", _BY)]
 
 app = new_app()
 
 
 @app.command()
 def cost(
-    by: Annotated[list[Key] | None, value("VALUE", _BY)] = None,
-    since: Since = None,
-    as_json: AsJson = False,
-    project: ProjectDir = None,
+    by: By = None, since: Since = None, as_json: AsJson = False, project: ProjectDir = None
 ) -> None:
     keys = list(dict.fromkeys(by or get_args(Key)))
     rows = totals(existing_project(project), keys, since.date().isoformat() if since else "")
@@ -32,26 +30,22 @@ def cost(
 
 
 def totals(layout: Layout, keys: Sequence[str], first_day: str) -> list[Json]:
-    """`cost_usd` is None where any price is unknown; `known_cost_usd` is the rest."""
     groups: defaultdict[tuple[str, ...], spend.Total] = defaultdict(spend.Total)
     for charge in spend.charges(layout.spend, first_day):
         groups[tuple(getattr(charge, key) for key in keys)].add(charge)
-    return [
-        dict(zip(keys, group, strict=True))
-        | asdict(total)
-        | {
-            "cost_usd": None if total.unpriced_calls else total.cost_usd,
-            "known_cost_usd": total.cost_usd,
-        }
-        for group, total in sorted(groups.items(), key=lambda pair: pair[0])
-    ]
+    return [dict(zip(keys, group, strict=True)) | _costs(groups[group]) for group in sorted(groups)]
+
+
+def _costs(total: spend.Total) -> Json:
+    """`cost_usd` is None where any price is unknown; `known_cost_usd` is the rest."""
+    cost = None if total.unpriced_calls else total.cost_usd
+    return asdict(total) | {"cost_usd": cost, "known_cost_usd": total.cost_usd}
 
 
 def table(rows: Sequence[Json], keys: Sequence[str]) -> str:
     counts = ("calls", "input_tokens", "output_tokens")
-    whole = {
-        key: sum(row[key] for row in rows) for key in (*counts, "known_cost_usd", "unpriced_calls")
-    }
+    added = (*counts, "known_cost_usd", "unpriced_calls")
+    whole = {key: sum(row[key] for row in rows) for key in added}
     whole_row: Json = dict.fromkeys(keys, "") | {keys[0]: "total"} | whole
     lines = [
         (*(row[key] for key in keys), *(f"{row[key]:,}" for key in counts), _money(row))

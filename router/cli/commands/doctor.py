@@ -6,7 +6,9 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from router.agents.store import RegistryStore
 from router.cli import output
@@ -25,7 +27,9 @@ from router.storage.layout import Layout
 app = new_app()
 
 
-class Finding(NamedTuple):
+class Finding(Struct, frozen=True):
+    """One line of the report."""
+
     area: str
     status: Literal["ok", "warning", "fault"]
     message: str = ""
@@ -35,7 +39,7 @@ class Finding(NamedTuple):
 def doctor(as_json: AsJson = False, project: ProjectDir = None) -> None:
     findings = examine(existing_project(project))
     lines = (f"{f.status:8}{f.area:12}{f.message}".rstrip() for f in findings)
-    output.show(as_json, [finding._asdict() for finding in findings], "\n".join(lines))
+    output.show(as_json, findings, "\n".join(lines))
     if any(finding.status == "fault" for finding in findings):
         sys.exit(1)
 
@@ -52,8 +56,8 @@ def examine(layout: Layout) -> list[Finding]:
     if findings[-1].status != "fault":
         findings += _check("settings", open_project)
     if project:
-        for area, check in _CHECKS.items():
-            findings += _check(area, partial(check, project))
+        for check in (_models, _keys, _permissions, _memory, _prompts, _channels):
+            findings += _check(check.__name__.removeprefix("_"), partial(check, project))
     return findings
 
 
@@ -79,11 +83,8 @@ def _check(area: str, faults: Callable[[], Iterable[str]]) -> list[Finding]:
 def _topologies(layout: Layout) -> Iterator[str]:
     registry, faults = RegistryStore(layout).inspect()
     for name, profile in registry.profiles.items():
-        if (
-            not faults
-            and not profile.role
-            and any(registry.permit(other, name) for other in registry.profiles)
-        ):
+        is_routed_to = any(registry.permit(other, name) for other in registry.profiles)
+        if is_routed_to and not (faults or profile.role):
             log.warning("%s has no role to route by: add one to its profile", name)
     for name, fault in faults.items():
         yield f"{fault}. Mend the file, or run `reyn topology rm {name}`"
@@ -125,14 +126,12 @@ def _permissions(project: Project) -> Iterator[str]:
         log.warning("git can see private state: `reyn chat` writes %s", layout.state / ".gitignore")
     for name in project.registry.current().profiles:
         if not project.boundary(name).jailed:
-            log.warning(
-                "%s can reach files outside its workspace; see `reyn agent show %s`", name, name
-            )
+            advice = f"see `reyn agent show {name}`"
+            log.warning("%s can reach files outside its workspace; %s", name, advice)
     for name, group in project.settings.peer_groups.items():
         if "*" in group.external_peers and group.access != "none":
-            log.warning(
-                "peer_groups.%s gives anyone %s access: list the senders", name, group.access
-            )
+            advice = "list the senders"
+            log.warning("peer_groups.%s gives anyone %s access: %s", name, group.access, advice)
     if not os.access(layout.state, os.W_OK):
         yield f"{layout.state} cannot be written: run as its owner, or change its mode"
 
@@ -163,13 +162,3 @@ def _channels(project: Project) -> Iterator[str]:
         if name.startswith("http") and channel.host not in ("127.0.0.1", "::1", "localhost"):
             log.warning("%s listens on %s without TLS: put it behind a proxy", name, channel.host)
     return channel_faults(project)
-
-
-_CHECKS: dict[str, Callable[[Project], Iterable[str]]] = {
-    "models": _models,
-    "keys": _keys,
-    "permissions": _permissions,
-    "memory": _memory,
-    "prompts": _prompts,
-    "channels": _channels,
-}

@@ -15,7 +15,7 @@ from router.evals import scores
 from router.evals.cases import Case, balanced
 from router.evals.meter import CapReached
 from router.evals.report import write_report
-from router.evals.runner import Evaluator, Variant
+from router.evals.runner import Evaluator, Run, Variant
 from router.evals.scores import percent
 from router.evals.splits import split
 from router.routing.tuning import tuning_index
@@ -61,49 +61,38 @@ def evaluate(
     with evaluation.evaluator(project, agent, concurrency, max_calls, max_cost, no_cache) as made:
         loaded = made.load(cases)
         chosen = balanced(split(loaded).held_out if held_out else loaded, limit)
-        result = score(made, variants, cases, chosen, repeat, report)
+        if len({variant.name for variant in variants}) < len(variants):
+            raise InputError("the two sides of the comparison are the same")
+        _warn_if_tuned_on(made, chosen)
+        started = time.monotonic()
+        runs = {variant.name: made.run(variant, chosen, repeat) for variant in variants}
+        result = figures(runs, spent(made.meter) | {"seconds": time.monotonic() - started})
+        if report:
+            write_report(report, f"{made.agent} on {cases.name}", runs, result.get("comparison"))
+            output.note(f"Wrote {report}")
     output.show(as_json, result, describe(result))
     judge(result, fail_under)
 
 
 def variant(model: str | None, prompts: Path | None) -> Variant:
-    if prompts and not any(prompts.glob("*.j2")):
+    name = ", ".join(str(part) for part in (model, prompts) if part) or "current"
+    if not prompts:
+        return Variant(name, model)
+    if not (templates := sorted(prompts.glob("*.j2"))):
         raise InputError(f"{prompts} holds no .j2 template")
     shipped = [path.name for path in bundled("prompts").iterdir()]
-    if prompts and not any((prompts / name).exists() for name in shipped):
-        first = min(path.name for path in prompts.glob("*.j2"))
-        log.warning(
-            "%s replaces no bundled template%s", prompts / first, suggestion(first, shipped)
-        )
-    laid_over = prompts.glob("*.j2") if prompts else ()
-    files = {f"prompts/{path.name}": documents.read(path) for path in laid_over}
-    return Variant(
-        ", ".join(str(part) for part in (model, prompts) if part) or "current", model, files
-    )
+    if not any((prompts / file).exists() for file in shipped):
+        hint = suggestion(templates[0].name, shipped)
+        log.warning("%s replaces no bundled template%s", templates[0], hint)
+    return Variant(name, model, {f"prompts/{t.name}": documents.read(t) for t in templates})
 
 
-def score(
-    evaluator: Evaluator,
-    variants: Sequence[Variant],
-    file: Path,
-    cases: Sequence[Case],
-    repeats: int,
-    report: Path | None,
-) -> Json:
+def figures(runs: dict[str, Run], costs: Json) -> Json:
     """The first variant's figures, with the second's under `against`."""
-    if len({variant.name for variant in variants}) < len(variants):
-        raise InputError("the two sides of the comparison are the same")
-    _warn_if_tuned_on(evaluator, cases)
-    started = time.monotonic()
-    runs = {variant.name: evaluator.run(variant, cases, repeats) for variant in variants}
     first, *others = ({"name": name, **scores.summarise(run)} for name, run in runs.items())
-    result: Json = first | spent(evaluator) | {"seconds": time.monotonic() - started}
-    if others:
-        result |= {"against": others[0], "comparison": scores.compare(*runs.values())}
-    if report:
-        write_report(report, f"{evaluator.agent} on {file.name}", runs, result.get("comparison"))
-        output.note(f"Wrote {report}")
-    return result
+    if not others:
+        return first | costs
+    return first | costs | {"against": others[0], "comparison": scores.compare(*runs.values())}
 
 
 def _warn_if_tuned_on(evaluator: Evaluator, cases: Sequence[Case]) -> None:
@@ -111,25 +100,23 @@ def _warn_if_tuned_on(evaluator: Evaluator, cases: Sequence[Case]) -> None:
     (index := tuning_index(origin.root / agent_routing(evaluator.agent), origin.cache)).refresh()
     examples = index.view.private.examples
     if seen := sum(case.message in examples for case in cases) if examples else 0:
-        log.warning(
-            "%d of these cases are the agent's own examples; --held-out leaves them out", seen
-        )
+        warning = "%d of these cases are the agent's own examples; --held-out leaves them out"
+        log.warning(warning, seen)
 
 
 def describe(result: Json) -> str:
-    parts = [_figures(side) for side in (result, result.get("against")) if side]
+    parts = [_describe_side(side) for side in (result, result.get("against")) if side]
     if comparison := result.get("comparison"):
-        parts.append(
-            f"{result['against']['name']} against {result['name']}: {scores.verdict(comparison)}"
-        )
+        sides = f"{result['against']['name']} against {result['name']}"
+        parts.append(f"{sides}: {scores.verdict(comparison)}")
     return "\n\n".join([*parts, f"{spending(result)}; {result['seconds']:.1f} s"])
 
 
-def _figures(side: Json) -> str:
+def _describe_side(side: Json) -> str:
     low, high = map(percent, side["interval"])
     rows = [
-        (name, str(figures["cases"]), percent(figures["precision"]), percent(figures["recall"]))
-        for name, figures in side["agents"].items()
+        (name, str(agent["cases"]), percent(agent["precision"]), percent(agent["recall"]))
+        for name, agent in side["agents"].items()
     ]
     confusions = [f"{c['expected']} → {c['got']} ({c['count']})" for c in side["confusions"]]
     lines = [
@@ -144,9 +131,8 @@ def _figures(side: Json) -> str:
     if side["stability"] is not None:
         lines.append(f"The same route on every repeat: {percent(side['stability'])}")
     if side["gated"]:
-        lines.append(
-            f"Routed by the gate: {side['gated']:,}, {percent(side['gate_precision'])} right"
-        )
+        right = percent(side["gate_precision"])
+        lines.append(f"Routed by the gate: {side['gated']:,}, {right} right")
     for failure in side["failures"][:MAX_LISTED]:
         reason = output.excerpt(failure["error"], 200) or "; ".join(failure["faults"])
         lines.append(f"  {failure['where']}: “{output.excerpt(failure['message'])}”: {reason}")
@@ -161,9 +147,8 @@ def judge(result: Json, fail_under: float | None) -> None:
         if side["not_run"]:
             raise LimitError(CapReached.ADVICE)
         if side["errors"]:
-            raise ModelError(
-                f"the provider failed {side['errors']} times; run it again to retry those"
-            )
+            advice = "run it again to retry those"
+            raise ModelError(f"the provider failed {side['errors']} times; {advice}")
         if fail_under is not None and side["accuracy"] < fail_under:
             accuracy = percent(side["accuracy"])
             raise LimitError(f"{side['name']}: accuracy {accuracy} is under {percent(fail_under)}")

@@ -16,6 +16,7 @@ from router.scaffold import existing_project
 _TOKENS = ("input", "output")
 _SOURCE = "A log file or folder.  [default: the project's]"
 _CHAIN = "Show one chain as a tree: its id, a prefix, or `last`."
+_TYPE = "Only this type; repeatable."
 
 app = new_app()
 
@@ -25,9 +26,7 @@ def events(
     path: Annotated[Path | None, Argument(help=_SOURCE)] = None,
     chain: Annotated[str | None, value("ID", _CHAIN)] = None,
     agent: Annotated[str | None, value("NAME", "Only this agent's events.")] = None,
-    types: Annotated[
-        list[str] | None, value("TYPE", "Only this type; repeatable.", "--filter")
-    ] = None,
+    types: Annotated[list[str] | None, value("TYPE", _TYPE, "--filter")] = None,
     since: Since = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
@@ -46,8 +45,7 @@ def events(
     if as_json:
         output.say_json(found)
     elif chain and not (agent or types):
-        roots = chain_tree(found)
-        lines = (line for root in roots for line in _tree(root, "", ""))
+        lines = (line for root in chain_tree(found) for line in _tree(root, "", ""))
         output.say("\n".join([f"chain {ids[0]}  {found[0].timestamp[:19]}", *lines]))
     elif found:
         output.say("\n".join(map(narration.log_line, found)))
@@ -65,7 +63,5 @@ def _tree(node: TurnNode, branch: str, indent: str) -> Iterator[str]:
     for line in filter(None, map(narration.outcome_line, node.events)):
         yield f"{indent}{'│' if node.children else ' '}  · {line}"
     for child in node.children:
-        last = child is node.children[-1]
-        yield from _tree(
-            child, indent + ("└─ " if last else "├─ "), indent + ("   " if last else "│  ")
-        )
+        fork, stem = ("└─ ", "   ") if child is node.children[-1] else ("├─ ", "│  ")
+        yield from _tree(child, indent + fork, indent + stem)

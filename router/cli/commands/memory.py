@@ -22,6 +22,8 @@ MAX_SEARCH_SECONDS = 5
 
 Agent = Annotated[str | None, value("NAME", "This agent's layer, instead of the shared one.")]
 Name = Annotated[str, typer.Argument(help="A slug, a name, or a part of one.")]
+IgnoreCase = Annotated[bool, flag("--ignore-case", "-i", help="Match any letter case.")]
+Out = Annotated[Path | None, value("FILE", "Where to write.  [default: stdout]")]
 
 app = new_group()
 
@@ -46,9 +48,8 @@ def show(
     """Print an entry."""
     chosen = ChosenLayer(project, agent)
     entry = chosen.find(name)
-    output.show(
-        as_json, entry, documents.read(chosen.layer.folder / f"{entry.slug}.md").rstrip("\n")
-    )
+    text = documents.read(chosen.layer.folder / f"{entry.slug}.md")
+    output.show(as_json, entry, text.rstrip("\n"))
 
 
 @app.command()
@@ -97,9 +98,7 @@ def restore(
 @app.command()
 def search(
     expression: Annotated[str, typer.Argument(metavar="REGEX")],
-    ignore_case: Annotated[
-        bool, flag("--ignore-case", "-i", help="Match any letter case.")
-    ] = False,
+    ignore_case: IgnoreCase = False,
     agent: Agent = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
@@ -139,11 +138,7 @@ def recall(
 
 
 @app.command()
-def export(
-    out: Annotated[Path | None, value("FILE", "Where to write.  [default: stdout]")] = None,
-    agent: Agent = None,
-    project: ProjectDir = None,
-) -> None:
+def export(out: Out = None, agent: Agent = None, project: ProjectDir = None) -> None:
     """Write a layer as JSON."""
     chosen = ChosenLayer(project, agent)
     data = transfer.export(chosen.layer, chosen.name)
@@ -166,10 +161,9 @@ def import_entries(
 ) -> None:
     """Add the entries of an export. If one is refused, none is added."""
     chosen = ChosenLayer(project, agent)
-    done = transfer.import_file(
-        chosen.layer, chosen.name, file, chosen.secrets(), overwrite=overwrite
-    )
-    skipped = f"; skipped {len(done['skipped'])} that exist (see --overwrite)" * bool(
-        done["skipped"]
-    )
-    output.show(as_json, done, f"Entries imported: {len(done['imported'])}{skipped}.")
+    secrets = chosen.secrets()
+    done = transfer.import_file(chosen.layer, chosen.name, file, secrets, overwrite=overwrite)
+    said = f"Entries imported: {len(done['imported'])}"
+    if done["skipped"]:
+        said += f"; skipped {len(done['skipped'])} that exist (see --overwrite)"
+    output.show(as_json, done, f"{said}.")

@@ -8,11 +8,11 @@ from msgspec.structs import asdict
 from router.agents.registry import Registry
 from router.agents.topology import Topology
 from router.cli import output
-from router.cli.edges import show_changes
 from router.cli.options import AsJson, ProjectDir, Yes, confirm, new_group, value
-from router.errors import ConfigError
+from router.errors import ConfigError, first
 from router.scaffold import open_store
 
+MAX_EDGES_SHOWN = 30
 Kind = Literal["network", "team", "pipeline"]
 
 app = new_group()
@@ -101,6 +101,16 @@ def graph(as_json: AsJson = False, project: ProjectDir = None) -> None:
         output.say_json({a: [p.name for p in registry.reachable(a)] for a in registry.profiles})
     else:
         output.say("\n".join(_mermaid(registry)))
+
+
+def show_changes(before: Registry, after: Registry) -> None:
+    """Say what a removal would do to the edges, before it is confirmed."""
+    if gone := {t.name for t in before.declared} - {t.name for t in after.declared}:
+        output.say(f"Topologies to be deleted: {', '.join(sorted(gone))}")
+    changes = {"lost": before.edges_not_in(after), "gained": after.edges_not_in(before)}
+    for verb, edges in changes.items():
+        shown = first([f"{sender} → {receiver}" for sender, receiver in edges], MAX_EDGES_SHOWN)
+        output.say(f"Edges to be {verb}: {', '.join(shown) or 'none'}")
 
 
 def _members(topology: Topology) -> str:

@@ -56,7 +56,8 @@ def tune(
             proposal = train_gate(loaded, made.agent, match, share, precision or 0.97)
         else:
             proposal = tuning.tune(made, loaded, model, limit, match, reflection_model)
-    is_real, diff, spent = proposal.gain_is_real, proposal.diff(made.origin), evaluation.spent(made)
+    is_real, diff = proposal.gain_is_real, proposal.diff(made.origin)
+    spent = evaluation.spent(made.meter)
     if applied := apply and is_real:
         proposal.apply(made.origin)
     files = [path for path, text in proposal.files.items() if text]
