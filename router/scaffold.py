@@ -53,9 +53,8 @@ def create_project(root: Path, model: str | None = None, api_base: str | None = 
     if missing := [line for line in _ROOT_IGNORES if line not in ignored]:
         with open(ignores, "a+b") as file:
             files.append_lines(file.fileno(), b"\n".join(missing) + b"\n")
-    files.replace(
-        settings, documents.dump_yaml(chosen) if chosen else _SETTINGS_HINTS, private=False
-    )
+    text = documents.dump_yaml(chosen) if chosen else _SETTINGS_HINTS
+    files.replace(settings, text, private=False)
     return layout
 
 

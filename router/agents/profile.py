@@ -56,10 +56,9 @@ def load_profile(path: Path) -> Profile:
         if isinstance(fields, dict) and isinstance(word := fields.get(key), str):
             fields[key] = _TRUTH.get(word.lower(), word)
     profile = documents.convert(data, Profile, path)
-    if profile.name != path.parent.name:
-        raise ConfigError(
-            f"{path}: name is '{profile.name}', but the folder is '{path.parent.name}'"
-        )
+    folder = path.parent.name
+    if profile.name != folder:
+        raise ConfigError(f"{path}: name is '{profile.name}', but the folder is '{folder}'")
     try:
         check_name(profile.name)
     except InputError as error:

@@ -1,6 +1,7 @@
 """Checks that what the profiles and the settings name exists."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 from router.agents.registry import Registry
 from router.agents.store import RegistryStore
@@ -8,23 +9,23 @@ from router.errors import ConfigError, log, suggestion
 from router.settings import Settings
 
 
+@dataclass(eq=False)
 class CheckedRegistry:
     """The registry as it is on disk now, given out only if it agrees with the settings.
 
     With `keeps_last_valid`, a faulty edit is logged and passed over.
     """
 
-    def __init__(self, store: RegistryStore, settings: Settings) -> None:
-        self.keeps_last_valid = False
-        self._store = store
-        self._settings = settings
-        self._checked: Registry | None = None
-        self._fault = ""
+    store: RegistryStore
+    settings: Settings
+    keeps_last_valid: bool = False
+    _checked: Registry | None = None
+    _fault: str = ""
 
     def current(self) -> Registry:
         try:
-            if (registry := self._store.current()) is not self._checked:
-                _check_references(registry, self._settings)
+            if (registry := self.store.current()) is not self._checked:
+                _check_references(registry, self.settings)
                 self._checked, self._fault = registry, ""
         except ConfigError as error:
             if not (self.keeps_last_valid and self._checked):
@@ -79,12 +80,10 @@ def _group_faults(registry: Registry, settings: Settings) -> Iterator[str]:
         key = f"peer_groups.{name}"
         yield from _unknown(f"{key}.channel", "channel", [group.channel], settings.channels)
         yield from _unknown(f"{key}.agents", "agent", group.agents, registry.profiles)
-        if channel_settings := settings.channels.get(group.channel):
+        if channel := settings.channels.get(group.channel):
             for listed in ("external_peers", "ignore"):
                 senders = [sender for sender in getattr(group, listed) if sender != "*"]
                 if group.channel.startswith("http"):
-                    yield from _unknown(
-                        f"{key}.{listed}", "sender", senders, channel_settings.tokens
-                    )
+                    yield from _unknown(f"{key}.{listed}", "sender", senders, channel.tokens)
                 elif not all(sender.isdecimal() for sender in senders):
                     yield f"{key}.{listed}: Telegram senders are numeric ids, not names"

@@ -58,10 +58,8 @@ class Registry:
     def without(self, agent: str) -> "Registry":
         """The registry after the removal cascade."""
         self.profile(agent)
-        return Registry(
-            (profile for profile in self.profiles.values() if profile.name != agent),
-            filter(None, (topology.without(agent) for topology in self.declared)),
-        )
+        others = (profile for profile in self.profiles.values() if profile.name != agent)
+        return Registry(others, filter(None, (t.without(agent) for t in self.declared)))
 
     def without_topology(self, name: str) -> "Registry":
         return Registry(self.profiles.values(), (t for t in self.declared if t.name != name))

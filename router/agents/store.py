@@ -150,15 +150,14 @@ class RegistryStore:
         profiles = {p.name: p for p in sorted(self._profiles.items.values(), key=lambda p: p.name)}
         for file, item in sorted(self._topologies.items.items(), key=lambda pair: pair[0]):
             path = self._layout.topologies / file
+            if isinstance(item, str):
+                faults[path.stem] = item
+                continue
             try:
-                if isinstance(item, str):
-                    raise ConfigError(item)
                 if item.name in valid:
                     raise InputError("another file has the same name")
                 item.check(profiles)
                 valid[item.name] = item
-            except ConfigError as error:
-                faults[path.stem] = str(error)
             except InputError as error:
                 faults[path.stem] = f"{path}: {error}"
         return Registry(profiles.values(), valid.values()), faults

@@ -55,10 +55,9 @@ class DirectModel:
         length_key = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         body = wire.request_body(request, stream=bool(on_text), length_key=length_key)
         body = {key: value for key, value in body.items() if key not in self._refused}
+        model = request.model.removeprefix("openai/")
         try:
-            return await self._post(
-                {"model": request.model.removeprefix("openai/"), **body}, on_text
-            )
+            return await self._post({"model": model, **body}, on_text)
         except ModelError as error:
             named = {key for key, word in _REFUSALS.items() if key in body and word in str(error)}
             if not named or error.status not in (400, 422):
@@ -68,10 +67,9 @@ class DirectModel:
 
     async def _post(self, body: Json, on_text: TextSink | None) -> Completion:
         data, collector = msgspec.json.encode(body), wire.Collector(on_text)
+        post = self._client.post(self._url, data=data, proxy=self._proxy, allow_redirects=False)
         try:
-            async with self._client.post(
-                self._url, data=data, proxy=self._proxy, allow_redirects=False
-            ) as response:
+            async with post as response:
                 if response.status == 200 and response.content_type == "text/event-stream":
                     await _read_stream(response, collector)
                 else:
@@ -86,14 +84,10 @@ class DirectModel:
 
     async def _read_whole(self, response: aiohttp.ClientResponse) -> object:
         payload = _decode(b"".join([block async for block in _blocks(response)]))
-        if response.status != 200:
-            raise wire.failure(
-                response.status,
-                wire.error_text(payload),
-                retry_after=response.headers.get("Retry-After"),
-                key_advice=self._key_advice,
-            )
-        return payload
+        if response.status == 200:
+            return payload
+        detail, wait = wire.error_text(payload), response.headers.get("Retry-After")
+        raise wire.failure(response.status, detail, retry_after=wait, key_advice=self._key_advice)
 
 
 async def _blocks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

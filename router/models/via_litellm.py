@@ -58,14 +58,9 @@ class LiteLLMModel:
         if provider in ("ollama", "ollama_chat"):
             # Otherwise Ollama cuts a long prompt from the front, where the rules are.
             body["extra_body"] = {"truncate": False}
+        body |= {"api_key": self._key, "max_retries": 0, "timeout": self._spec.timeout}
         try:
-            response = await self._litellm.acompletion(
-                model=request.model,
-                api_key=self._key,
-                max_retries=0,
-                timeout=self._spec.timeout,
-                **body,
-            )
+            response = await self._litellm.acompletion(model=request.model, **body)
             if stream:
                 async for chunk in response:
                     yield chunk.model_dump(warnings=False)
@@ -83,9 +78,6 @@ class LiteLLMModel:
         if missing and not self._key and re.search(r"api[ _]?key|credentials", detail, re.I):
             return ModelError(f"set {' and '.join(missing)}, or put it in .env", status=401)
         headers = getattr(error, "litellm_response_headers", None) or {}
-        return wire.failure(
-            getattr(error, "status_code", None),
-            detail,
-            retry_after=headers.get("retry-after"),
-            key_advice=f"the key in {self._variable} was refused" if self._key else "",
-        )
+        status, wait = getattr(error, "status_code", None), headers.get("retry-after")
+        advice = f"the key in {self._variable} was refused" if self._key else ""
+        return wire.failure(status, detail, retry_after=wait, key_advice=advice)

@@ -37,7 +37,7 @@ def request_body(request: Request, *, stream: bool, length_key: str = "max_token
 
 
 class Collector:
-    """Gathers one whole response, or the chunks of a stream. Reasoning is left out."""
+    """A completion being built from a whole response or a stream. Reasoning is left out."""
 
     def __init__(self, on_text: TextSink | None = None) -> None:
         self.finish_reason: str | None = None

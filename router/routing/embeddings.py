@@ -57,10 +57,11 @@ def closeness(text: str, directions: Sequence[Sequence[int]]) -> float:
 
 
 class VectorIndex:
+    """The vectors of some texts, cached on disk and searched by cosine."""
+
     def __init__(self, texts: Sequence[str], cache_folder: Path) -> None:
-        path = (
-            cache_folder / f"vectors-{sha256(repr((MODEL, texts)).encode()).hexdigest()[:16]}.npy"
-        )
+        digest = sha256(repr((MODEL, texts)).encode()).hexdigest()
+        path = cache_folder / f"vectors-{digest[:16]}.npy"
         try:
             self._vectors = numpy.load(path, allow_pickle=False)
         except (OSError, ValueError, EOFError):

@@ -4,13 +4,16 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from router.errors import ConfigError, extra_advice
 from router.search.text_index import TextIndex
 from router.text import clip
+
+if TYPE_CHECKING:
+    from router.routing.embeddings import VectorIndex
 
 Match = Literal["embeddings", "words"]
 
@@ -33,10 +36,6 @@ class ExamplesFile(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     match: Match = "words"
     examples: dict[str, list[str]]
-
-
-class _Index(Protocol):
-    def ranked(self, query: str, limit: int) -> list[int]: ...
 
 
 def embeddings_installed() -> bool:
@@ -80,7 +79,7 @@ class Examples:
         return tuple(reversed(usable[:SHOWN]))
 
     @cached_property
-    def _index(self) -> _Index:
+    def _index(self) -> "TextIndex | VectorIndex":
         messages = [example.message for example in self._all]
         if self._match == "words":
             return TextIndex(enumerate((message, "") for message in messages))

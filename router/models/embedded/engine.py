@@ -15,21 +15,18 @@ import mistralrs
 
 from router.text import Json
 
+_COUNTS = ("prompt_tokens", "completion_tokens")
+
 
 def _answer(runner: Any, request: Json) -> Iterator[Json]:
     try:
-        native = mistralrs.ChatCompletionRequest(
-            model="default", stream=True, enable_thinking=False, **request
-        )
+        options = {"model": "default", "stream": True, "enable_thinking": False, **request}
+        native = mistralrs.ChatCompletionRequest(**options)
         for chunk in runner.send_chat_completion_request(native):
             choice, usage = chunk.choices[0], chunk.usage
-            part = {
-                "delta": {"content": choice.delta.content},
-                "finish_reason": choice.finish_reason,
-            }
-            counts = usage and {
-                k: getattr(usage, k) for k in ("prompt_tokens", "completion_tokens")
-            }
+            delta = {"content": choice.delta.content}
+            part = {"delta": delta, "finish_reason": choice.finish_reason}
+            counts = usage and {key: getattr(usage, key) for key in _COUNTS}
             yield {"choices": [part], "usage": counts}
     except ValueError as error:
         yield {"error": {"message": str(error), "code": 400}}

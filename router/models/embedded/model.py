@@ -77,14 +77,13 @@ class _Engine:
 _engine = cache(_Engine)
 
 
-class EmbeddedModel:
+class EmbeddedModel(msgspec.Struct):
     """A model whose quantised weights lie in `folder`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    folder: Path
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        loop, engine = asyncio.get_running_loop(), _engine(self._folder)
+        loop, engine = asyncio.get_running_loop(), _engine(self.folder)
         chunks: asyncio.Queue[Json | None] = asyncio.Queue()
         abandoned = threading.Event()
 
@@ -109,21 +108,16 @@ class EmbeddedModel:
         finally:
             abandoned.set()
         if not collector.finish_reason:
-            advice = f"It may have run out of RAM; if not, delete {self._folder} to rebuild it"
+            advice = f"It may have run out of RAM; if not, delete {self.folder} to rebuild it"
             raise wire.failure(400, f"its process stopped. {advice}")
         return collector.completion()
 
 
 def _native(request: Request) -> Json:
-    native: Json = {
-        # The tokenizer would take a typed `<|im_end|>` for the real end of a message.
-        "messages": [
-            {"role": m.role, "content": m.content.replace("<|", "<\u200b|")}
-            for m in request.messages
-        ],
-        "temperature": request.temperature,
-        "max_tokens": request.max_tokens,
-    }
+    # The tokenizer would take a typed `<|im_end|>` for the real end of a message.
+    said = [(m.role, m.content.replace("<|", "<\u200b|")) for m in request.messages]
+    native: Json = {"messages": [{"role": role, "content": text} for role, text in said]}
+    native |= {"temperature": request.temperature, "max_tokens": request.max_tokens}
     if request.schema:
         compact = {**request.schema, "x-guidance": {"whitespace_flexible": False}}
         native |= {"grammar_type": "json_schema", "grammar": compact_json(compact)}

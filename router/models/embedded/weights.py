@@ -45,12 +45,8 @@ async def quantised_folder(source: str, root: Path) -> Path:
 
 async def _prepare_in_child(source: str, target: Path) -> None:
     verb = "Reading" if Path(source).is_absolute() else "Downloading"
-    log.info(
-        "%s %s and quantising it takes a few minutes, once. The copy is kept in %s",
-        verb,
-        source,
-        target,
-    )
+    notice = "%s %s and quantising it takes a few minutes, once. The copy is kept in %s"
+    log.info(notice, verb, source, target)
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", __name__, source, str(target)),
         stdin=asyncio.subprocess.DEVNULL,
