@@ -46,8 +46,7 @@ class RegistryStore:
 
     def inspect(self) -> tuple[Registry, dict[str, str]]:
         """The valid part, for display only, and the fault of each invalid topology by name."""
-        self._profiles.refresh()
-        self._topologies.refresh()
+        self._refresh()
         sources = self._profiles.items, self._topologies.items
         if any(map(is_not, sources, self._sources)):
             self._inspected, self._sources = self._assemble(), sources
@@ -64,7 +63,7 @@ class RegistryStore:
             raise InputError(f"there is no topology '{name}'{suggestion(name, by_name)}")
         return by_name[name]
 
-    def add_agent(self, name: str, role: str = "", model: str | None = None) -> Profile:
+    def add_agent(self, name: str, role: str = "", model: str | None = None) -> None:
         check_name(name)
         with self._editing():
             if name in self.current().profiles:
@@ -74,7 +73,6 @@ class RegistryStore:
                 log.warning("an earlier %s left data; it is now in %s", name, self._archive(name))
             profile = Profile(name, role, _timestamp(), model)
             _write(home / PROFILE, documents.dump_yaml(msgspec.to_builtins(profile)))
-        return profile
 
     def remove_agent(self, name: str) -> Path:
         """Run the cascade, and return where the agent's data is archived."""
@@ -109,15 +107,16 @@ class RegistryStore:
                 self.declared(name)
             self._rewrite(name, None)
 
-    def add_member(self, name: str, agent: str) -> None:
+    def add_member(self, name: str, agent: str) -> Topology:
         with self._editing():
             registry, topology = self.current(), self.declared(name)
             if registry.profile(agent).name in topology.members:
                 raise InputError(f"{agent} is already in {name}")
             members = (*topology.members, agent)
             self._rewrite(name, msgspec.structs.replace(topology, members=members))
+        return self.topology(name)
 
-    def remove_member(self, name: str, agent: str) -> None:
+    def remove_member(self, name: str, agent: str) -> Topology:
         with self._editing():
             self.current()
             topology = self.declared(name)
@@ -127,6 +126,7 @@ class RegistryStore:
                 reason = "leads" if agent == topology.leader else "is the last member of"
                 raise InputError(f"{agent} {reason} {name}; use `reyn topology rm {name}`")
             self._rewrite(name, remaining)
+        return remaining
 
     def declared(self, name: str) -> Topology:
         if name == DEFAULT_TOPOLOGY:
@@ -136,13 +136,13 @@ class RegistryStore:
     @contextmanager
     def _editing(self) -> Iterator[None]:
         with locks.locked_blocking(self._layout.state / ".registry.lock"):
-            self._rescan()
+            self._refresh(rescan=True)
             yield
-            self._rescan()
+            self._refresh(rescan=True)
 
-    def _rescan(self) -> None:
-        self._profiles.refresh(rescan=True)
-        self._topologies.refresh(rescan=True)
+    def _refresh(self, *, rescan: bool = False) -> None:
+        self._profiles.refresh(rescan=rescan)
+        self._topologies.refresh(rescan=rescan)
 
     def _assemble(self) -> tuple[Registry, dict[str, str]]:
         valid: dict[str, Topology] = {}

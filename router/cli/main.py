@@ -34,7 +34,12 @@ _COMPLETE = "_REYN_COMPLETE"
 
 
 def load(name: str) -> Any:
-    command = typer.main.get_command(import_module(f"router.cli.commands.{name}").app)
+    """A command's module has either an `app` of subcommands or one function, `run`."""
+    module = import_module(f"router.cli.commands.{name}")
+    app = getattr(module, "app", new_app())
+    if hasattr(module, "run"):
+        app.command()(module.run)
+    command = typer.main.get_command(app)
     command.name, command.help = name, COMMANDS[name]
     return command
 

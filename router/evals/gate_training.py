@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -18,7 +18,7 @@ from router.routing.examples import Match, embeddings_installed
 from router.routing.gate import WEIGHT_UNIT, Gate, term_groups, vector
 from router.routing.tuning import GATE, PRIVATE_GATE
 from router.storage.layout import agent_routing
-from router.text import Json, compact_json
+from router.text import compact_json
 
 FOLDS = 4
 CENTRES_A_ROUTE = 30
@@ -31,47 +31,42 @@ Routed = list[tuple[Case, tuple[str, float] | None]]
 """Each case with the gate's route and confidence, if it gave one."""
 
 
-class _Threshold(NamedTuple):
-    """A confidence that the gate might ask for. `assured` is the low end of its precision."""
+class _Figures(NamedTuple):
+    """How a gate does at one threshold. `interval` is the 95% interval of its precision."""
 
-    confidence: float
-    assured: float
-    coverage: float
+    coverage: float = 0.0
+    precision: float | None = None
+    interval: tuple[float, float] = (0, 1)
+    threshold: float | None = None
 
 
-class _Tally:
-    """A count of hand-overs, on topic and off it, weighted as the two will be mixed in use."""
+def _sweep(routed: Routed, agent: str, off_topic_share: float) -> Iterator[_Figures]:
+    """The figures at every threshold that the gate might have, highest first.
 
-    def __init__(self, routed: Routed, agent: str, off_topic_share: float) -> None:
-        self._agent = agent
-        self._shares = {True: off_topic_share, False: 1 - off_topic_share}
-        self._cases = Counter(case.route == agent for case, _ in routed)
-        self._handed: Counter[bool] = Counter()
-        self._wrong: Counter[bool] = Counter()
-        guesses = ((guess[1], guess[0], case.route) for case, guess in routed if guess)
-        self.hand_overs = sorted((guess for guess in guesses if guess[1] != agent), reverse=True)
-
-    def add(self, chosen: str, label: str) -> None:
-        self._handed[label == self._agent] += 1
-        self._wrong[label == self._agent] += chosen != label
-
-    @property
-    def coverage(self) -> float:
-        return sum(self._shares[kind] * self._handed[kind] / n for kind, n in self._cases.items())
-
-    def precision(self) -> tuple[float | None, float, float]:
-        """With its 95% interval, which joins those of the wrong hand-overs of each kind."""
-        if not (coverage := self.coverage):
-            return None, 0, 1
-        measured, below, above = 1.0, [], []
-        for kind, share in self._shares.items():
-            rate = self._wrong[kind] / (self._cases[kind] or 1)
-            least, most = interval(rate, self._cases[kind])
-            measured -= share * rate / coverage
+    Cases are counted on topic and off it, and weighted as the two will be mixed in use.
+    """
+    shares = {True: off_topic_share, False: 1 - off_topic_share}
+    cases = Counter(case.route == agent for case, _ in routed)
+    handed: Counter[bool] = Counter()
+    wrong: Counter[bool] = Counter()
+    guesses = ((g[1], g[0], case.route) for case, g in routed if g and g[0] != agent)
+    for confidence, chosen, label in sorted(guesses, reverse=True):
+        handed[label == agent] += 1
+        wrong[label == agent] += chosen != label
+        coverage = sum(shares[kind] * handed[kind] / n for kind, n in cases.items())
+        if not coverage:
+            yield _Figures(threshold=max(confidence, 0.5))
+            continue
+        # The interval joins those of the wrong hand-overs of each kind.
+        precision, below, above = 1.0, [], []
+        for kind, share in shares.items():
+            rate = wrong[kind] / (cases[kind] or 1)
+            least, most = interval(rate, cases[kind])
+            precision -= share * rate / coverage
             below.append(share * (most - rate) / coverage)
             above.append(share * (rate - least) / coverage)
-        low, high = measured - math.hypot(*below), measured + math.hypot(*above)
-        return measured, max(low, 0), min(high, 1)
+        low, high = precision - math.hypot(*below), precision + math.hypot(*above)
+        yield _Figures(coverage, precision, (max(low, 0), min(high, 1)), max(confidence, 0.5))
 
 
 def train_gate(
@@ -98,11 +93,11 @@ def train_gate(
         log.info("Choosing the threshold: part %d of %d…", fold + 1, FOLDS)
         gate = _fit([case for n, case in enumerate(shuffled) if n % FOLDS != fold], weights)
         unseen += [(case, gate.route(case.message, ())) for case in shuffled[fold::FOLDS]]
-    thresholds = _thresholds(_Tally(unseen, agent, off_topic_share))
-    threshold = min((t.confidence for t in thresholds if t.assured >= precision), default=0)
+    options = list(_sweep(unseen, agent, off_topic_share))
+    threshold = min((o.threshold or 0 for o in options if o.interval[0] >= precision), default=0)
     if not threshold:
-        nothing = {"coverage": 0, "precision": None, "interval": (0, 1), "threshold": None}
-        return Proposal({}, False, [_shortfall(thresholds, off_topic, precision)], nothing)
+        shortfall = _shortfall(options, off_topic, precision)
+        return Proposal({}, False, [shortfall], _Figures(coverage=0)._asdict())
     log.info("Fitting the gate, and scoring it on held-out cases…")
     gate = replace(_fit(known, weights), threshold=threshold)
     # Added after the threshold is chosen, so that it is a margin for unforeseen topics.
@@ -110,10 +105,9 @@ def train_gate(
         gate = _with_centres(gate, splits, agent)
 
     routed = [(case, gate.route(case.message, ())) for case in splits.held_out]
-    tally = _Tally(routed, agent, off_topic_share)
-    for _, chosen, label in tally.hand_overs:
-        tally.add(chosen, label)
-    coverage, (measured, low, high) = tally.coverage, tally.precision()
+    swept = list(_sweep(routed, agent, off_topic_share))
+    figures = (swept[-1] if swept else _Figures())._replace(threshold=threshold)
+    coverage, measured, (low, high), _ = figures
     findings = [
         f"Split: {len(known)} to fit and, by cross-validation, to choose the threshold;"
         f" {len(routed)} held out, of which {sum(c.route == agent for c, _ in routed)} off-topic.",
@@ -122,14 +116,12 @@ def train_gate(
         f" {percent(high)}; the aim is {percent(precision)}).",
     ]
     name = PRIVATE_GATE if any(case.private for case in known) else GATE
-    figures: Json = {"coverage": coverage, "precision": measured}
-    figures |= {"interval": (low, high), "threshold": threshold}
     # The held-out cases must be enough to refute the aim, and must not refute it.
     is_real = high >= precision and 1 - low <= _WORST_TOLERATED * (1 - precision)
     if not is_real:
         findings.append("The held-out cases are too few, or too often wrong, to bear that aim out.")
     files = removals(agent, GATE, PRIVATE_GATE) | {f"{agent_routing(agent)}/{name}": _as_text(gate)}
-    return Proposal(files, is_real, findings, figures)
+    return Proposal(files, is_real, findings, figures._asdict())
 
 
 def _fit(cases: Sequence[Case], weights_of: dict[str, float]) -> Gate:
@@ -173,20 +165,11 @@ def _with_centres(gate: Gate, splits: Splits, agent: str) -> Gate:
     return replace(gate, centres=centres, min_closeness=math.floor(bar * 1000) / 1000)
 
 
-def _thresholds(tally: _Tally) -> list[_Threshold]:
-    """Every threshold that the gate might have, highest first."""
-    found = []
-    for confidence, chosen, label in tally.hand_overs:
-        tally.add(chosen, label)
-        found.append(_Threshold(max(confidence, 0.5), tally.precision()[1], tally.coverage))
-    return found
-
-
-def _shortfall(thresholds: Sequence[_Threshold], off_topic: int, precision: float) -> str:
-    best = max(thresholds, key=lambda t: t.assured, default=_Threshold(0, 0, 0))
+def _shortfall(options: Sequence[_Figures], off_topic: int, precision: float) -> str:
+    best = max(options, key=lambda option: option.interval[0], default=_Figures())
     return (
         f"No threshold is sure to reach {percent(precision)} precision. The most that these cases"
-        f" assure is {percent(best.assured)}, routing {percent(best.coverage)}. Add to"
+        f" assure is {percent(best.interval[0])}, routing {percent(best.coverage)}. Add to"
         f" the {off_topic} off-topic cases, or lower --precision, or --off-topic-share if fewer"
         " messages will be off-topic."
     )

@@ -3,11 +3,11 @@
 import asyncio
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, closing, suppress
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -50,7 +50,7 @@ class Test(NamedTuple):
     projects_read: dict[StrPath, tuple[Layout, Contents]]
 
 
-class Sandbox:
+class Sandbox(AbstractContextManager["Sandbox"]):
     """A throwaway project: a copy of `project` without its private state, or one agent, `default`.
 
     No live model is called, unless `record` or `live` says so. Use it with `with`: leaving checks
@@ -232,17 +232,12 @@ class Sandbox:
             self._loop.close()
         self._place.close()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, failure: object, *_: object) -> None:
-        try:
+        with closing(self):
             if failure is None:
                 self.assert_finished()
                 if self.recorder:
                     self.recorder.save()
-        finally:
-            self.close()
 
     def _existing(self, agent: str) -> str:
         """A misspelt name must not read as an agent that did nothing."""

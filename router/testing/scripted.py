@@ -4,7 +4,8 @@ import asyncio
 import inspect
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
 from router.errors import InputError, MismatchError, ModelError
 from router.models.base import Completion, Request, TextSink
@@ -72,7 +73,7 @@ def delay(seconds: float, then: ScriptStep = "OK.") -> Delay:
     return Delay(seconds, then)
 
 
-class ScriptedModel:
+class ScriptedModel(AbstractContextManager["ScriptedModel"]):
     """A model that plays a script. Each agent takes the steps under its name, the rest `steps`.
 
     A plain string is a reply. A function of the request, in place of steps, answers every call.
@@ -127,9 +128,6 @@ class ScriptedModel:
         if unused:
             calls = ", ".join(f"{r.agent}/{r.phase}" for r in self.requests) or "none"
             raise MismatchError("\n".join([*unused, f"Calls made: {calls}"]))
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None:

@@ -2,26 +2,28 @@
 
 import asyncio
 import os
+import re
 import signal
 import sys
 import termios
 import tty
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
 
+from markdown_it import MarkdownIt
 from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion
-from prompt_toolkit.document import Document
+from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
+from rich.markdown import Markdown
+from rich.segment import Segment
+from rich.spinner import Spinner
 from rich.text import Text
 
 from router.cli import narration
 from router.cli.chat.approval import Approver
-from router.cli.chat.rendering import TurnInProgress, markdown
 from router.cli.chat.state import COMMANDS, Chat
 from router.cli.output import printable
 from router.errors import RouterError
@@ -29,6 +31,10 @@ from router.journal.events import Event, ModelCalled
 from router.project import Project
 from router.storage import files
 
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).disable(["reference", "inline"])
+# Code and links are left alone. Rich would drop `List<int>` as HTML and `[1]: x` as a reference,
+# and __init__.py is more common than that way of writing bold.
+_LITERAL = re.compile(r"((`+).+?\2|<https?:[^ >]+>|\\.)|<|__|(?<=\]):")
 KEYS = "Alt-Enter or Ctrl-J adds a line · Ctrl-C cancels a turn · Ctrl-D leaves"
 _MARK_PASTES, _UNMARK_PASTES = "\x1b[?2004h", "\x1b[?2004l"
 
@@ -41,7 +47,7 @@ class Terminal:
         self._console = Console(highlight=False)
         self._input: PromptSession[str] = PromptSession(
             history=_InputHistory(chat.project),
-            completer=_CommandCompleter(chat.project),
+            completer=WordCompleter(self._completions, WORD=True),
             key_bindings=_line_breaks(),
             prompt_continuation=lambda width, *_: " " * width,
             reserve_space_for_menu=0,
@@ -72,7 +78,7 @@ class Terminal:
         before = self._chat.session.agent
         shown = await self._chat.command(line)
         if shown is None:
-            await self._cancellable(self._turn(line))
+            await self._cancellable_turn(line)
         elif shown:
             self._line(f"{shown}\n\n{KEYS}\n" if line.strip() == "/help" else f"{shown}\n")
         if self._chat.session.agent != before:
@@ -110,8 +116,8 @@ class Terminal:
             self._line(f"Error: {failure}", "red")
         self._console.print()
 
-    async def _cancellable(self, turn: Coroutine[Any, Any, None]) -> None:
-        task, loop = asyncio.create_task(turn), asyncio.get_running_loop()
+    async def _cancellable_turn(self, text: str) -> None:
+        task, loop = asyncio.create_task(self._turn(text)), asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGINT, task.cancel)
         try:
             await task
@@ -129,8 +135,51 @@ class Terminal:
 
         self._warming = asyncio.create_task(quietly())
 
+    def _completions(self) -> list[str]:
+        typed = self._input.default_buffer.document.text_before_cursor
+        if re.fullmatch(r"/attach \S*", typed):
+            with suppress(RouterError):
+                return list(self._chat.project.registry.current().profiles)
+        return list(COMMANDS) if re.fullmatch(r"/\S*", typed) else []
+
     def _line(self, text: str, style: str = "") -> None:
         self._console.print(Text(printable(text), style=style), soft_wrap=True)
+
+
+def markdown(text: str) -> Markdown:
+    """Rendered with its line breaks kept."""
+
+    def escape(found: re.Match[str]) -> str:
+        return found[1] or "".join(f"\\{character}" for character in found[0])
+
+    lines = (text := printable(text)).split("\n")
+    for token in _BLOCKS.parse(text):
+        for number in range(*token.map) if token.type == "inline" and token.map else ():
+            lines[number] = _LITERAL.sub(escape, lines[number]) + "  "
+    return Markdown("\n".join(lines), code_theme="ansi_dark", hyperlinks=False)
+
+
+class TurnInProgress:
+    """A live view: a spinner, then the reply's end. Lines that scroll away cannot be redrawn."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        self._spinner = Spinner("dots", style="cyan")
+
+    def add(self, piece: str) -> None:
+        self.text += piece
+
+    def waiting_for(self, what: str) -> None:
+        self._spinner.update(text=Text(what, style="dim"))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if not self.text:
+            yield self._spinner
+            return
+        lines = console.render_lines(markdown(self.text), options, pad=False)
+        for line in lines[-max(options.size.height - 2, 1) :]:
+            yield from line
+            yield Segment.line()
 
 
 @contextmanager
@@ -158,21 +207,6 @@ class _InputHistory(FileHistory):
 
     def store_string(self, string: str) -> None:
         super().store_string(self._redact(string).encode(errors="replace").decode())
-
-
-class _CommandCompleter(Completer):
-    def __init__(self, project: Project) -> None:
-        self._project = project
-
-    def get_completions(self, document: Document, event: CompleteEvent) -> Iterable[Completion]:
-        command, space, word = document.text_before_cursor.rpartition(" ")
-        choices: Iterable[str] = ()
-        if not space and word.startswith("/"):
-            choices = COMMANDS
-        elif command == "/attach":
-            with suppress(RouterError):
-                choices = self._project.registry.current().profiles
-        return [Completion(choice, -len(word)) for choice in choices if choice.startswith(word)]
 
 
 def _line_breaks() -> KeyBindings:

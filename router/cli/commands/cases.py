@@ -1,21 +1,25 @@
 """`reyn cases`."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from router.agents.store import RegistryStore
 from router.cli import output
-from router.cli.options import ProjectDir, RoutingAgent, Since, new_app
+from router.cli.options import ProjectDir, RoutingAgent, Since
 from router.errors import InputError
 from router.evals.cases import as_csv
-from router.evals.harvest import harvest
+from router.journal import events
+from router.journal.event_log import read_events
+from router.journal.history import PastMessage
+from router.routing.gate import needs_history
 from router.scaffold import existing_project, keep_state_out_of_git
 from router.storage import files
+from router.storage.layout import Layout
+from router.text import compact_json
 
-app = new_app()
 
-
-@app.command()
-def cases(agent: RoutingAgent = None, since: Since = None, project: ProjectDir = None) -> None:
+def run(agent: RoutingAgent = None, since: Since = None, project: ProjectDir = None) -> None:
     layout = existing_project(project)
     name = RegistryStore(layout).current().enabled_profile(agent).name
     if not (rows := harvest(layout, name, since)):
@@ -27,3 +31,29 @@ def cases(agent: RoutingAgent = None, since: Since = None, project: ProjectDir =
     advice = "Correct `route` and `remember` in:"
     output.note(f"{len(rows)} turns, labelled with what happened. {advice}")
     output.say(str(path))
+
+
+def harvest(layout: Layout, agent: str, since: datetime | None) -> list[list[str]]:
+    """Rows for `as_csv`. A repeated message counts once, as it was last routed."""
+    rows = _rows(read_events(layout.events, agent=agent, since=since), agent)
+    return list({(row[0], row[2]): row for row in rows}.values())
+
+
+def _rows(logged: list[events.Event], agent: str) -> Iterator[list[str]]:
+    chains: defaultdict[object, list[events.EventData | None]] = defaultdict(list)
+    for event in logged:
+        chains[event.data.get("chain_id")].append(event.typed())
+    last_exchange: dict[object, list[PastMessage]] = {}
+    for first, *rest in chains.values():
+        failed = any(isinstance(event, events.TurnFailed) for event in rest)
+        if failed or not isinstance(first, events.UserMessageReceived):
+            continue
+        targets = {e.to_agent for e in rest if isinstance(e, events.AgentMessageSent)} or {agent}
+        changes = (e.memory for e in rest if isinstance(e, events.ToolExecuted))
+        saved = "yes" if any(change and change.action == "saved" for change in changes) else "no"
+        text, history = first.text, last_exchange.get(first.conversation, [])
+        shown = compact_json([m.text for m in history]) if needs_history(text, history) else ""
+        if len(targets) == 1:  # A case has one route.
+            yield [text, *targets, shown, saved, "", "yes"]
+        reply = next((e.reply for e in rest if isinstance(e, events.TurnCompleted)), "")
+        last_exchange[first.conversation] = [PastMessage("user", text), PastMessage("agent", reply)]

@@ -10,7 +10,7 @@ import typer
 from router.cli import output
 from router.cli.chat import plain
 from router.cli.chat.state import Chat
-from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, new_app, value
+from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, value
 from router.project import Project
 from router.replay.player import local_project, playing, recording
 from router.replay.recorder import Recorder
@@ -24,11 +24,8 @@ _SEND = value("VALUE", "Send this and exit; repeatable.", "--message", "-m")
 _RECORD = value("FILE", "Chat in a throwaway copy, and save it as a cassette.")
 _WITH_STATE = flag("--with-state", help="Record from your memory, histories and workspaces.")
 
-app = new_app()
 
-
-@app.command()
-def chat(
+def run(
     agent: Annotated[str | None, typer.Argument(help="Who to talk to.  [default: default]")] = None,
     messages: Annotated[list[str] | None, _SEND] = None,
     named: Annotated[str | None, value("NAME", "The same as AGENT.", "--agent")] = None,

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 from msgspec.structs import asdict
 
 from router.cli import output
-from router.cli.options import AsJson, ProjectDir, Since, new_app, value
+from router.cli.options import AsJson, ProjectDir, Since, value
 from router.models import spend
 from router.scaffold import existing_project
 from router.storage.layout import Layout
@@ -17,11 +17,8 @@ Key = Literal["day", "agent", "model"]
 _BY = "What to add up by; repeatable.  [default: all three]"
 By = Annotated[list[Key] | None, value("VALUE", _BY)]
 
-app = new_app()
 
-
-@app.command()
-def cost(
+def run(
     by: By = None, since: Since = None, as_json: AsJson = False, project: ProjectDir = None
 ) -> None:
     keys = list(dict.fromkeys(by or get_args(Key)))

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from router.agents.store import RegistryStore
 from router.cli import output
-from router.cli.options import AsJson, ProjectDir, new_app
+from router.cli.options import AsJson, ProjectDir
 from router.daemon.supervisor import channel_faults, unreachable
 from router.errors import RouterError, log, missing_extra
 from router.models import prices
@@ -24,8 +24,6 @@ from router.scaffold import existing_project
 from router.settings import ModelSpec
 from router.storage.layout import Layout
 
-app = new_app()
-
 
 class Finding(Struct, frozen=True):
     """One line of the report."""
@@ -35,8 +33,7 @@ class Finding(Struct, frozen=True):
     message: str = ""
 
 
-@app.command()
-def doctor(as_json: AsJson = False, project: ProjectDir = None) -> None:
+def run(as_json: AsJson = False, project: ProjectDir = None) -> None:
     findings = examine(existing_project(project))
     lines = (f"{f.status:8}{f.area:12}{f.message}".rstrip() for f in findings)
     output.show(as_json, findings, "\n".join(lines))

@@ -9,7 +9,7 @@ import typer
 
 from router.cli import evaluation, output
 from router.cli.evaluation import spending, spent
-from router.cli.options import AsJson, ModelName, ProjectDir, RoutingAgent, flag, new_app, value
+from router.cli.options import AsJson, ModelName, ProjectDir, RoutingAgent, flag, value
 from router.errors import InputError, LimitError, ModelError, log, suggestion
 from router.evals import scores
 from router.evals.cases import Case, balanced
@@ -30,11 +30,8 @@ _PROMPTS = value("VALUE", "Prompts to lay over the project's.", **_FOLDER)
 _OTHER_PROMPTS = value("VALUE", "Compare with these prompts.", **_FOLDER)
 _FAIL_UNDER = value("X", "Exit 1 below this accuracy, from 0 to 1.", min=0, max=1)
 
-app = new_app()
 
-
-@app.command()
-def evaluate(
+def run(
     cases: evaluation.Cases,
     agent: RoutingAgent = None,
     limit: Annotated[int | None, _LIMIT] = None,

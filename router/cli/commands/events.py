@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from router.cli import narration, output
-from router.cli.options import AsJson, ProjectDir, Since, new_app, value
+from router.cli.options import AsJson, ProjectDir, Since, value
 from router.errors import InputError
 from router.journal.chains import TurnNode, chain_tree
 from router.journal.event_log import last_chain, read_events
@@ -18,11 +18,8 @@ _SOURCE = "A log file or folder.  [default: the project's]"
 _CHAIN = "Show one chain as a tree: its id, a prefix, or `last`."
 _TYPE = "Only this type; repeatable."
 
-app = new_app()
 
-
-@app.command()
-def events(
+def run(
     path: Annotated[Path | None, Argument(help=_SOURCE)] = None,
     chain: Annotated[str | None, value("ID", _CHAIN)] = None,
     agent: Annotated[str | None, value("NAME", "Only this agent's events.")] = None,

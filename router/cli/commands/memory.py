@@ -1,6 +1,10 @@
 """`reyn memory`."""
 
 import asyncio
+import os
+import shlex
+import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -10,12 +14,17 @@ import regex
 import typer
 from msgspec.structs import asdict, replace
 
-from router.cli import editing, output
-from router.cli.chosen_layer import ChosenLayer
+from router.agents.store import RegistryStore
+from router.cli import output
 from router.cli.options import AsJson, ProjectDir, Yes, confirm, flag, new_group, value
-from router.errors import InputError, LimitError
-from router.memory import transfer
-from router.memory.entry import Entry
+from router.errors import ConfigError, InputError, LimitError, RouterError
+from router.memory import lookup, transfer
+from router.memory.entry import TYPES, Entry, LayerName, name_key
+from router.memory.layer import Layer
+from router.memory.view import Memory, layer_folders
+from router.scaffold import existing_project, keep_state_out_of_git
+from router.secrets import Secrets
+from router.settings import load_settings
 from router.storage import documents, files
 
 MAX_SEARCH_SECONDS = 5
@@ -26,6 +35,36 @@ IgnoreCase = Annotated[bool, flag("--ignore-case", "-i", help="Match any letter 
 Out = Annotated[Path | None, value("FILE", "Where to write.  [default: stdout]")]
 
 app = new_group()
+
+
+class ChosenLayer:
+    """The layer that a command works on: the shared one, or that of `agent`. `memory` has both."""
+
+    def __init__(self, project: Path | None, agent: str | None) -> None:
+        self._layout = layout = existing_project(project)
+        registry = RegistryStore(layout).current()
+        keep_state_out_of_git(layout)
+        folders = layer_folders(registry.profile(agent).name if agent else "")
+        self.name: LayerName = "agent" if agent else "shared"
+        layers = {name: Layer(layout.root / folders[name]) for name in ("shared", str(self.name))}
+        self.layer, self.memory = layers[self.name], Memory(agent or "", folders, layers)
+
+    def secrets(self) -> Secrets:
+        return Secrets(self._layout.env, load_settings(self._layout).key_variables)
+
+    def find(self, wanted: str, *, deleted_too: bool = False) -> Entry:
+        entries = {entry.slug: entry for entry in self.layer.read()}
+        entries |= {s: Entry.unreadable(s) for s in self.layer.slugs() if s not in entries}
+        for slug in self.layer.versions.slugs() if deleted_too else ():
+            if slug not in entries and (versions := self.layer.versions.of(slug)):
+                entries[slug] = self.summary(slug, versions[-1])
+        return lookup.find(list(entries.values()), wanted)
+
+    def summary(self, slug: str, version: Path) -> Entry:
+        try:
+            return Entry.parse(slug, documents.read(version), version)
+        except ConfigError:
+            return Entry.unreadable(slug)
 
 
 def _table(entries: list[Entry]) -> str:
@@ -55,7 +94,7 @@ def show(
 @app.command()
 def edit(name: Name, agent: Agent = None, project: ProjectDir = None) -> None:
     """Edit an entry in $VISUAL or $EDITOR. Text that is refused is kept as a draft."""
-    output.say(editing.edit(ChosenLayer(project, agent), name))
+    output.say(_edit_draft(ChosenLayer(project, agent), name))
 
 
 @app.command()
@@ -167,3 +206,66 @@ def import_entries(
     if done["skipped"]:
         said += f"; skipped {len(done['skipped'])} that exist (see --overwrite)"
     output.show(as_json, done, f"{said}.")
+
+
+def _edit_draft(chosen: ChosenLayer, wanted: str) -> str:
+    """The editor works on a draft, which stays until its text is saved."""
+    slug = chosen.find(wanted).slug
+    path, draft = chosen.layer.folder / f"{slug}.md", chosen.layer.folder / ".drafts" / f"{slug}.md"
+    before, base = path.read_bytes(), draft.with_suffix(".base")
+    if draft.exists() and base.exists() and base.read_bytes() == before:
+        output.note(f"Going on with your unsaved draft. To start afresh, delete {draft}")
+    else:
+        if draft.exists():
+            stale = draft.rename(draft.with_suffix(f".{time.time_ns()}.old"))
+            output.note(f"The entry has changed since your last draft, which is now {stale}")
+        files.replace(base, before)
+        files.replace(draft, before)
+    while True:
+        try:
+            _run_editor(draft)
+            text = None if draft.read_bytes() == before else _checked(chosen, slug, draft)
+            break
+        except RouterError as error:
+            if draft.exists() and draft.read_bytes().strip() in (before.strip(), b""):
+                draft.unlink()
+                base.unlink()
+                raise
+            kept = f"{error}\nThe entry is unchanged, and your text is kept in {draft}"
+            if not sys.stdin.isatty():
+                raise InputError(kept) from None
+            output.complain(kept)
+            if not typer.confirm("Edit it again?", default=True, err=True):
+                sys.exit(1)
+    if text is not None:
+        if path.exists() and path.read_bytes() != before:
+            output.note(f"It changed meanwhile; `reyn memory restore {slug}` has that text.")
+        with chosen.layer.locked():
+            chosen.layer.write(path.name, text)
+    draft.unlink()
+    base.unlink()
+    return f"{slug} is unchanged." if text is None else f"Saved {slug}."
+
+
+def _checked(chosen: ChosenLayer, slug: str, draft: Path) -> str:
+    text = documents.read(draft)
+    fields, body = documents.parse_frontmatter(text, draft)
+    if not (fields or body):
+        raise InputError(f"the text is empty; to remove the entry: reyn memory delete {slug}")
+    typed = next((str(value) for key, value in fields.items() if key.lower() == "type"), "user")
+    if typed.lower().partition(" ")[0] not in TYPES:
+        raise InputError(f"type '{typed}' is not one of {', '.join(TYPES)}")
+    name = name_key(Entry.parse(slug, text, draft).name)
+    owners = [entry.slug for entry in chosen.layer.read() if name_key(entry.name) == name]
+    if owners and slug not in owners:
+        raise InputError(f"{owners[0]} has that name, and a save finds an entry by its name")
+    if secret := chosen.secrets().mentioned(text):
+        raise InputError(f"the text holds the secret {secret}, which is never stored")
+    return text
+
+
+def _run_editor(path: Path) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    # Through a shell, as git does: the variable may hold arguments.
+    if code := subprocess.call(f"{editor} {shlex.quote(str(path))}", shell=True):
+        raise InputError(f"the editor `{editor}` ended with status {code}; set $EDITOR to another")

@@ -70,17 +70,13 @@ def remove(name: str, yes: Yes = False, project: ProjectDir = None) -> None:
 @app.command()
 def add_member(name: str, agent: str, project: ProjectDir = None) -> None:
     """Add an agent to a topology. In a pipeline, it goes last."""
-    store = open_store(project)
-    store.add_member(name, agent)
-    output.say(f"{name}: {_members(store.topology(name))}")
+    output.say(f"{name}: {_members(open_store(project).add_member(name, agent))}")
 
 
 @app.command("rm-member")
 def remove_member(name: str, agent: str, project: ProjectDir = None) -> None:
     """Take an agent, but not a leader, out of a topology."""
-    store = open_store(project)
-    store.remove_member(name, agent)
-    output.say(f"{name}: {_members(store.topology(name))}")
+    output.say(f"{name}: {_members(open_store(project).remove_member(name, agent))}")
 
 
 @app.command()
@@ -97,10 +93,8 @@ def validate_tree(as_json: AsJson = False, project: ProjectDir = None) -> None:
 def graph(as_json: AsJson = False, project: ProjectDir = None) -> None:
     """Print who may send to whom, as a Mermaid flowchart."""
     registry = open_store(project).current()
-    if as_json:
-        output.say_json({a: [p.name for p in registry.reachable(a)] for a in registry.profiles})
-    else:
-        output.say("\n".join(_mermaid(registry)))
+    edges = {name: [peer.name for peer in registry.reachable(name)] for name in registry.profiles}
+    output.show(as_json, edges, "\n".join(_mermaid(registry)))
 
 
 def show_changes(before: Registry, after: Registry) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from router.cli import evaluation, output
-from router.cli.options import AsJson, ModelName, ProjectDir, RoutingAgent, flag, new_app, value
+from router.cli.options import AsJson, ModelName, ProjectDir, RoutingAgent, flag, value
 from router.errors import ConfigError, missing_extra
 from router.evals import tune as tuning
 from router.evals.gate_training import train_gate
@@ -18,11 +18,8 @@ _REFLECTION = value("NAME", "Let this model rewrite the notes and roles too.")
 _OFF_TOPIC = "With --gate: the share of messages that are for no other agent.  [default: 0.3]"
 _PRECISION = "With --gate: the precision to aim at.  [default: 0.97]"
 
-app = new_app()
 
-
-@app.command()
-def tune(
+def run(
     cases: evaluation.Cases,
     agent: RoutingAgent = None,
     apply: Annotated[bool, flag("--apply", help="Write the files if the gain is real.")] = False,

@@ -1,21 +1,26 @@
 """The Telegram channel, by long polling. Needs the extra `telegram`."""
 
 import asyncio
+import time
 import warnings
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
+import msgspec
 import tenacity
 from telegram import Bot, LinkPreviewOptions, Update
 from telegram.error import BadRequest, ChatMigrated, Forbidden, NetworkError, RetryAfter
 
-from router.daemon.channels.inbox import Inbox, Item
 from router.daemon.intake import BusyError, ClosingError, Incoming, Intake
 from router.errors import log
+from router.storage import files
 
+# Telegram keeps an update for a day, and after a week of silence numbers them afresh.
+_REMEMBERED_SECONDS = 24 * 3600
 POLL_SECONDS = 25
 MAX_PART_UNITS = 4096
 MAX_SEND_BACKOFF_SECONDS = 60
@@ -26,6 +31,52 @@ INTERRUPTED = (
 ONLY_TEXT = "Error: I can only read text."
 NOT_STORED = "Error: your message could not be stored; send it again later."
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+
+
+class Item(msgspec.Struct):
+    """A stored message. It is `started` before its turn runs; `parts` are left to send after."""
+
+    number: int
+    chat: int
+    sender: str
+    alone: bool
+    topic: int | None
+    text: str
+    started: bool = False
+    parts: list[str] | None = None
+
+
+class Inbox:
+    """A folder of the messages that were confirmed to Telegram and not yet answered."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._last = folder / "last"
+
+    def waiting(self) -> list[Item]:
+        items = []
+        for path in self._folder.glob("*.json"):
+            try:
+                items.append(msgspec.json.decode(path.read_bytes(), type=Item))
+            except msgspec.DecodeError:
+                log.warning("%s is damaged, and its message is not answered", path)
+        return sorted(items, key=lambda item: item.number)
+
+    def store(self, item: Item) -> None:
+        files.replace(self._folder / f"{item.number}.json", msgspec.json.encode(item))
+
+    def remove(self, item: Item) -> None:
+        (self._folder / f"{item.number}.json").unlink(missing_ok=True)
+
+    def mark_seen(self, number: int) -> None:
+        files.replace(self._last, str(number))
+
+    def last_seen(self) -> int | None:
+        """The newest update that may come again, having been stored but not confirmed."""
+        paths = [self._last, *self._folder.glob("*.json")]
+        cutoff = time.time() - _REMEMBERED_SECONDS
+        fresh = [path for path in paths if path.exists() and path.stat().st_mtime > cutoff]
+        return max((int(p.read_text() if p == self._last else p.stem) for p in fresh), default=None)
 
 
 class TelegramChannel:
