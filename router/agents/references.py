@@ -25,7 +25,10 @@ class CheckedRegistry:
     def current(self) -> Registry:
         try:
             if (registry := self.store.current()) is not self._checked:
-                _check_references(registry, self.settings)
+                checks = (_agent_faults, _channel_faults, _group_faults)
+                faults = [fault for check in checks for fault in check(registry, self.settings)]
+                if faults:
+                    raise ConfigError("\n".join(faults))
                 self._checked, self._fault = registry, ""
         except ConfigError as error:
             if not (self.keeps_last_valid and self._checked):
@@ -36,14 +39,8 @@ class CheckedRegistry:
         return registry
 
 
-def _check_references(registry: Registry, settings: Settings) -> None:
-    """Refuse, by its dotted key, whatever names something that does not exist."""
-    checks = (_agent_faults, _channel_faults, _group_faults)
-    if faults := [fault for check in checks for fault in check(registry, settings)]:
-        raise ConfigError("\n".join(faults))
-
-
 def _unknown(key: str, kind: str, names: Collection[str], known: Collection[str]) -> Iterator[str]:
+    """A fault, by its dotted key, for each name of something that does not exist."""
     for name in names:
         if name not in known:
             yield f"{key}: there is no {kind} '{name}'{suggestion(name, known)}"

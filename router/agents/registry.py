@@ -9,8 +9,6 @@ from router.agents.topology import DEFAULT_TOPOLOGY, Topology
 from router.errors import InputError, suggestion
 from router.storage.layout import DEFAULT_AGENT
 
-Edge = tuple[str, str]
-
 
 class Registry:
     """The agents, and the edges between them. `declared` are valid topologies over `profiles`."""
@@ -64,12 +62,9 @@ class Registry:
     def without_topology(self, name: str) -> "Registry":
         return Registry(self.profiles.values(), (t for t in self.declared if t.name != name))
 
-    def edges_not_in(self, other: "Registry") -> list[Edge]:
-        return [
-            (sender, receiver)
-            for sender in sorted(self.profiles)
-            for receiver in sorted(self._edges_from(sender) - other._edges_from(sender))
-        ]
+    def edges_not_in(self, other: "Registry") -> list[tuple[str, str]]:
+        only_here = {a: self._edges_from(a) - other._edges_from(a) for a in self.profiles}
+        return sorted((sender, to) for sender, receivers in only_here.items() for to in receivers)
 
     def tree_problems(self) -> list[str]:
         """Why the teams are not one hierarchy; empty if they are."""

@@ -59,7 +59,7 @@ class Outcome(NamedTuple):
 
 
 class Intake:
-    """What admits and runs messages. A reload replaces `project`; a running turn keeps the old."""
+    """The entry point of every message. A reload replaces `project`, but not for a running turn."""
 
     def __init__(self, project: Project) -> None:
         self.project = project

@@ -58,13 +58,12 @@ def project_files(origin: Layout, *, private_state: bool = False) -> Contents:
 
 def knowledge_files(origin: Layout) -> Contents:
     """All else that shapes an agent's requests, but its histories."""
-    found = [
-        path
-        for path in filter(EFFECT.fullmatch, _walk(origin, STATE))
-        if not path.endswith(f"/memory/{MEMORY_INDEX}")
-        and not ("/workspace/" in path and (origin.root / path).is_symlink())
-    ]
-    return _read(origin, [*found, *_routing_files(origin, private=True)])
+    found = _routing_files(origin, private=True)
+    for path in filter(EFFECT.fullmatch, _walk(origin, STATE)):
+        is_workspace_link = "/workspace/" in path and (origin.root / path).is_symlink()
+        if not (is_workspace_link or path.endswith(f"/memory/{MEMORY_INDEX}")):
+            found.append(path)
+    return _read(origin, found)
 
 
 def effect_files(layout: Layout) -> Contents:

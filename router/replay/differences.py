@@ -58,12 +58,9 @@ def input_differences(recorded: Cassette, now: Mapping[str, str]) -> Iterator[st
     """Which files changed since the recording."""
     then = recorded.inputs
     changed = sorted(path for path in {*then, *now} if then.get(path) != now.get(path))
-    theirs = [
-        path + ("" if path in now else " (absent here)")
-        for path in changed
-        # An ejected file that is still the bundled one changes nothing.
-        if not path.startswith(BUNDLED) and _in_force(then, path) != _in_force(now, path)
-    ]
+    # An ejected file that is still the bundled one changes nothing.
+    edited = (path for path in changed if _in_force(then, path) != _in_force(now, path))
+    theirs = [p if p in now else f"{p} (absent here)" for p in edited if not p.startswith(BUNDLED)]
     if theirs:
         yield f"Changed since the recording: {', '.join(first(theirs, MAX_FILES_NAMED))}."
     if any(path.endswith(PROFILE) and path not in now for path in changed):

@@ -20,7 +20,7 @@ MAX_BYTES = 100_000_000
 
 
 class Tuning(NamedTuple):
-    """What helps one agent to route."""
+    """The notes, examples and gate that help one agent to route."""
 
     notes: str
     examples: Examples | None
@@ -28,7 +28,7 @@ class Tuning(NamedTuple):
 
 
 class Tunings(NamedTuple):
-    """An agent's tuning without and with what was made from real turns, which no guest sees."""
+    """An agent's two tunings. `private` adds what was made from real turns; no guest sees it."""
 
     public: Tuning
     private: Tuning

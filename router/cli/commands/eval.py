@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
+import jinja2
 import typer
 
 from router.cli import evaluation, output
@@ -14,16 +15,15 @@ from router.errors import InputError, LimitError, ModelError, log, suggestion
 from router.evals import scores
 from router.evals.cases import Case, balanced
 from router.evals.meter import CapReached
-from router.evals.report import write_report
 from router.evals.runner import Evaluator, Run, Variant
 from router.evals.scores import percent
 from router.evals.splits import split
 from router.routing.tuning import tuning_index
-from router.storage import documents
+from router.storage import documents, files
 from router.storage.layout import agent_routing, bundled
 from router.text import Json
 
-MAX_LISTED = 10
+MAX_LISTED, MAX_LISTED_IN_REPORT = 10, 200
 _FOLDER: dict[str, Any] = {"exists": True, "file_okay": False}
 _LIMIT = value("N", "Score this many cases, balanced by route.", min=1)
 _PROMPTS = value("VALUE", "Prompts to lay over the project's.", **_FOLDER)
@@ -136,6 +136,16 @@ def _describe_side(side: Json) -> str:
     if more := side["failures"][MAX_LISTED:]:
         lines.append(f"  and {len(more):,} more; see --report or --json")
     return "\n".join(lines)
+
+
+def write_report(path: Path, title: str, runs: dict[str, Run], comparison: Json | None) -> None:
+    """One self-contained HTML page. It holds prompts, and so memory: only its owner may read it."""
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    filters = (scores.confusion_matrix, scores.failing, scores.summarise, scores.verdict, percent)
+    environment.filters |= {function.__name__: function for function in filters}
+    template = environment.from_string(files.read_text(Path(__file__).with_name("eval.html.j2")))
+    variables = {"title": title, "runs": runs, "names": list(runs), "comparison": comparison}
+    files.replace(path, template.render(variables, most=MAX_LISTED_IN_REPORT))
 
 
 def judge(result: Json, fail_under: float | None) -> None:
