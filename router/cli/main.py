@@ -34,7 +34,12 @@ _COMPLETE = "_REYN_COMPLETE"
 
 
 def load(name: str) -> Any:
-    command = typer.main.get_command(import_module(f"router.cli.commands.{name}").app)
+    """A command's module has either an `app` of subcommands or one function, `run`."""
+    module = import_module(f"router.cli.commands.{name}")
+    app = getattr(module, "app", new_app())
+    if hasattr(module, "run"):
+        app.command()(module.run)
+    command = typer.main.get_command(app)
     command.name, command.help = name, COMMANDS[name]
     return command
 
@@ -67,6 +72,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = typer.Option("--version", callback=_print_version, help="Print the version.")
 app = new_app(
     cls=_LazyGroup,
     no_args_is_help=True,
@@ -76,12 +82,7 @@ app = new_app(
 
 
 @app.callback()
-def reyn(
-    project: ProjectDir = None,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
+def reyn(project: ProjectDir = None, version: Annotated[bool, _VERSION] = False) -> None:
     """Chat with agents that route, remember and delegate."""
     output.show_notices()
 

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -27,61 +27,46 @@ _INVERSE_REGULARISATION = 30
 _SHARE_TOO_FAR = 0.01
 _WORST_TOLERATED = 5
 
-
-Routed = Sequence[tuple[Case, tuple[str, float] | None]]
+Routed = list[tuple[Case, tuple[str, float] | None]]
 """Each case with the gate's route and confidence, if it gave one."""
 
 
-class _Threshold(NamedTuple):
-    """A confidence that the gate might ask for, with the low end of the precision there."""
+class _Figures(NamedTuple):
+    """How a gate does at one threshold. `interval` is the 95% interval of its precision."""
 
-    confidence: float
-    assured_precision: float
-    coverage: float
+    coverage: float = 0.0
+    precision: float | None = None
+    interval: tuple[float, float] = (0, 1)
+    threshold: float | None = None
 
 
-class _Tally:
-    """Hand-overs counted on topic and off it, and weighed as they will be mixed in use."""
+def _sweep(routed: Routed, agent: str, off_topic_share: float) -> Iterator[_Figures]:
+    """The figures at every threshold that the gate might have, highest first.
 
-    def __init__(self, routed: Routed, agent: str, off_topic_share: float) -> None:
-        self._agent = agent
-        self._shares = {True: off_topic_share, False: 1 - off_topic_share}
-        self._cases = Counter(case.route == agent for case, _ in routed)
-        self._handed: Counter[bool] = Counter()
-        self._wrong: Counter[bool] = Counter()
-        self.hand_overs = sorted(
-            (
-                (guess[1], guess[0], case.route)
-                for case, guess in routed
-                if guess and guess[0] != agent
-            ),
-            reverse=True,
-        )
-
-    def add(self, chosen: str, label: str) -> None:
-        self._handed[label == self._agent] += 1
-        self._wrong[label == self._agent] += chosen != label
-
-    @property
-    def coverage(self) -> float:
-        return sum(self._shares[kind] * self._handed[kind] / n for kind, n in self._cases.items())
-
-    def precision(self) -> tuple[float | None, float, float]:
-        """With its 95% interval, which joins those of the wrong hand-overs of each kind."""
-        if not (coverage := self.coverage):
-            return None, 0, 1
-        measured, below, above = 1.0, [], []
-        for kind, share in self._shares.items():
-            rate = self._wrong[kind] / (self._cases[kind] or 1)
-            least, most = interval(rate, self._cases[kind])
-            measured -= share * rate / coverage
+    Cases are counted on topic and off it, and weighted as the two will be mixed in use.
+    """
+    shares = {True: off_topic_share, False: 1 - off_topic_share}
+    cases = Counter(case.route == agent for case, _ in routed)
+    handed: Counter[bool] = Counter()
+    wrong: Counter[bool] = Counter()
+    guesses = ((g[1], g[0], case.route) for case, g in routed if g and g[0] != agent)
+    for confidence, chosen, label in sorted(guesses, reverse=True):
+        handed[label == agent] += 1
+        wrong[label == agent] += chosen != label
+        coverage = sum(shares[kind] * handed[kind] / n for kind, n in cases.items())
+        if not coverage:
+            yield _Figures(threshold=max(confidence, 0.5))
+            continue
+        # The interval joins those of the wrong hand-overs of each kind.
+        precision, below, above = 1.0, [], []
+        for kind, share in shares.items():
+            rate = wrong[kind] / (cases[kind] or 1)
+            least, most = interval(rate, cases[kind])
+            precision -= share * rate / coverage
             below.append(share * (most - rate) / coverage)
             above.append(share * (rate - least) / coverage)
-        return (
-            measured,
-            max(measured - math.hypot(*below), 0),
-            min(measured + math.hypot(*above), 1),
-        )
+        low, high = precision - math.hypot(*below), precision + math.hypot(*above)
+        yield _Figures(coverage, precision, (max(low, 0), min(high, 1)), max(confidence, 0.5))
 
 
 def train_gate(
@@ -103,31 +88,26 @@ def train_gate(
     known = [*splits.fit, *splits.choose]
     # Each case is guessed by a gate that was fitted without it, so all can choose the threshold.
     shuffled = random.Random(0).sample(known, len(known))
-    unseen: list[tuple[Case, tuple[str, float] | None]] = []
+    unseen: Routed = []
     for fold in range(FOLDS):
         log.info("Choosing the threshold: part %d of %d…", fold + 1, FOLDS)
-        gate = _fit(
-            [case for number, case in enumerate(shuffled) if number % FOLDS != fold], weights
-        )
+        gate = _fit([case for n, case in enumerate(shuffled) if n % FOLDS != fold], weights)
         unseen += [(case, gate.route(case.message, ())) for case in shuffled[fold::FOLDS]]
-    thresholds = _thresholds(_Tally(unseen, agent, off_topic_share))
-    threshold = min(
-        (t.confidence for t in thresholds if t.assured_precision >= precision), default=0
-    )
+    options = list(_sweep(unseen, agent, off_topic_share))
+    threshold = min((o.threshold or 0 for o in options if o.interval[0] >= precision), default=0)
     if not threshold:
-        nothing = {"coverage": 0, "precision": None, "interval": (0, 1), "threshold": None}
-        return Proposal({}, False, [_shortfall(thresholds, off_topic, precision)], nothing)
+        shortfall = _shortfall(options, off_topic, precision)
+        return Proposal({}, False, [shortfall], _Figures(coverage=0)._asdict())
     log.info("Fitting the gate, and scoring it on held-out cases…")
     gate = replace(_fit(known, weights), threshold=threshold)
-    # The threshold takes no credit for this check, which is the margin for unforeseen topics.
+    # Added after the threshold is chosen, so that it is a margin for unforeseen topics.
     if match != "words" and embeddings_installed():
         gate = _with_centres(gate, splits, agent)
 
     routed = [(case, gate.route(case.message, ())) for case in splits.held_out]
-    tally = _Tally(routed, agent, off_topic_share)
-    for _, chosen, label in tally.hand_overs:
-        tally.add(chosen, label)
-    coverage, (measured, low, high) = tally.coverage, tally.precision()
+    swept = list(_sweep(routed, agent, off_topic_share))
+    figures = (swept[-1] if swept else _Figures())._replace(threshold=threshold)
+    coverage, measured, (low, high), _ = figures
     findings = [
         f"Split: {len(known)} to fit and, by cross-validation, to choose the threshold;"
         f" {len(routed)} held out, of which {sum(c.route == agent for c, _ in routed)} off-topic.",
@@ -136,18 +116,12 @@ def train_gate(
         f" {percent(high)}; the aim is {percent(precision)}).",
     ]
     name = PRIVATE_GATE if any(case.private for case in known) else GATE
-    figures = {
-        "coverage": coverage,
-        "precision": measured,
-        "interval": (low, high),
-        "threshold": threshold,
-    }
-    # The threshold has a margin. These cases must be enough to refute it, and not do so.
+    # The held-out cases must be enough to refute the aim, and must not refute it.
     is_real = high >= precision and 1 - low <= _WORST_TOLERATED * (1 - precision)
     if not is_real:
         findings.append("The held-out cases are too few, or too often wrong, to bear that aim out.")
     files = removals(agent, GATE, PRIVATE_GATE) | {f"{agent_routing(agent)}/{name}": _as_text(gate)}
-    return Proposal(files, is_real, findings, figures)
+    return Proposal(files, is_real, findings, figures._asdict())
 
 
 def _fit(cases: Sequence[Case], weights_of: dict[str, float]) -> Gate:
@@ -156,33 +130,26 @@ def _fit(cases: Sequence[Case], weights_of: dict[str, float]) -> Gate:
 
     seen = Counter(term for case in cases for group in term_groups(case.message) for term in group)
     unknown = round((1 + math.log(1 + len(cases))) / WEIGHT_UNIT)
-    rarity = {
-        t: unknown - round(math.log(1 + n) / WEIGHT_UNIT)
-        for t, n in seen.items()
-        if n > 1 or " " not in t
-    }
+    kept = {term: count for term, count in seen.items() if count > 1 or " " not in term}
+    rarity = {term: unknown - round(math.log(1 + n) / WEIGHT_UNIT) for term, n in kept.items()}
     vectors = (vector(case.message, lambda term: rarity.get(term, unknown)) for case in cases)
     columns = DictVectorizer()
     matrix = columns.fit_transform({t: v for t, v in row.items() if t in rarity} for row in vectors)
     model = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=500)
-    model.fit(
-        matrix, [case.route for case in cases], [weights_of.get(case.route, 1) for case in cases]
-    )
-    weights, intercepts = (
-        (model.coef_ / WEIGHT_UNIT).round().astype(int).T.tolist(),
-        model.intercept_.tolist(),
-    )
-    if len(model.classes_) == 2:  # One column then stands for the second route against the first.
+    labels = [case.route for case in cases]
+    model.fit(matrix, labels, [weights_of.get(label, 1) for label in labels])
+    weights = (model.coef_ / WEIGHT_UNIT).round().astype(int).T.tolist()
+    routes, intercepts = model.classes_.tolist(), model.intercept_.tolist()
+    if len(routes) == 2:  # One column then stands for the second route against the first.
         weights, intercepts = [[0, *row] for row in weights], [0.0, *intercepts]
     terms = {t: [rarity[t], *row] for t, row in zip(columns.feature_names_, weights, strict=True)}
-    routes = model.classes_.tolist()
     return Gate(
         routes=routes, threshold=0, intercepts=intercepts, unknown_rarity=unknown, terms=terms
     )
 
 
 def _with_centres(gate: Gate, splits: Splits, agent: str) -> Gate:
-    """Needs no off-topic cases: the bar is one that nearly all unseen cases of a route pass."""
+    """Add each route's centres of meaning, and a closeness that nearly all unseen cases reach."""
     import numpy
     from sklearn.cluster import KMeans
 
@@ -198,20 +165,11 @@ def _with_centres(gate: Gate, splits: Splits, agent: str) -> Gate:
     return replace(gate, centres=centres, min_closeness=math.floor(bar * 1000) / 1000)
 
 
-def _thresholds(tally: _Tally) -> list[_Threshold]:
-    """Each that the gate might have, highest first."""
-    found = []
-    for confidence, chosen, label in tally.hand_overs:
-        tally.add(chosen, label)
-        found.append(_Threshold(max(confidence, 0.5), tally.precision()[1], tally.coverage))
-    return found
-
-
-def _shortfall(thresholds: Sequence[_Threshold], off_topic: int, precision: float) -> str:
-    best = max(thresholds, key=lambda t: t.assured_precision, default=_Threshold(0, 0, 0))
+def _shortfall(options: Sequence[_Figures], off_topic: int, precision: float) -> str:
+    best = max(options, key=lambda option: option.interval[0], default=_Figures())
     return (
         f"No threshold is sure to reach {percent(precision)} precision. The most that these cases"
-        f" assure is {percent(best.assured_precision)}, routing {percent(best.coverage)}. Add to"
+        f" assure is {percent(best.interval[0])}, routing {percent(best.coverage)}. Add to"
         f" the {off_topic} off-topic cases, or lower --precision, or --off-topic-share if fewer"
         " messages will be off-topic."
     )

@@ -46,17 +46,11 @@ def request_differences(asked: Call, unused: Sequence[Call]) -> Iterator[str]:
             yield f"The {part} changed from {old} to {new}."
     if recorded.schema != asked.schema:
         yield f"The schema changed:\n{diff(recorded.schema, asked.schema)}"
-    parts = {
-        "system prompt": slice(1),
-        "earlier messages": slice(1, -1),
-        "last message": slice(-1, None),
-    }
-    for part, which in parts.items():
-        if recorded.messages[which] != asked.messages[which]:
-            texts = (
-                "\n".join(f"{m.role}: {m.content}" for m in c.messages[which])
-                for c in (recorded, asked)
-            )
+    parts = ("system prompt", "earlier messages", "last message")
+    for part, which in zip(parts, (slice(1), slice(1, -1), slice(-1, None)), strict=True):
+        sides = recorded.messages[which], asked.messages[which]
+        if sides[0] != sides[1]:
+            texts = ("\n".join(f"{m.role}: {m.content}" for m in side) for side in sides)
             yield f"The {part} changed:\n{diff(*texts)}"
 
 
@@ -64,12 +58,9 @@ def input_differences(recorded: Cassette, now: Mapping[str, str]) -> Iterator[st
     """Which files changed since the recording."""
     then = recorded.inputs
     changed = sorted(path for path in {*then, *now} if then.get(path) != now.get(path))
-    theirs = [
-        path + ("" if path in now else " (absent here)")
-        for path in changed
-        # An ejected file that is still the bundled one changes nothing.
-        if not path.startswith(BUNDLED) and _in_force(then, path) != _in_force(now, path)
-    ]
+    # An ejected file that is still the bundled one changes nothing.
+    edited = (path for path in changed if _in_force(then, path) != _in_force(now, path))
+    theirs = [p if p in now else f"{p} (absent here)" for p in edited if not p.startswith(BUNDLED)]
     if theirs:
         yield f"Changed since the recording: {', '.join(first(theirs, MAX_FILES_NAMED))}."
     if any(path.endswith(PROFILE) and path not in now for path in changed):
@@ -113,17 +104,11 @@ def _decisions(turn: Turn) -> str:
     return "\n".join(map(decision, sorted(turn.calls, key=lambda call: call.agent)))
 
 
-def refresh_report(old: Sequence[Turn], new: Sequence[Turn]) -> list[str]:
+def refresh_report(old: Sequence[Turn], new: Sequence[Turn]) -> Iterator[str]:
     """For each turn that came out differently: its decisions, or else only its wording."""
-    report = []
     for number, (before, after) in enumerate(zip(old, new, strict=False), 1):
         title = f"Turn {number}, “{_window(' '.join(after.user.split()), 0)}”"
         if _decisions(before) != _decisions(after):
-            report.append(
-                f"{title}: the decisions changed\n{diff(_decisions(before), _decisions(after))}"
-            )
+            yield f"{title}: the decisions changed\n{diff(_decisions(before), _decisions(after))}"
         elif before.reply != after.reply:
-            report.append(
-                f"{title}: same decisions, another reply\n{diff(before.reply, after.reply)}"
-            )
-    return report
+            yield f"{title}: same decisions, another reply\n{diff(before.reply, after.reply)}"

@@ -4,7 +4,8 @@ import asyncio
 import inspect
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
 from router.errors import InputError, MismatchError, ModelError
 from router.models.base import Completion, Request, TextSink
@@ -12,6 +13,8 @@ from router.text import Json, compact_json
 
 
 class Delay(NamedTuple):
+    """A step that waits before it takes another."""
+
     seconds: float
     then: "ScriptStep"
 
@@ -70,7 +73,7 @@ def delay(seconds: float, then: ScriptStep = "OK.") -> Delay:
     return Delay(seconds, then)
 
 
-class ScriptedModel:
+class ScriptedModel(AbstractContextManager["ScriptedModel"]):
     """A model that plays a script. Each agent takes the steps under its name, the rest `steps`.
 
     A plain string is a reply. A function of the request, in place of steps, answers every call.
@@ -101,10 +104,10 @@ class ScriptedModel:
             step = step.then
         if isinstance(step, Exception):
             raise step
-        if not isinstance(step, dict | str | Completion):
-            raise MismatchError(f"the step for {_caller(request)} is no decision: {step!r}")
-        if not isinstance(step, Completion):
+        if isinstance(step, dict | str):
             step = Completion(compact_json(reply(step) if isinstance(step, str) else step))
+        if not isinstance(step, Completion):
+            raise MismatchError(f"the step for {_caller(request)} is no decision: {step!r}")
         if on_text:
             on_text(step.text)
         return step
@@ -115,21 +118,16 @@ class ScriptedModel:
             raise self._unexpected
         unused = []
         for owner, script in self._scripts.items():
-            if steps := [
-                step for step in script if not (callable(step) and owner in self._last_step)
-            ]:
+            steps = [step for step in script if not (callable(step) and owner in self._last_step)]
+            if steps:
                 agent, last = self._last_step.get(owner, (owner or "any agent", ""))
-                phase = (
-                    "act" if isinstance(last, dict) and last.get("intent") == "act" else "classify"
-                )
+                acting = isinstance(last, dict) and last.get("intent") == "act"
+                phase = "act" if acting else "classify"
                 more = f", and {len(steps) - 1} more" if steps[1:] else ""
                 unused.append(f"unused step for {agent} in phase {phase}: {steps[0]!r}{more}")
         if unused:
             calls = ", ".join(f"{r.agent}/{r.phase}" for r in self.requests) or "none"
             raise MismatchError("\n".join([*unused, f"Calls made: {calls}"]))
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None:

@@ -10,7 +10,7 @@ import typer
 from router.cli import output
 from router.cli.chat import plain
 from router.cli.chat.state import Chat
-from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, new_app, value
+from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, value
 from router.project import Project
 from router.replay.player import local_project, playing, recording
 from router.replay.recorder import Recorder
@@ -24,11 +24,8 @@ _SEND = value("VALUE", "Send this and exit; repeatable.", "--message", "-m")
 _RECORD = value("FILE", "Chat in a throwaway copy, and save it as a cassette.")
 _WITH_STATE = flag("--with-state", help="Record from your memory, histories and workspaces.")
 
-app = new_app()
 
-
-@app.command()
-def chat(
+def run(
     agent: Annotated[str | None, typer.Argument(help="Who to talk to.  [default: default]")] = None,
     messages: Annotated[list[str] | None, _SEND] = None,
     named: Annotated[str | None, value("NAME", "The same as AGENT.", "--agent")] = None,
@@ -50,15 +47,18 @@ def chat(
     if replay:
         with playing(replay, local_project(replay, project), model=model) as recorder:
             agent = agent or recorder.recorded_turns[0].agent
-            chat = Chat(recorder.open_project(), agent, conversation, as_json, recorder.send)
+            opened = recorder.open_project()
+            chat = Chat(opened, opened.session(agent, conversation), as_json, recorder.send)
             ok = asyncio.run(_replay(chat, messages, recorder))
     elif record:
         origin = existing_project(_root(project))
         with recording(record, origin, model, private_state=with_state) as recorder:
-            chat = Chat(recorder.open_project(), agent, conversation, as_json)
+            opened = recorder.open_project()
+            chat = Chat(opened, opened.session(agent, conversation), as_json)
             ok = _record(chat, messages, recorder, private_state=with_state)
     else:
-        chat = Chat(Project.open(_root(project), model=model), agent, conversation, as_json)
+        opened = Project.open(_root(project), model=model)
+        chat = Chat(opened, opened.session(agent, conversation), as_json)
         ok = asyncio.run(_converse(chat, messages, model))
     if not ok:
         sys.exit(1)

@@ -8,11 +8,11 @@ from msgspec.structs import asdict
 from router.agents.registry import Registry
 from router.agents.topology import Topology
 from router.cli import output
-from router.cli.edges import show_changes
 from router.cli.options import AsJson, ProjectDir, Yes, confirm, new_group, value
-from router.errors import ConfigError
+from router.errors import ConfigError, first
 from router.scaffold import open_store
 
+MAX_EDGES_SHOWN = 30
 Kind = Literal["network", "team", "pipeline"]
 
 app = new_group()
@@ -70,17 +70,13 @@ def remove(name: str, yes: Yes = False, project: ProjectDir = None) -> None:
 @app.command()
 def add_member(name: str, agent: str, project: ProjectDir = None) -> None:
     """Add an agent to a topology. In a pipeline, it goes last."""
-    store = open_store(project)
-    store.add_member(name, agent)
-    output.say(f"{name}: {_members(store.topology(name))}")
+    output.say(f"{name}: {_members(open_store(project).add_member(name, agent))}")
 
 
 @app.command("rm-member")
 def remove_member(name: str, agent: str, project: ProjectDir = None) -> None:
     """Take an agent, but not a leader, out of a topology."""
-    store = open_store(project)
-    store.remove_member(name, agent)
-    output.say(f"{name}: {_members(store.topology(name))}")
+    output.say(f"{name}: {_members(open_store(project).remove_member(name, agent))}")
 
 
 @app.command()
@@ -97,10 +93,18 @@ def validate_tree(as_json: AsJson = False, project: ProjectDir = None) -> None:
 def graph(as_json: AsJson = False, project: ProjectDir = None) -> None:
     """Print who may send to whom, as a Mermaid flowchart."""
     registry = open_store(project).current()
-    if as_json:
-        output.say_json({a: [p.name for p in registry.reachable(a)] for a in registry.profiles})
-    else:
-        output.say("\n".join(_mermaid(registry)))
+    edges = {name: [peer.name for peer in registry.reachable(name)] for name in registry.profiles}
+    output.show(as_json, edges, "\n".join(_mermaid(registry)))
+
+
+def show_changes(before: Registry, after: Registry) -> None:
+    """Say what a removal would do to the edges, before it is confirmed."""
+    if gone := {t.name for t in before.declared} - {t.name for t in after.declared}:
+        output.say(f"Topologies to be deleted: {', '.join(sorted(gone))}")
+    changes = {"lost": before.edges_not_in(after), "gained": after.edges_not_in(before)}
+    for verb, edges in changes.items():
+        shown = first([f"{sender} → {receiver}" for sender, receiver in edges], MAX_EDGES_SHOWN)
+        output.say(f"Edges to be {verb}: {', '.join(shown) or 'none'}")
 
 
 def _members(topology: Topology) -> str:

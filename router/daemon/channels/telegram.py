@@ -1,21 +1,26 @@
 """The Telegram channel, by long polling. Needs the extra `telegram`."""
 
 import asyncio
+import time
 import warnings
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
+import msgspec
 import tenacity
 from telegram import Bot, LinkPreviewOptions, Update
 from telegram.error import BadRequest, ChatMigrated, Forbidden, NetworkError, RetryAfter
 
-from router.daemon.channels.inbox import Inbox, Item
 from router.daemon.intake import BusyError, ClosingError, Incoming, Intake
 from router.errors import log
+from router.storage import files
 
+# Telegram keeps an update for a day, and after a week of silence numbers them afresh.
+_REMEMBERED_SECONDS = 24 * 3600
 POLL_SECONDS = 25
 MAX_PART_UNITS = 4096
 MAX_SEND_BACKOFF_SECONDS = 60
@@ -24,7 +29,54 @@ INTERRUPTED = (
     " Please check, and send it again if you need to."
 )
 ONLY_TEXT = "Error: I can only read text."
+NOT_STORED = "Error: your message could not be stored; send it again later."
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+
+
+class Item(msgspec.Struct):
+    """A stored message. It is `started` before its turn runs; `parts` are left to send after."""
+
+    number: int
+    chat: int
+    sender: str
+    alone: bool
+    topic: int | None
+    text: str
+    started: bool = False
+    parts: list[str] | None = None
+
+
+class Inbox:
+    """A folder of the messages that were confirmed to Telegram and not yet answered."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._last = folder / "last"
+
+    def waiting(self) -> list[Item]:
+        items = []
+        for path in self._folder.glob("*.json"):
+            try:
+                items.append(msgspec.json.decode(path.read_bytes(), type=Item))
+            except msgspec.DecodeError:
+                log.warning("%s is damaged, and its message is not answered", path)
+        return sorted(items, key=lambda item: item.number)
+
+    def store(self, item: Item) -> None:
+        files.replace(self._folder / f"{item.number}.json", msgspec.json.encode(item))
+
+    def remove(self, item: Item) -> None:
+        (self._folder / f"{item.number}.json").unlink(missing_ok=True)
+
+    def mark_seen(self, number: int) -> None:
+        files.replace(self._last, str(number))
+
+    def last_seen(self) -> int | None:
+        """The newest update that may come again, having been stored but not confirmed."""
+        paths = [self._last, *self._folder.glob("*.json")]
+        cutoff = time.time() - _REMEMBERED_SECONDS
+        fresh = [path for path in paths if path.exists() and path.stat().st_mtime > cutoff]
+        return max((int(p.read_text() if p == self._last else p.stem) for p in fresh), default=None)
 
 
 class TelegramChannel:
@@ -57,9 +109,8 @@ class TelegramChannel:
             stopped.cancel()
             self._backlog.clear()
         if self._in_hand:
-            await asyncio.wait(
-                self._in_hand.values(), timeout=self._intake.project.settings.daemon.drain_seconds
-            )
+            seconds = self._intake.project.settings.daemon.drain_seconds
+            await asyncio.wait(self._in_hand.values(), timeout=seconds)
 
     async def abandon(self) -> None:
         """Their files stay in the inbox."""
@@ -74,12 +125,11 @@ class TelegramChannel:
             self._inbox.mark_seen(last)
         for item in self._inbox.waiting():
             self._take(item)
+        get_updates = partial(self._bot.get_updates, timeout=POLL_SECONDS)
         while True:
             # Asking with an offset is what confirms the updates before it.
             offset = None if last is None else last + 1
-            updates = await self._bot.get_updates(
-                offset, timeout=POLL_SECONDS, allowed_updates=["message"]
-            )
+            updates = await get_updates(offset, allowed_updates=["message"])
             items = list(filter(None, map(self._admitted, updates)))
             for item in items:
                 self._inbox.store(item)
@@ -95,15 +145,13 @@ class TelegramChannel:
         if not (message and message.from_user) or message.from_user.is_bot or message.sender_chat:
             return None
         topic = message.message_thread_id if message.is_topic_message else None
-        alone, text = message.chat.type == "private", message.text or ""
-        item = Item(
-            update.update_id, message.chat.id, str(message.from_user.id), alone, topic, text
-        )
-        if not self._intake.agents_for(self._intake.sender(self._name, item.sender)):
-            log.info(
-                "%s: ignoring %s, for whom no peer group has an agent here", self._name, item.sender
-            )
+        sender, text = str(message.from_user.id), message.text or ""
+        alone = message.chat.type == "private"
+        if not self._intake.agents_for(self._intake.sender(self._name, sender)):
+            notice = "%s: ignoring %s, for whom no peer group has an agent here"
+            log.info(notice, self._name, sender)
             return None
+        item = Item(update.update_id, message.chat.id, sender, alone, topic, text)
         if not text:
             item.parts = [ONLY_TEXT]
         return item if text or (alone and message.effective_attachment) else None
@@ -112,11 +160,11 @@ class TelegramChannel:
         """A sender's messages go to the intake one at a time; the rest wait in the inbox."""
         if item.number in self._in_hand:
             return
+        if item.parts is None and item.started:  # Running it again could repeat its ops.
+            item.parts = [INTERRUPTED]
         waiting = self._backlog.setdefault(item.sender, deque())
         if len(waiting) >= self._intake.project.settings.daemon.max_pending_per_sender:
-            self._track(
-                item, asyncio.create_task(self._turn_away(item, "too many messages are waiting"))
-            )
+            self._track(item, self._turn_away(item, "too many messages are waiting"))
             return
         waiting.append(item)
         if len(waiting) == 1:
@@ -132,7 +180,7 @@ class TelegramChannel:
         except ClosingError:
             return
         except BusyError as error:
-            task = asyncio.create_task(self._turn_away(item, str(error)))
+            task = self._turn_away(item, str(error))
         self._track(item, task)
 
     def _track(self, item: Item, task: asyncio.Task[None]) -> None:
@@ -148,30 +196,23 @@ class TelegramChannel:
         self._in_hand[item.number] = task
         task.add_done_callback(go_on)
 
-    async def _turn_away(self, item: Item, reason: str) -> None:
-        """With one notice for each flood, or the notices would be one too."""
-        if item.parts is None and item.started:
-            item.parts = [INTERRUPTED]
-        elif item.parts is None:
+    def _turn_away(self, item: Item, reason: str) -> asyncio.Task[None]:
+        """A flood of messages gets one notice, not a flood of them."""
+        if item.parts is None:
             item.parts = [] if item.sender in self._told_to_wait else [f"Error: {reason}"]
             self._told_to_wait.add(item.sender)
-        await self._deliver(item)
+        return asyncio.create_task(self._deliver(item))
 
     async def _answer(self, item: Item, incoming: Incoming) -> None:
-        """A turn that may have started is never run again: its ops could repeat."""
         try:
-            if item.parts is None and item.started:
-                item.parts = [INTERRUPTED]
-            elif item.parts is None:
+            if item.parts is None:
                 item.started = True
                 self._inbox.store(item)
                 item.parts = list(split((await self._intake.answer(incoming)).text))
                 self._inbox.store(item)
         except OSError as error:
             log.warning("%s: %s", self._name, error)
-            item.parts = item.parts or [
-                "Error: your message could not be stored; send it again later."
-            ]
+            item.parts = item.parts or [NOT_STORED]
         await self._deliver(item)
 
     async def _deliver(self, item: Item) -> None:
