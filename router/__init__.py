@@ -14,17 +14,9 @@ if TYPE_CHECKING:
     from router.session.result import TurnResult as TurnResult
     from router.session.session import Session as Session
 
-_MODULES = {
-    "Completion": "models.base",
-    "Event": "journal.events",
-    "Model": "models.base",
-    "PastMessage": "journal.history",
-    "Project": "project",
-    "Request": "models.base",
-    "RouterError": "errors",
-    "Session": "session.session",
-    "TurnResult": "session.result",
-}
+_MODULES = dict.fromkeys(("Completion", "Model", "Request"), "models.base")
+_MODULES |= {"Event": "journal.events", "PastMessage": "journal.history", "RouterError": "errors"}
+_MODULES |= {"Project": "project", "Session": "session.session", "TurnResult": "session.result"}
 __all__ = list(_MODULES)
 
 

@@ -8,11 +8,7 @@ from typing import Any
 
 log = logging.getLogger("router")
 
-_EXTRAS = {
-    "local": ("mistralrs", "psutil"),
-    "telegram": ("telegram",),
-    "tune": ("gepa", "sklearn"),
-}
+_EXTRAS = {"local": ("mistralrs", "psutil"), "telegram": ("telegram",), "tune": ("gepa", "sklearn")}
 
 
 class RouterError(Exception):
@@ -72,10 +68,8 @@ def missing_extra(what: str, extra: str) -> str | None:
 
 
 def extra_advice(what: str, extra: str) -> str:
-    return (
-        f"{what} needs the extra `{extra}`: install again with `[{extra}]` after the folder, wheel"
-        f" or name, or in a clone use `uv run --extra {extra}`"
-    )
+    again = f"install again with `[{extra}]` after the folder, wheel or name"
+    return f"{what} needs the extra `{extra}`: {again}, or in a clone use `uv run --extra {extra}`"
 
 
 def first(items: list[str], most: int) -> list[str]:

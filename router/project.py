@@ -91,8 +91,11 @@ class Project(Runtime):
         """A conversation with `agent`; with none named, `default` or the first enabled one."""
         if sender.is_owner and not conversation.strip():
             raise InputError("the conversation id is empty")
-        name = self.registry.current().enabled_profile(agent).name
-        return Session(self, name, conversation, sender)
+        # A turn reads the registry again, so an agent that was there a moment ago needs no look.
+        known = self.registry.last.profiles
+        if not (agent and agent in known and known[agent].enabled):
+            agent = self.registry.current().enabled_profile(agent).name
+        return Session(self, agent, conversation, sender)
 
     def boundary(self, agent: str) -> Boundary:
         return self.scopes.boundary(self.registry.current(), agent)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from router.storage import documents
 
-_SECRET_IN_ENV_FILE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_\d+)?$", re.IGNORECASE)
-_SECRET_IN_ENVIRONMENT = re.compile(r"(_API_KEY|_ACCESS_KEY|_TOKEN|_SECRET)$")
+_IN_ENV_FILE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_\d+)?$", re.IGNORECASE)
+_IN_ENVIRONMENT = re.compile(r"(_API_KEY|_ACCESS_KEY|_TOKEN|_SECRET)$")
 # Shorter values are stand-ins such as "ollama", and ordinary words must survive.
 MIN_SECRET_LENGTH = 8
 
@@ -24,16 +24,10 @@ class Secrets:
 
             self.from_file = {k: v for k, v in dotenv_values(stream=StringIO(text)).items() if v}
         named = set(named)
-        found = [
-            (value, name)
-            for source, pattern in (
-                (self.from_file, _SECRET_IN_ENV_FILE),
-                (os.environ, _SECRET_IN_ENVIRONMENT),
-            )
-            for name in source
-            if name in named or pattern.search(name)
-            if len(value := source[name].strip()) >= MIN_SECRET_LENGTH
-        ]
+        found = []
+        for source, pattern in ((self.from_file, _IN_ENV_FILE), (os.environ, _IN_ENVIRONMENT)):
+            values = ((source[n].strip(), n) for n in source if n in named or pattern.search(n))
+            found += [(value, name) for value, name in values if len(value) >= MIN_SECRET_LENGTH]
         self._longest_first = sorted(found, key=lambda pair: (-len(pair[0]), pair[1]))
 
     def get(self, name: str) -> str:

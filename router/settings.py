@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 from router.errors import ConfigError, suggestion
 from router.storage import documents
@@ -200,23 +201,18 @@ class Settings(Struct, frozen=True, omit_defaults=True):
             )
         adapter = _adapter_for(chosen.model, api_base)
         usual = _EMBEDDED if adapter == "embedded" else _HOSTED
-        return ModelSpec(
-            name=chosen.model,
-            api_base=api_base,
-            api_key_env=self._key_variable(chosen),
-            temperature=usual.temperature if chosen.temperature is None else chosen.temperature,
-            max_tokens=chosen.max_tokens or usual.max_tokens,
-            small=usual.small if chosen.small is None else chosen.small,
-            price=chosen.price or usual.price,
-            adapter=adapter,
-            timeout=self.limits.llm.timeout or usual.timeout,
-            chain_timeout=self.multi_agent.chain_timeout_seconds or usual.chain_timeout,
-            budget=Budget(
-                self.chat.history_tokens or usual.budget.history,
-                self.chat.memory_tokens or usual.budget.memory,
-                self.chat.result_tokens or usual.budget.results,
-            ),
-        )
+        # Whatever the settings give replaces the usual value of the same name.
+        given = asdict(chosen) | {"api_base": api_base, "api_key_env": self._key_variable(chosen)}
+        given |= {
+            "name": given.pop("model"),
+            "adapter": adapter,
+            "timeout": self.limits.llm.timeout,
+        }
+        given["chain_timeout"] = self.multi_agent.chain_timeout_seconds
+        chat, room = self.chat, usual.budget
+        history, memory = chat.history_tokens or room.history, chat.memory_tokens or room.memory
+        given["budget"] = Budget(history, memory, chat.result_tokens or room.results)
+        return replace(usual, **{key: value for key, value in given.items() if value is not None})
 
     def _key_variable(self, chosen: ModelSettings) -> str | None:
         """A key goes only to the endpoint, or else the provider, that it is written beside."""

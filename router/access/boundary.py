@@ -30,9 +30,9 @@ class Boundary(Struct, frozen=True, kw_only=True):
     forbidden: tuple[str, ...]
 
 
-def boundary_of(
-    profile: Profile, registry: Registry, settings: Settings, layout: Layout
-) -> Boundary:
+def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layout) -> Boundary:
+    profile = registry.profile(agent)
+
     def located(path: str) -> str:
         return str(layout.root / os.path.expanduser(path))
 

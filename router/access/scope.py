@@ -99,12 +99,7 @@ class Scopes:
         self._tunings = cache(lambda a: tuning_index(layout.root / agent_routing(a), cached))
 
     async def scope_for(
-        self,
-        registry: Registry,
-        agent: str,
-        sender: Sender,
-        conversation: str,
-        parent: Scope | None = None,
+        self, agents: Registry, agent: str, sender: Sender, conversation: str, parent: Scope | None
     ) -> Scope:
         """The scope of a turn. `parent` is that of the turn which asked for it, if one did.
 
@@ -112,7 +107,7 @@ class Scopes:
         read with billing when the front desk asks it, though she may write to billing directly.
         """
         layout = self._layout
-        profile, boundary = registry.enabled_profile(agent), self.boundary(registry, agent)
+        profile, boundary = agents.enabled_profile(agent), self.boundary(agents, agent)
         access = sender.access_to(agent)
         access = min(access, parent.access if parent else access, key=ACCESS_ORDER.index)
         # What was said under a wider access must not reach a prompt under a narrower one.
@@ -126,7 +121,7 @@ class Scopes:
             max_depth=self._settings.multi_agent.max_hop_depth,
             access=access,
             rights=self.rights(boundary, access),
-            registry=registry,
+            registry=agents,
             history=History(layout.history(agent, stored_as)),
             identity_file=layout.identity(agent),
             memory=Memory(agent, layer_folders(agent), {}),
@@ -149,8 +144,7 @@ class Scopes:
 
     def boundary(self, registry: Registry, agent: str) -> Boundary:
         if agent not in (known := self._boundaries.setdefault(registry, {})):
-            profile = registry.profile(agent)
-            known[agent] = boundary_of(profile, registry, self._settings, self._layout)
+            known[agent] = boundary_of(agent, registry, self._settings, self._layout)
         return known[agent]
 
     def _rights(self, boundary: Boundary, access: Access) -> dict[str, Rights]:

@@ -8,6 +8,8 @@ from router.agents.store import RegistryStore
 from router.errors import ConfigError, log, suggestion
 from router.settings import Settings
 
+_NOBODY = Registry((), ())
+
 
 @dataclass(eq=False)
 class CheckedRegistry:
@@ -19,23 +21,23 @@ class CheckedRegistry:
     store: RegistryStore
     settings: Settings
     keeps_last_valid: bool = False
-    _checked: Registry | None = None
+    last: Registry = _NOBODY
     _fault: str = ""
 
     def current(self) -> Registry:
         try:
-            if (registry := self.store.current()) is not self._checked:
+            if (registry := self.store.current()) is not self.last:
                 checks = (_agent_faults, _channel_faults, _group_faults)
                 faults = [fault for check in checks for fault in check(registry, self.settings)]
                 if faults:
                     raise ConfigError("\n".join(faults))
-                self._checked, self._fault = registry, ""
+                self.last, self._fault = registry, ""
         except ConfigError as error:
-            if not (self.keeps_last_valid and self._checked):
+            if not self.keeps_last_valid:
                 raise
             if str(error) != self._fault:
                 log.warning("keeping the old agents and topologies: %s", error)
-            registry, self._fault = self._checked, str(error)
+            registry, self._fault = self.last, str(error)
         return registry
 
 

@@ -1,13 +1,14 @@
-"""Case files: CSV as spreadsheets save it, JSONL and YAML."""
+"""Labelled cases: reading them as CSV, JSONL or YAML, and sampling and splitting them."""
 
 import csv
 import io
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
+from hashlib import sha256
 from itertools import chain, product, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
@@ -26,6 +27,7 @@ _TRUTH |= dict.fromkeys(("false", "no", "n", "0"), False)
 _SPEAKER = re.compile(r"^(user|agent|assistant):[ \t]*", re.IGNORECASE | re.MULTILINE)
 # What a spreadsheet would take for a formula, after any quotes that guard it.
 _FORMULA = re.compile(r"'*[=+@\t\r-]")
+MIN_CASES = 20
 
 
 class Case(Struct, frozen=True):
@@ -189,3 +191,27 @@ def _history(value: Any) -> tuple[PastMessage, ...]:
                 raise ValueError("history must be a list of texts, or of {role, text}")
         past.append(PastMessage("user" if role.lower() == "user" else "agent", text.strip()))
     return tuple(past)
+
+
+class Splits(NamedTuple):
+    """A file's cases in three parts, which share no message."""
+
+    fit: list[Case]
+    choose: list[Case]
+    held_out: list[Case]
+
+
+def _key(case: Case) -> str:
+    return " ".join(case.message.casefold().split()).strip(".!?")
+
+
+def split(cases: Sequence[Case]) -> Splits:
+    """About 3:1:1, by each message's hash, so that it keeps its place as the file grows."""
+    splits = Splits([], [], [])
+    places = (splits.fit, splits.fit, splits.fit, splits.choose, splits.held_out)
+    for case in cases:
+        places[int.from_bytes(sha256(_key(case).encode()).digest()) % len(places)].append(case)
+    if len(set(map(_key, cases))) < MIN_CASES or not all(splits):
+        needed = f"it takes {MIN_CASES} different messages or more"
+        raise InputError(f"too few cases to tune with: {needed}")
+    return splits

@@ -10,10 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from router.errors import InputError, log
-from router.evals.cases import Case
+from router.evals.cases import Case, Splits, split
 from router.evals.proposal import Proposal, removals
 from router.evals.scores import interval, percent
-from router.evals.splits import Splits, split
 from router.routing.examples import Match, embeddings_installed
 from router.routing.gate import WEIGHT_UNIT, Gate, term_groups, vector
 from router.routing.tuning import GATE, PRIVATE_GATE

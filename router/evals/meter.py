@@ -11,7 +11,7 @@ import msgspec
 from router.errors import ConfigError
 from router.models import prices
 from router.models.base import Completion, Model, Request, TextSink, Usage, WrapperModel
-from router.settings import ModelSpec
+from router.settings import ModelSpec, Price
 from router.storage import files
 
 
@@ -43,17 +43,13 @@ class Meter:
         self.cost: float | None = 0.0
         self._cache = cache
         self._max_calls = max_calls
-        self._max_cost = max_cost
+        self.max_cost = max_cost
         self._answers: dict[str, Completion] = {}
         decode = msgspec.json.Decoder(tuple[str, Completion]).decode
         for line in cache.read_bytes().splitlines() if cache and cache.exists() else ():
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
                 key, answer = decode(line)
                 self._answers[key] = answer
-
-    def concurrency(self, wanted: int) -> int:
-        """A cost is known only afterwards, so under a cap on it calls go one at a time."""
-        return wanted if self._max_cost is None else 1
 
     async def answer(self, live: Model, spec: ModelSpec, request: Request) -> Completion:
         current = attempt.get(Attempt())
@@ -65,23 +61,24 @@ class Meter:
             self.cached_calls += 1
             current.usage += Usage.billed(request, self._answers[key])
             return self._answers[key]
-        self._check_caps(spec)
+        price = spec.price or prices.listed_price(spec.name)
+        self._check_caps(spec, price)
         self.live_calls += 1
         completion = await live.complete(request)
         self.answered = True
         current.usage += Usage.billed(request, completion)
-        cost = prices.cost(prices.price(spec), Usage.billed(request, completion))
+        cost = prices.cost(price, Usage.billed(request, completion))
         self.cost = None if cost is None or self.cost is None else self.cost + cost
         self._answers[key] = completion
         if self._cache:
             files.append_record(self._cache, (key, completion))
         return completion
 
-    def _check_caps(self, spec: ModelSpec) -> None:
-        if self._max_cost is not None and prices.price(spec) is None:
+    def _check_caps(self, spec: ModelSpec, price: Price | None) -> None:
+        if self.max_cost is not None and price is None:
             advice = "set its `price` in `models`"
             raise ConfigError(f"--max-cost needs the cost of {spec.name}: {advice}")
-        caps = (self.live_calls, self._max_calls), (self.cost or 0, self._max_cost)
+        caps = (self.live_calls, self._max_calls), (self.cost or 0, self.max_cost)
         if any(cap is not None and used >= cap for used, cap in caps):
             raise CapReached
 

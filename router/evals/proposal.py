@@ -30,7 +30,7 @@ class Proposal(Struct, frozen=True):
             elif "/gate." in path:  # Tens of thousands of weights.
                 shown.append(f"+++ {path} ({len(text.encode()):,} bytes)")
             else:
-                old = files.read_text(file).splitlines() if file.exists() else []
+                old = file.read_text("utf-8-sig").splitlines() if file.exists() else []
                 lines = difflib.unified_diff(old, text.splitlines(), path, path, lineterm="")
                 shown += first(list(lines), MAX_DIFF_LINES)
         return "\n".join(shown)

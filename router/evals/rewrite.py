@@ -13,7 +13,7 @@ from router.evals.cases import Case
 from router.evals.meter import CapReached
 from router.evals.proposal import Changes
 from router.evals.runner import Evaluator, Trial, Variant
-from router.phase.parser import outside_reasoning
+from router.phase.decision import outside_reasoning
 from router.phase.templates import templates_of
 from router.routing.tuning import NOTES
 from router.storage import documents

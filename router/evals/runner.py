@@ -76,7 +76,7 @@ class Evaluator:
         self.registry = RegistryStore(origin).current()
         self.agent = self.registry.enabled_profile(agent).name
         self.routes = [self.agent, *(peer.name for peer in self.registry.reachable(self.agent))]
-        self._concurrency = meter.concurrency(concurrency)
+        self._concurrency = concurrency if meter.max_cost is None else 1
         self.secrets = Secrets(origin.env, load_settings(origin).key_variables)
         self.on_progress: Callable[[str, int, int], None] = lambda name, done, total: None
 

@@ -7,12 +7,11 @@ import msgspec
 
 from router.errors import ConfigError, log
 from router.evals import scores
-from router.evals.cases import Case, balanced
+from router.evals.cases import Case, Splits, balanced, split
 from router.evals.proposal import Changes, Proposal, removals
 from router.evals.rewrite import rewrite
 from router.evals.runner import Evaluator, Variant
 from router.evals.scores import percent
-from router.evals.splits import Splits, split
 from router.routing.examples import Examples, ExamplesFile, Match, embeddings_installed
 from router.routing.tuning import EXAMPLES, GATE, PRIVATE_EXAMPLES, PRIVATE_GATE
 from router.storage.layout import agent_routing

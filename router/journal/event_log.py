@@ -1,10 +1,11 @@
-"""The audit log: one file for each agent and day, under the agent's folder."""
+"""The audit log, one file for each agent and day: writing it, and reading it back."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct, field
 
 from router.errors import log
 from router.journal.events import Event
@@ -36,7 +37,7 @@ def read_events(
     # Only lines that hold this are worth decoding.
     needle = chain or (min(types) if len(types) == 1 else "")
     for file in _files(path):
-        owner = _owner(file)
+        owner = file.parts[-4] if file.match("agents/*/chat/*/*") else None
         if (agent and owner not in (agent, None)) or (since and _last_written(file) < since):
             continue
         for when, event in _read_file(file, needle.encode()):
@@ -73,13 +74,6 @@ def _last_written(file: Path) -> datetime:
     return datetime.fromtimestamp(file.stat().st_mtime + 2, UTC)
 
 
-def _owner(file: Path) -> str | None:
-    match file.parts:
-        case [*_, "agents", agent, "chat", _, _]:
-            return agent
-    return None
-
-
 def _read_file(file: Path, needle: bytes) -> Iterator[tuple[datetime, Event]]:
     with file.open("rb") as lines:
         for number, raw in enumerate(lines, 1):
@@ -89,3 +83,33 @@ def _read_file(file: Path, needle: bytes) -> Iterator[tuple[datetime, Event]]:
                     yield moment(event), event
                 except (msgspec.DecodeError, ValueError):
                     log.warning("%s, line %d: passing over a damaged event", file, number)
+
+
+class TurnNode(Struct):
+    """One turn in a chain's tree. `started` counts seconds from the chain's start."""
+
+    agent: str
+    started: float
+    seconds: float = 0
+    message: str = ""
+    events: list[Event] = field(default_factory=list)
+    children: list["TurnNode"] = field(default_factory=list)
+
+
+def chain_tree(events: Sequence[Event]) -> list[TurnNode]:
+    """The roots: one, unless a part of the log is missing. `events` come oldest first."""
+    roots: list[TurnNode] = []
+    nodes: dict[str, TurnNode] = {}
+    for event in events:
+        data, agent = event.data, event.data.get("agent", "?")
+        elapsed = (moment(event) - moment(events[0])).total_seconds()
+        # Reyn's logs have no turn ids, so there the agent stands for its turn.
+        key = str(data.get("turn_id", agent))
+        if key not in nodes:
+            nodes[key] = TurnNode(agent, elapsed, message=data.get("text", ""))
+            parent = nodes.get(data.get("parent_turn_id") or data.get("from_agent", ""))
+            (parent.children if parent and parent is not nodes[key] else roots).append(nodes[key])
+        node = nodes[key]
+        node.events.append(event)
+        node.seconds = elapsed - node.started
+    return roots

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -32,25 +33,17 @@ class Line(msgspec.Struct, frozen=True):
 
 
 _DECODER = msgspec.json.Decoder(Line)
-_ENCODER = msgspec.json.Encoder()
 
 
-class History:
+class History(msgspec.Struct, frozen=True):
     """A conversation that is stored here."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    path: Path
 
     def newest_first(self) -> Generator[Line]:
         """Reads from the end, so a turn costs the same however long the history is."""
-        try:
-            descriptor = os.open(self.path, os.O_RDONLY)
-        except FileNotFoundError:
-            return
-        try:
-            yield from self._decode(descriptor)
-        finally:
-            os.close(descriptor)
+        with suppress(FileNotFoundError), open(self.path, "rb", 0) as file:
+            yield from self._decode(file.fileno())
 
     async def append(self, lines: Sequence[Line]) -> None:
         """Number `lines` after whatever any process has stored, and add them together."""
@@ -60,7 +53,7 @@ class History:
                 Line(line.role, line.text, line.ts or now(), seq, line.meta)
                 for seq, line in enumerate(lines, last + 1)
             ]
-            files.append_lines(descriptor, _ENCODER.encode_lines(numbered))
+            files.append_lines(descriptor, msgspec.json.Encoder().encode_lines(numbered))
 
     def _decode(self, descriptor: int) -> Iterator[Line]:
         for raw in files.lines_backwards(descriptor):

@@ -1,10 +1,12 @@
 """One remembered fact, and its file."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
 
+from router.errors import InputError, first, suggestion
 from router.storage import documents
 from router.storage.layout import MEMORY_INDEX
 from router.text import one_line
@@ -16,6 +18,7 @@ TYPES = get_args(EntryType)
 _INDEX_FILE = MEMORY_INDEX.casefold()
 MAX_TOPIC_CHARACTERS = 50
 MAX_DERIVED_DESCRIPTION = 200
+MAX_LISTED = 20
 
 
 class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -101,3 +104,21 @@ def name_key(name: str) -> str:
 def slug_for(kind: str, name: str) -> str:
     topic = "_".join(re.findall(r"[^\W_]+", name.lower())).removeprefix(f"{kind}_")
     return f"{kind}_{topic[:MAX_TOPIC_CHARACTERS].rstrip('_') or 'note'}"
+
+
+def find(entries: Sequence[Entry], wanted: str) -> Entry:
+    """By slug, then by name, then by a part of either or of the description."""
+    slug, key = wanted.removesuffix(".md"), name_key(wanted)
+    for matches in (
+        [e for e in entries if e.slug == slug],
+        [e for e in entries if key in (name_key(e.name), name_key(e.slug))],
+        [e for e in entries if key and (key in name_key(e.name) or key in name_key(e.slug))],
+        [e for e in entries if key and key in name_key(e.description)],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            lines = first([f"{entry.slug}  {entry.name}" for entry in matches], MAX_LISTED)
+            heading = f"'{wanted}' matches {len(matches)} entries; name one by its slug:"
+            raise InputError("\n  ".join([heading, *lines]))
+    raise InputError(f"there is no entry '{wanted}'{suggestion(wanted, (e.slug for e in entries))}")

@@ -94,7 +94,8 @@ class Layer:
                 return work()
 
         async with locks.locked(self._lock_file) as lock:
-            await self._files.update()
+            if not self._index_is_current():  # So that no reader waits behind a bulk change.
+                await self._files.update()
             return await finish_in_thread(held, lock)
 
     @contextmanager

@@ -51,9 +51,8 @@ def import_file(
         if data.version != FORMAT:
             raise InputError(f"version {data.version} is not one that this reyn-router reads")
         if name == "shared" and data.layer.lower().startswith("agent"):
-            raise InputError(
-                'it holds an agent\'s own entries: pass --agent NAME, or set "layer" to "shared"'
-            )
+            advice = 'pass --agent NAME, or set "layer" to "shared"'
+            raise InputError(f"it holds an agent's own entries: {advice}")
         texts = {item.slug: _checked(item, secrets) for item in data.entries}
         for slug, count in Counter(item.slug.casefold() for item in data.entries).items():
             if count > 1:

@@ -16,7 +16,8 @@ class Versions:
 
     def of(self, slug: str) -> list[Path]:
         """Oldest first."""
-        return [self._folder / slug / name for name in self._names(slug)]
+        names = os.listdir(folder) if (folder := self._folder / slug).is_dir() else []
+        return [folder / n for n in sorted(names) if n.endswith(".md") and n[:-3].isdigit()]
 
     def slugs(self) -> list[str]:
         return sorted(os.listdir(self._folder)) if self._folder.is_dir() else []
@@ -34,14 +35,7 @@ class Versions:
             entry.rename(self._make_room(slug))
 
     def _make_room(self, slug: str) -> Path:
-        folder, names = self._folder / slug, self._names(slug)
-        for name in names[: -(KEPT - 1)]:
-            (folder / name).unlink()
-        return folder / f"{int(names[-1][:-3]) + 1 if names else 1:08}.md"
-
-    def _names(self, slug: str) -> list[str]:
-        try:
-            names = os.listdir(self._folder / slug)
-        except FileNotFoundError:
-            return []
-        return sorted(name for name in names if name.endswith(".md") and name[:-3].isdigit())
+        kept = self.of(slug)
+        for path in kept[: -(KEPT - 1)]:
+            path.unlink()
+        return self._folder / slug / f"{int(kept[-1].stem) + 1 if kept else 1:08}.md"

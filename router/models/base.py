@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, Protocol
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from router.settings import ModelSpec
 from router.text import Json, estimate_tokens
@@ -62,11 +63,7 @@ class Usage(Struct, frozen=True):
         return cls(1, read, completion.output_tokens or estimate_tokens(completion.text))
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.model_calls + other.model_calls,
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-        )
+        return Usage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
 class Model(Protocol):

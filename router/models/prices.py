@@ -7,7 +7,7 @@ import msgspec
 
 from router.models.base import Usage
 from router.models.via_litellm import import_litellm
-from router.settings import ModelSpec, Price
+from router.settings import Price
 from router.storage import files
 
 _MILLION = 1_000_000
@@ -48,15 +48,11 @@ def listing(name: str) -> Listing:
 
 @cache
 def listed_price(name: str) -> Price | None:
+    """None if it is unknown, which is not the same as free."""
     match listing(name):
         case Listing(int() | float() as given, int() | float() as written):
             return Price(given * _MILLION, written * _MILLION)
     return None
-
-
-def price(spec: ModelSpec) -> Price | None:
-    """None if it is unknown, which is not the same as free."""
-    return spec.price or listed_price(spec.name)
 
 
 def cost(known: Price | None, usage: Usage) -> float | None:

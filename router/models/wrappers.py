@@ -82,9 +82,19 @@ class RetryingModel(WrapperModel):
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         stream = _Stream(on_text)
+        try:  # tenacity would add a tenth to a turn, so it takes over only after a failure.
+            return await self.wrapped.complete(request, stream.sink)
+        except ModelError as error:
+            first_failure = [error]
+
+        async def attempt() -> Completion:
+            if first_failure:
+                raise first_failure.pop()
+            return await self.wrapped.complete(request, stream.sink)
+
         retry = tenacity.retry_if_exception(lambda e: not stream.started and _may_pass(e, request))
         retrying = tenacity.AsyncRetrying(retry=retry, wait=_wait, stop=self._stop, reraise=True)
-        return await retrying(self.wrapped.complete, request, stream.sink)
+        return await retrying(attempt)
 
     def _stop(self, state: tenacity.RetryCallState) -> bool:
         error = _error_of(state)

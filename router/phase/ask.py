@@ -10,10 +10,9 @@ from router.errors import ContextOverflowError, DecisionError
 from router.journal.events import DecisionRejected, Emitter
 from router.models.base import Completion, Model, Request, TextSink
 from router.phase.artifact import Past, build_artifact
-from router.phase.decision import Decision
+from router.phase.decision import Decision, Rejection, parse_decision
 from router.phase.declaration import Phase
 from router.phase.grammar import topic_schema
-from router.phase.parser import Rejection, parse_decision
 from router.phase.prompts import Outcome, Prompts
 from router.phase.schema import decision_schema, effect_keys
 from router.phase.stream import ReplyStream
@@ -24,7 +23,7 @@ MAX_REASKS = 2
 MAX_HALVINGS = 6
 
 
-class Question(Struct, kw_only=True):
+class Question(Struct):
     """What one phase asks at one point of a turn. `past` gives the conversation in so many tokens.
 
     `halvings` counts how often the model has found the request too long.
@@ -34,8 +33,8 @@ class Question(Struct, kw_only=True):
     phase: Phase
     spec: ModelSpec
     scope: Scope
-    text: str
     today: date
+    text: str
     past: Callable[[int], Past]
     steps: Sequence[Outcome]
     may_act: bool

@@ -1,13 +1,27 @@
-"""What a model answers in the classify and act phases."""
+"""A decision: its shape, and finding and checking the one in a model's output."""
 
-from typing import Literal
+import json
+import re
+from collections.abc import Collection
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 
 from router.memory.entry import Fact
-from router.tools.registry import Op
+from router.text import Json
+from router.tools.registry import TOOLS, Op, required_arguments
 
 Intent = Literal["reply", "act", "delegate"]
+MAX_ITEMS = 100
+
+_LANDMARK = re.compile(r'\{\s*"|<(/?)(think|thinking|reasoning)>', re.IGNORECASE)
+_JSON = json.JSONDecoder(strict=False)
+_REASONING_ENDS = re.compile(r"</(think|thinking|reasoning)>", re.IGNORECASE)
+# Harmless additions. Any other unknown key may be work that would not be done.
+_REMARKS = ("reason", "reasoning", "thought", "thoughts", "why", "explanation", "confidence")
+_LISTS = ("remember", "ops", "messages_to_agents")
+_ANY_ARGUMENT = {name for tool in TOOLS.values() for name in tool.__struct_fields__}
 
 
 class AgentMessage(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,3 +47,111 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unk
     @property
     def has_effects(self) -> bool:
         return bool(self.remember or self.ops or self.messages_to_agents)
+
+
+class Rejection(Exception):
+    """Unusable output. `problem` picks the wording in the re-ask template."""
+
+    def __init__(self, problem: str, detail: str = "", output: str = "") -> None:
+        super().__init__(f"{problem.replace('_', ' ')}{detail and ': '}{detail}")
+        self.problem = problem
+        self.detail = detail
+        self.output = output
+
+
+def parse_decision(output: str, agents: Collection[str]) -> Decision:
+    """`agents` are all that exist; whether one may be sent to is decided at the send."""
+    found, prose = outside_reasoning(output)
+    candidates = [data for data in found if "intent" in data] or found
+    if not candidates:
+        raise Rejection("not_json" if prose else "empty_output", output=prose)
+    if any(other != candidates[0] for other in candidates):
+        raise Rejection("several_decisions")
+    try:
+        data = _without_nulls(candidates[0])
+        text = msgspec.json.encode(data).decode()
+    except (UnicodeEncodeError, RecursionError):
+        raise Rejection("not_json") from None
+    try:
+        decision = _convert(data)
+        _check(decision, agents)
+    except Rejection as rejection:
+        rejection.output = text
+        raise
+    return decision
+
+
+def outside_reasoning(output: str) -> tuple[list[Json], str]:
+    """The JSON objects after any reasoning, and all the text after it; none if one is broken."""
+    found: list[Json] = []
+    position = answer_starts = 0
+    while mark := _LANDMARK.search(output, position):
+        if not mark[2]:
+            try:
+                data, position = _JSON.raw_decode(output, mark.start())
+                found.append(data)
+                continue
+            except (ValueError, RecursionError):
+                # Whatever follows may be its inside, unless it was a draft in the reasoning.
+                if not (mark := _REASONING_ENDS.search(output, mark.end())):
+                    return [], output[answer_starts:].strip()
+        if mark[0].startswith("</"):  # Some chat templates open the block, so only its end shows.
+            found, position = [], mark.end()
+        else:
+            end = _REASONING_ENDS.search(output, mark.end())
+            position = end.end() if end else len(output)
+        answer_starts = position
+    return found, output[answer_starts:].strip()
+
+
+def _without_nulls(data: Any) -> Any:
+    """A strict schema requires every key, so null stands for an absent one."""
+    if isinstance(data, dict):
+        return {key: _without_nulls(value) for key, value in data.items() if value is not None}
+    return list(map(_without_nulls, data)) if isinstance(data, list) else data
+
+
+def _convert(data: Json) -> Decision:
+    data = {key: value for key, value in data.items() if key not in _REMARKS and value != []}
+    if isinstance(intent := data.get("intent"), str):
+        data = {**data, "intent": intent.strip().lower()}
+    if isinstance(ops := data.get("ops"), list):
+        data["ops"] = [_own_arguments(op) for op in ops]
+    try:
+        return msgspec.convert(data, Decision, strict=False)
+    except msgspec.ValidationError as error:
+        raise Rejection("wrong_shape", str(error)) from None
+
+
+def _own_arguments(op: object) -> object:
+    """An op without the arguments of other ops, which weak models fill in as well."""
+    if not (isinstance(op, dict) and (tool := TOOLS.get(str(op.get("op"))))):
+        return op
+    for name in required_arguments(tool.name()):
+        if name not in op:
+            raise Rejection("missing_value", f"ops.{name}")
+    return {k: v for k, v in op.items() if k in tool.__struct_fields__ or k not in _ANY_ARGUMENT}
+
+
+def _check(decision: Decision, agents: Collection[str]) -> None:
+    if sum(len(getattr(decision, key)) for key in _LISTS) > MAX_ITEMS:
+        raise Rejection("too_many_items", str(MAX_ITEMS))
+    for message in decision.messages_to_agents:
+        if message.to not in agents:
+            raise Rejection("unknown_agent", message.to)
+    if decision.intent == "reply" and decision.messages_to_agents:
+        raise Rejection("reply_with_messages")
+    _require_values(decision)
+
+
+def _require_values(decision: Decision) -> None:
+    if decision.intent == "reply" and not decision.reply_text.strip():
+        raise Rejection("missing_value", "reply_text")
+    if decision.intent == "delegate" and not decision.messages_to_agents:
+        raise Rejection("missing_value", "messages_to_agents")
+    if decision.intent == "act" and not (decision.ops or decision.messages_to_agents):
+        raise Rejection("missing_value", "ops | messages_to_agents")
+    for fact in decision.remember:
+        for key, text in (("name", fact.name), ("description", fact.description + fact.body)):
+            if not text.strip():
+                raise Rejection("missing_value", f"remember.{key}")

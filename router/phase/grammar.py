@@ -44,12 +44,9 @@ def topic_schema(
     branches = []
     for topic in topics:
         ops = [{op: paths for op, paths in c.items() if op in allowed_ops} for c in topic.ops]
-        if (
-            all(ops)
-            and (may_act or topic.intent != "act")
-            and (topic.to is None or topic.to in agents)
-            and (not topic.remember or "write" in allowed_ops)
-        ):
+        can_save = not topic.remember or "write" in allowed_ops
+        can_send = topic.to is None or topic.to in agents
+        if all(ops) and can_save and can_send and (may_act or topic.intent != "act"):
             branches.append(_branch(topic, ops))
     return {"anyOf": branches}
 

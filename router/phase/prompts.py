@@ -9,10 +9,9 @@ import msgspec
 from router.journal.history import PastMessage
 from router.models.base import Message
 from router.phase.artifact import RoutingArtifact
-from router.phase.decision import Decision
+from router.phase.decision import Decision, Rejection
 from router.phase.declaration import Phase
 from router.phase.grammar import Topic
-from router.phase.parser import Rejection
 from router.phase.templates import templates_of
 from router.text import Json, clip, compact_json
 from router.tools import registry

@@ -1,7 +1,6 @@
 """Finds, compiles and renders templates in Jinja's sandbox."""
 
 import traceback
-from collections.abc import MutableMapping
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import CodeType
@@ -58,12 +57,7 @@ class Templates(jinja2.BaseLoader):
         except Exception as error:  # A template is a program, and can fail in any way.
             raise self._located(error, name) from None
 
-    def load(
-        self,
-        environment: jinja2.Environment,
-        name: str,
-        globals: MutableMapping[str, Any] | None = None,
-    ) -> jinja2.Template:
+    def load(self, environment: jinja2.Environment, name: str, globals: Any = None) -> Any:
         code = _compiled(name, documents.read(self._find(name)))
         # Jinja passes a ChainMap, which is slow to copy at each render.
         return environment.template_class.from_code(environment, code, dict(globals or {}))

@@ -125,7 +125,6 @@ def _sections(text: str) -> Iterator[Text]:
 
 @cache
 def _block_parser() -> Any:
-    """Imported late, since most chats read no document."""
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # Most chats read no document.
 
     return MarkdownIt("zero").enable(["heading", "lheading", "fence"]).disable("inline")

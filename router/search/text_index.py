@@ -1,11 +1,11 @@
-"""A full-text index, and the merging of several."""
+"""A full-text index: what it takes of a text, what it seeks of a question, and ranking."""
 
+import re
 import sqlite3
+import unicodedata
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
-
-from router.search.terms import expression, indexed
 
 T = TypeVar("T")
 Text = tuple[str, str]
@@ -17,6 +17,22 @@ _TEXTS = (
 )
 _INSERT = "INSERT INTO texts (rowid, title, body) VALUES (?, ?, ?)"
 _BEST = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts, 2, 1), rowid LIMIT ?"
+S = TypeVar("S", str, list[str])
+
+MAX_QUERY_TERMS = 64
+MAX_QUERY_CHARACTERS = 4000
+
+# Not compiled here: that takes 7 ms, and most starts search nothing.
+_UNSPACED = "[\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
+_PARTICLES = "[のはがをにでとも]{1,2}|です|ます|すか|した|ませ|せん|いま|てい|あり|りま"
+# A Chinese character between kana, after 的, or by itself.
+_LONE_CHARACTER = "(?<=的)[\u3400-\u9fff]|(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"
+_STOP_WORDS = frozenset(
+    """a about again am an and any are as at be been but by can could d did do does for from had has
+    have he her him his how i if in is it its ll m me my of on or our please re s she should so t
+    tell than that the their them then there these they this to us ve was we were what when where
+    which who whom why will with would you your""".split()  # noqa: SIM905
+)
 
 
 class TextIndex:
@@ -47,3 +63,40 @@ def best_of(query: str, rankings: Iterable[Sequence[T]], text: Callable[[T], Tex
     if len(lists) < 2:
         return found
     return [found[n] for n in TextIndex(enumerate(map(text, found))).ranked(query, len(found))]
+
+
+def indexed(text: str) -> str:
+    """Chinese, Japanese and Korean runs become overlapping pairs, then their last character."""
+    if text.isascii():
+        return text
+
+    def pairs(run: re.Match[str]) -> str:
+        return "".join(f" {run[0][start : start + 2]} " for start in range(len(run[0])))
+
+    return re.sub(_UNSPACED, pairs, unicodedata.normalize("NFKC", text))
+
+
+def expression(query: str) -> str:
+    """Any of the query's telling words. Each is quoted, so none is taken for FTS5's syntax."""
+    query = unicodedata.normalize("NFKC", " ".join(_both_ends(query, MAX_QUERY_CHARACTERS)))
+    terms = []
+    for number, word in enumerate(re.findall(rf"{_UNSPACED}|(?:(?!{_UNSPACED})[^\W_])+", query)):
+        if re.match(_UNSPACED, word):
+            pairs = [word[start : start + 2] for start in range(max(len(word) - 1, 1))]
+            terms += [f'"{pair}"' for pair in pairs if not re.fullmatch(_PARTICLES, pair)]
+            # A word of one character starts whichever pair it stands in.
+            terms += [f'"{letter}"*' for letter in re.findall(_LONE_CHARACTER, word)]
+        elif word.lower() not in _STOP_WORDS or _is_name(word, first=not number):
+            terms.append(f'"{word.lower()}"')
+    head, tail = _both_ends(list(dict.fromkeys(terms)), MAX_QUERY_TERMS)
+    return " OR ".join([*head, *tail])
+
+
+def _is_name(word: str, *, first: bool) -> bool:
+    """A capital can make a name of a stop word: IT, Will."""
+    return len(word) > 1 and (word.isupper() or (word.istitle() and not first))
+
+
+def _both_ends(whole: S, most: int) -> tuple[S, S]:
+    """People paste a text and ask before it or after it."""
+    return whole[: most // 2], whole[max(most // 2, len(whole) - most // 2) :]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from router.agents.registry import Registry
 from router.errors import RouterError
@@ -23,25 +24,19 @@ async def delegate(turn: Turn, effects: Effects, run: RunTurn) -> tuple[Delegati
     if not (messages := turn.messages_to_send()):
         return ()
     # Read again, since an edge may have gone while the model thought.
-    registry = effects.runtime.registry.current()
+    send = partial(_send, effects.runtime.registry.current(), turn, effects, run)
     if len(messages) == 1:
-        streams = effects.streams and turn.steps[-1].is_final
-        return (await _send(messages[0], registry, turn, effects, run, streams),)
+        return (await send(messages[0]),)
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(_send(m, registry, turn, effects, run)) for m in messages]
+            tasks = [group.create_task(send(message)) for message in messages]
     except BaseExceptionGroup as errors:
         raise errors.exceptions[0] from None
     return tuple(task.result() for task in tasks)
 
 
 async def _send(
-    message: AgentMessage,
-    registry: Registry,
-    turn: Turn,
-    effects: Effects,
-    run: RunTurn,
-    streams: bool = False,
+    registry: Registry, turn: Turn, effects: Effects, run: RunTurn, message: AgentMessage
 ) -> Delegation:
     """A delegate waits in no conversation's queue, so chains that cross cannot block each other."""
     to, request, emit = message.to, message.request, effects.events.emit
@@ -52,6 +47,7 @@ async def _send(
         return Delegation(to, request, "refused", error=error)
     emit(events.AgentMessageSent("agent_request", turn.agent, to, theirs.depth))
     runtime, mine, clock = effects.runtime, effects.scope, asyncio.get_running_loop().time()
+    streams = effects.streams and turn.steps[-1].is_final and len(turn.messages_to_send()) == 1
     try:
         scope = await runtime.scopes.scope_for(registry, to, mine.sender, mine.conversation, mine)
         own = Effects(runtime, effects.chain, scope, theirs, Meter(effects.meter), streams)

@@ -23,7 +23,7 @@ from router.phase.prompts import Prompts
 from router.secrets import Secrets
 from router.session.conversation import Conversation
 from router.session.metering import Meter, MeteredModel
-from router.session.result import attribution
+from router.session.result import Answer
 from router.session.turn import Turn
 from router.settings import ModelSpec, Settings
 from router.storage.layout import Layout
@@ -61,7 +61,7 @@ class Chain(Struct):
     def show(self, text: str, delegate: str = "") -> None:
         if text and self.on_text:
             if delegate and not self.shown:
-                text = attribution(delegate, text) + text
+                text = Answer(delegate, text).attributed
             self.shown += text
             self.on_text(text)
 
@@ -121,17 +121,8 @@ class Effects:
         return await question.ask(model, self.events, show if self.streams else None)
 
     def question(self, turn: Turn, phase: Phase, *, may_act: bool = True) -> Question:
-        return Question(
-            prompts=self.runtime.prompts,
-            phase=phase,
-            spec=self.spec(phase),
-            scope=self.scope,
-            text=turn.text,
-            today=self.runtime.today(),
-            past=self.conversation.past,
-            steps=turn.outcomes(),
-            may_act=may_act,
-        )
+        asking = self.runtime.prompts, phase, self.spec(phase), self.scope, self.runtime.today()
+        return Question(*asking, turn.text, self.conversation.past, turn.outcomes(), may_act)
 
     async def run_tools(self, phase: Phase, decision: Decision) -> tuple[OpResult, ...]:
         if not (decision.remember or decision.ops):

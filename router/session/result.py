@@ -15,6 +15,12 @@ class Answer(Struct, frozen=True):
     agent: str
     text: str
 
+    @property
+    def attributed(self) -> str:
+        """The text after its author's name. A Markdown block needs a line of its own."""
+        starts_block = self.text[:1] in "#`~>|*+-" or self.text[:1].isdigit()
+        return f"[{self.agent}]" + ("\n" if starts_block else " ") + self.text
+
 
 class Delegation(Struct, frozen=True):
     """A message to another agent, with the turn that it caused or the reason there was none."""
@@ -63,10 +69,7 @@ class TurnResult(Struct, frozen=True):
 
     @property
     def reply(self) -> str:
-        return "\n\n".join(
-            a.text if a.agent == self.agent else attribution(a.agent, a.text) + a.text
-            for a in self.answers
-        )
+        return "\n\n".join(a.text if a.agent == self.agent else a.attributed for a in self.answers)
 
     @property
     def text(self) -> str:
@@ -93,11 +96,6 @@ class TurnResult(Struct, frozen=True):
     @property
     def route(self) -> list[str]:
         return [turn.agent for turn in self.turns]
-
-
-def attribution(agent: str, text: str) -> str:
-    """What stands before a handed-over answer. A Markdown block needs a line of its own."""
-    return f"[{agent}]" + ("\n" if text[:1] in "#`~>|*+-" or text[:1].isdigit() else " ")
 
 
 def with_failures(reply: str, failures: tuple[str, ...]) -> str:

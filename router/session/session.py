@@ -17,12 +17,11 @@ from router.journal.history import PastMessage
 from router.models.base import Request, TextSink
 from router.models.wrappers import redacted
 from router.phase.decision import Decision
-from router.session import transcript
 from router.session.delegation import delegate
 from router.session.effects import Chain, Effects, Runtime
 from router.session.metering import Meter
 from router.session.result import Step, TurnResult
-from router.session.turn import Turn
+from router.session.turn import Turn, answered_lines, unanswered_lines
 from router.settings import ModelSpec
 from router.storage.locks import Queue, queue
 from router.text import clip
@@ -111,7 +110,7 @@ class Session:
         runtime = self._runtime
         text = runtime.secrets.redact(text.encode(errors="replace").decode())
         registry = runtime.registry.current()
-        scope = await runtime.scopes.scope_for(registry, self.agent, self._sender, self._id)
+        scope = await runtime.scopes.scope_for(registry, self.agent, self._sender, self._id, None)
         turn = Turn(os.urandom(16).hex(), (self.agent,), text)
         return turn, Effects(runtime, chain, scope, turn, Meter(), streams=bool(chain.on_text))
 
@@ -143,7 +142,7 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
             raise
         stopped_by = f"{turn.agent} could not finish: {error}"
     result = _result(turn, effects, stopped_by)
-    await effects.conversation.history.append(transcript.answered(turn, result.text))
+    await effects.conversation.history.append(answered_lines(turn, result.text))
     logged = clip(result.reply, MAX_LOGGED_REPLY_TOKENS)
     effects.events.emit(events.TurnCompleted(result.failures, logged))
     return result
@@ -163,6 +162,6 @@ async def _give_up(turn: Turn, effects: Effects, error: BaseException) -> None:
     if isinstance(error, RouterError):
         error.result = _result(turn, effects, reason)
     with suppress(OSError):  # The first fault is the one to report.
-        lines = transcript.unanswered(turn, "cancelled" if cancelled else "failed")
+        lines = unanswered_lines(turn, "cancelled" if cancelled else "failed")
         await effects.conversation.history.append(lines)
         effects.events.emit((events.TurnCancelled if cancelled else events.TurnFailed)(reason))

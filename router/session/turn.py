@@ -1,15 +1,21 @@
-"""The state of a turn, as plain data."""
+"""The state of a turn, as plain data, and the history lines that it leaves."""
 
 import os
+from functools import partial
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from router.journal import now
-from router.phase.decision import AgentMessage
+from router.journal.history import Line
+from router.phase.decision import AgentMessage, Decision
 from router.phase.prompts import Outcome
 from router.session.result import Answer, Delegation, Step
+from router.text import Json, clip
 from router.tools.registry import TOOLS
+
+_MAX_OUTLINED_ITEMS = 3
+_MAX_OUTLINED_TOKENS = 60
 
 
 class Turn(Struct, frozen=True):
@@ -83,3 +89,52 @@ class Turn(Struct, frozen=True):
 def _as_read(delegation: Delegation) -> tuple[str, str, str]:
     reply = delegation.result.reply if delegation.result else ""
     return delegation.to, reply, "; ".join(delegation.failures)
+
+
+def answered_lines(turn: Turn, reply: str) -> list[Line]:
+    meta: Json = {"chain_id": turn.chain_id}
+    if turn.depth:
+        meta |= {"source": "agent_response_outgoing", "to_agent": turn.path[-2]}
+        meta["depth"] = turn.depth
+    if outline := _outline(turn.steps[0].decision):
+        meta["decision"] = outline
+    return [_incoming(turn), *_traffic(turn), Line("agent", reply, meta=meta)]
+
+
+def unanswered_lines(turn: Turn, reason: str) -> list[Line]:
+    """Kept, but never shown to a model, which might carry out what was given up."""
+    return [_incoming(turn, unanswered=reason), *_traffic(turn)]
+
+
+def _incoming(turn: Turn, **extra: str) -> Line:
+    meta: Json = {"chain_id": turn.chain_id}
+    if turn.depth:
+        meta |= {"source": "agent_request", "from_agent": turn.path[-2], "depth": turn.depth}
+    if turn.summary_failed:
+        meta["summary_failed"] = True
+    return Line("user", turn.text, turn.received_at, meta=meta | extra)
+
+
+def _traffic(turn: Turn) -> list[Line]:
+    meta, lines = {"chain_id": turn.chain_id, "depth": turn.depth + 1}, []
+    for sent in (d for step in turn.steps for d in step.delegations if d.status != "refused"):
+        about = {"source": "agent_request_outgoing", "to_agent": sent.to}
+        lines.append(Line("agent", sent.request, meta=meta | about))
+        if sent.result:
+            about = {"source": "agent_response", "from_agent": sent.to}
+            lines.append(Line("user", sent.result.text, meta=meta | about))
+    return lines
+
+
+def _outline(decision: Decision) -> Json:
+    """A decision without its bulk; empty for a bare reply."""
+    short = partial(clip, tokens=_MAX_OUTLINED_TOKENS)
+    facts = [
+        {"description": short(f.description), "name": short(f.name)} for f in decision.remember
+    ]
+    ops = [{"op": op.op, op.subject_key: short(op.subject)} for op in decision.ops]
+    sent = [{"to": m.to, "request": short(m.request)} for m in decision.messages_to_agents]
+    parts = {"remember": facts, "ops": ops, "messages_to_agents": sent}
+    lists = {key: items[:_MAX_OUTLINED_ITEMS] for key, items in parts.items() if items}
+    topic = {"topic": short(decision.topic)} if decision.topic else {}
+    return {**topic, "intent": decision.intent, **lists} if topic or lists else {}

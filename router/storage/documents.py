@@ -16,10 +16,10 @@ import yaml
 from frontmatter.default_handlers import YAMLHandler
 
 from router.errors import ConfigError, log, suggestion
-from router.storage import files
 from router.text import Json
 
 T = TypeVar("T")
+Prefixes = tuple[str, ...]
 
 MAX_DOCUMENT_BYTES = 1_000_000
 # Aliases may add this many characters, or this many times the text's own length if that is more.
@@ -81,7 +81,7 @@ def read(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
             raise ConfigError(f"{path}: not a file")
         if status.st_size > max_bytes:
             raise ConfigError(f"{path}: larger than {max_bytes:,} bytes")
-        return files.read_text(path)
+        return path.read_text("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
@@ -183,9 +183,7 @@ def with_value(text: str, key: str, value: list[Any] | Json | str) -> str:
     return f"{text[:start]}: {shown}{text[end:]}"
 
 
-def report_unknown_keys(
-    data: Json, shape: type, source: object, *, closed: tuple[str, ...] = ()
-) -> None:
+def report_unknown_keys(data: Json, shape: type, source: object, closed: Prefixes = ()) -> None:
     """An unknown key is a warning, but an error where its dotted name starts as one of `closed`."""
     for key, hint in _unknown_keys(data, shape, ""):
         if key.startswith(closed):

@@ -16,11 +16,6 @@ PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
 
 
-def read_text(path: Path) -> str:
-    with open(path, encoding="utf-8-sig") as file:
-        return file.read()
-
-
 def make_folder(folder: Path | str, *, private: bool = True) -> None:
     """Unlike os.makedirs, gives the missing parents the same mode."""
     try:
@@ -41,11 +36,6 @@ def open_creating(path: Path | str, flags: int, *, private: bool = True) -> int:
         return os.open(path, flags | os.O_CREAT, mode)
 
 
-def write_all(descriptor: int, data: bytes) -> None:
-    while data:
-        data = data[os.write(descriptor, data) :]
-
-
 def replace(
     path: Path, data: str | bytes, *, private: bool = True, sync: bool = True, alone: bool = False
 ) -> None:
@@ -57,20 +47,22 @@ def replace(
         path, alone = path.resolve(), False
     writer = "saving" if alone else f"{os.getpid()}-{threading.get_ident()}"
     temporary = path.with_name(f".{writer}.tmp")
-    descriptor = open_creating(temporary, os.O_WRONLY | os.O_TRUNC, private=private)
     try:
-        with suppress(FileNotFoundError):
-            mode = stat.S_IMODE(path.stat().st_mode)
-            os.fchmod(descriptor, mode & PRIVATE_FOLDER if private else mode)
-        write_all(descriptor, data.encode() if isinstance(data, str) else data)
-        if sync:
-            os.fsync(descriptor)
+        with open(
+            open_creating(temporary, os.O_WRONLY | os.O_TRUNC, private=private), "wb"
+        ) as file:
+            with suppress(FileNotFoundError):
+                mode = stat.S_IMODE(path.stat().st_mode)
+                os.fchmod(file.fileno(), mode & PRIVATE_FOLDER if private else mode)
+            file.write(data.encode() if isinstance(data, str) else data)
+            file.flush()
+            if sync:
+                os.fsync(file)
         os.replace(temporary, path)
     except BaseException:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
         raise
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager

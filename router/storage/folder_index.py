@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from io import FileIO
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -70,7 +71,7 @@ class FolderIndex(Generic[T, V]):
                 self._restore()
             listing = signature(self.folder)
             stamps = self._scan() if listing else {}
-            stale = sorted(name for name in stamps if self._stamps.get(name) != stamps[name])
+            stale = sorted(name for name in stamps if self._has_changed(name, stamps[name]))
             if unless_bulk and len(stale) > BULK_FILES:
                 return False
             # All are parsed first, so that one which raises leaves the change still to be seen.
@@ -88,6 +89,12 @@ class FolderIndex(Generic[T, V]):
     def accept_listing(self) -> None:
         """Take every change to the folder's listing so far as recorded."""
         self._listing = signature(self.folder)
+
+    def _has_changed(self, name: str, stamp: Stamp) -> bool:
+        """A file that has only settled since it was read has not."""
+        if isinstance(known := self._stamps.get(name), bytes) and len(known) < _STAMP_BYTES:
+            return known != (stamp if isinstance(stamp, bytes) else _start(f"{self.folder}/{name}"))
+        return known != stamp
 
     def _restore(self) -> None:
         """Start from what an earlier process kept, if this kind of index keeps anything."""
@@ -126,10 +133,7 @@ class FolderIndex(Generic[T, V]):
 
 
 def _start(path: str) -> bytes | None:
-    with suppress(OSError):
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            return os.read(descriptor, _STAMP_BYTES)
-        finally:
-            os.close(descriptor)
+    """Opened so that a pipe does not block."""
+    with suppress(OSError), FileIO(path, opener=lambda *_: os.open(path, os.O_NONBLOCK)) as file:
+        return file.read(_STAMP_BYTES)
     return None

@@ -49,9 +49,3 @@ async def finish_in_thread(work: Callable[..., T], *arguments: object) -> T:
             task.uncancel()
             task.cancel()
         return future.result()
-
-
-async def raise_if_cancelled() -> None:
-    """Let a cancellation that was put off arrive."""
-    if (task := asyncio.current_task()) and task.cancelling():
-        await asyncio.sleep(0)

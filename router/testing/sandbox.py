@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import date
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,8 +71,6 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         self._test = test
         self._script: ScriptedModel | None = None
         self._project: Project | None = None
-        # Opening a session reads the registry, which each turn does anyway.
-        self._sessions = cache(Project.session)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._place = Throwaway(_IN_MEMORY)
         self.root = self._place.layout.root
@@ -178,7 +175,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
     ) -> TurnResult:
         __tracebackhide__ = True
         project = self._project = self._project or self._open()
-        session = self._sessions(project, agent, conversation)
+        session = project.session(agent, conversation)
         try:
             if self.recorder:
                 return await self.recorder.send(session, text, **options)

@@ -27,8 +27,8 @@ class Remember(FileTool, tag="write", frozen=True, kw_only=True):
 
         def save() -> Output:
             name, text = layer.file_for(self.fact)
-            path = f"{self.folder}/{name}"
-            deny_if(workspace.grants.refusal("write", workspace.resolve(path)))
+            if (path := f"{self.folder}/{name}") != self.path:
+                deny_if(workspace.grants.refusal("write", workspace.resolve(path)))
             return Output(memory=layer.write(name, text), path=path)
 
         return await layer.change(save)

@@ -1,5 +1,6 @@
 """The one runner of ops. Every check that all tools must pass is made here."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,10 +13,9 @@ from router.errors import RouterError
 from router.journal.events import ApprovalAnswered, Emitter, PermissionDenied, ToolExecuted
 from router.memory.entry import Fact
 from router.secrets import Secrets
-from router.storage.threads import in_thread, raise_if_cancelled
+from router.storage.threads import in_thread
 from router.text import clip, estimate_tokens
 from router.tools.base import OpResult, Output, Tool, ToolContext, ToolError, deny_if
-from router.tools.builtin.folders import RegenerateIndex
 from router.tools.remember import Remember
 from router.tools.workspace import Workspace
 
@@ -24,9 +24,6 @@ NOT_APPROVED = (
 )
 _FAILURES = (ToolError, RouterError, OSError, ValueError)
 _REDACT_IN_THREAD_FROM = 100_000
-
-Clearance = Workspace | OpResult
-"""The workspace in which an op may run, or else its refusal."""
 
 
 class ToolRunner(Struct):
@@ -43,16 +40,19 @@ class ToolRunner(Struct):
     async def run(self, facts: Sequence[Fact], ops: Sequence[Tool]) -> tuple[OpResult, ...]:
         """Clear every op before any runs, so that a move whose write is refused deletes nothing."""
         saves = [Remember.of(fact, self.scope.memory) for fact in facts]
-        cleared = [(op, await self._clear(op)) for op in (*saves, *ops)]
+        clearances = [(op, await self._clear(op)) for op in (*saves, *ops)]
         results = []
-        for op, clearance in cleared:
-            results.append(await self._run(op, clearance))
-            if isinstance(op, Remember) and results[-1].ok:
-                results.append(await self._run(RegenerateIndex(op.folder), clearance))
+        for op, cleared in clearances:
+            result = await self._call(op, cleared) if isinstance(cleared, Workspace) else cleared
+            results.append(self._logged(result))
+            if isinstance(op, Remember) and results[-1].ok:  # Its layer has been indexed too.
+                results.append(self._logged(OpResult("regenerate_index", op.folder, "ok")))
+            if (task := asyncio.current_task()) and task.cancelling():
+                await asyncio.sleep(0)  # A cancellation that waited for a write arrives now.
         return tuple(results)
 
-    async def _clear(self, op: Tool) -> Clearance:
-        """Check an op against the turn's rights, the secrets and the grants, and get consent."""
+    async def _clear(self, op: Tool) -> Workspace | OpResult:
+        """The workspace in which an op may run, with any consent given; or else its refusal."""
         rights = self.scope.rights[self.phase]
         workspace = Workspace(grants := rights.grants, self.scope.memory.layers, self.secrets)
         try:
@@ -85,12 +85,11 @@ class ToolRunner(Struct):
         self.events.emit(ApprovalAnswered(approval.op, approval.path, granted))
         return granted
 
-    async def _run(self, op: Tool, clearance: Clearance) -> OpResult:
-        result = clearance if isinstance(clearance, OpResult) else await self._call(op, clearance)
-        event = PermissionDenied if result.status == "denied" else ToolExecuted
+    def _logged(self, result: OpResult) -> OpResult:
+        kind = PermissionDenied if result.status == "denied" else ToolExecuted
         error = "" if result.ok else result.content
-        self.events.emit(event(self.phase, op.op, result.path, result.status, error, result.memory))
-        await raise_if_cancelled()
+        about = result.op, result.path, result.status
+        self.events.emit(kind(self.phase, *about, error, result.memory))
         return result
 
     async def _call(self, op: Tool, workspace: Workspace) -> OpResult:

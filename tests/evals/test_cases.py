@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from router.errors import InputError
-from router.evals.cases import Case, as_csv, balanced, load_cases
-from router.evals.splits import split
+from router.evals.cases import Case, as_csv, balanced, load_cases, split
 
 ROUTES, AGENTS = ["default", "billing"], ["default", "billing", "far"]
 

@@ -6,8 +6,7 @@ import subprocess
 import numpy
 import pytest
 
-from router.evals.cases import load_cases
-from router.evals.splits import split
+from router.evals.cases import load_cases, split
 from router.testing import Sandbox, ScriptedModel, reply
 from tests.evals.conftest import SUBJECTS, as_csv, by_subject, labelled, routing_by
 from tests.support import cli, read, send_anew

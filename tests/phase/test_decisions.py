@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from router.errors import DecisionError
-from router.phase.parser import Rejection, parse_decision
+from router.phase.decision import Rejection, parse_decision
 from router.phase.stream import ReplyStream
 from router.testing import act, hand_over, op, raw, remember, reply
 

@@ -13,11 +13,10 @@ from router.cli.evaluation import spending, spent
 from router.cli.options import AsJson, ModelName, ProjectDir, RoutingAgent, flag, value
 from router.errors import InputError, LimitError, ModelError, log, suggestion
 from router.evals import scores
-from router.evals.cases import Case, balanced
+from router.evals.cases import Case, balanced, split
 from router.evals.meter import CapReached
 from router.evals.runner import Evaluator, Run, Variant
 from router.evals.scores import percent
-from router.evals.splits import split
 from router.routing.tuning import tuning_index
 from router.storage import documents, files
 from router.storage.layout import agent_routing, bundled
@@ -143,7 +142,7 @@ def write_report(path: Path, title: str, runs: dict[str, Run], comparison: Json 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     filters = (scores.confusion_matrix, scores.failing, scores.summarise, scores.verdict, percent)
     environment.filters |= {function.__name__: function for function in filters}
-    template = environment.from_string(files.read_text(Path(__file__).with_name("eval.html.j2")))
+    template = environment.from_string(Path(__file__).with_name("eval.html.j2").read_text("utf-8"))
     variables = {"title": title, "runs": runs, "names": list(runs), "comparison": comparison}
     files.replace(path, template.render(variables, most=MAX_LISTED_IN_REPORT))
 

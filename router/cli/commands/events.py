@@ -9,8 +9,7 @@ from typer import Argument
 from router.cli import narration, output
 from router.cli.options import AsJson, ProjectDir, Since, value
 from router.errors import InputError
-from router.journal.chains import TurnNode, chain_tree
-from router.journal.event_log import last_chain, read_events
+from router.journal.event_log import TurnNode, chain_tree, last_chain, read_events
 from router.scaffold import existing_project
 
 _TOKENS = ("input", "output")

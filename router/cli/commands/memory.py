@@ -18,8 +18,8 @@ from router.agents.store import RegistryStore
 from router.cli import output
 from router.cli.options import AsJson, ProjectDir, Yes, confirm, flag, new_group, value
 from router.errors import ConfigError, InputError, LimitError, RouterError
-from router.memory import lookup, transfer
-from router.memory.entry import TYPES, Entry, LayerName, name_key
+from router.memory import transfer
+from router.memory.entry import TYPES, Entry, LayerName, find, name_key
 from router.memory.layer import Layer
 from router.memory.view import Memory, layer_folders
 from router.scaffold import existing_project, keep_state_out_of_git
@@ -58,7 +58,7 @@ class ChosenLayer:
         for slug in self.layer.versions.slugs() if deleted_too else ():
             if slug not in entries and (versions := self.layer.versions.of(slug)):
                 entries[slug] = self.summary(slug, versions[-1])
-        return lookup.find(list(entries.values()), wanted)
+        return find(list(entries.values()), wanted)
 
     def summary(self, slug: str, version: Path) -> Entry:
         try:
