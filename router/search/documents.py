@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -69,6 +70,8 @@ class DocumentFolder:
 async def search_documents(
     folders: Sequence[DocumentFolder], query: str, limit: int
 ) -> list[Passage]:
+    # A turn gives up the GIL dozens of times, and would wait 5 ms for each beside a long document.
+    sys.setswitchinterval(min(sys.getswitchinterval(), 0.0003))
     rankings = []
     for folder in folders:
         async with queue(folder):  # Or a first indexing would fill the threads with its waiters.
