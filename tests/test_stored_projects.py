@@ -68,7 +68,10 @@ def test_a_guest_finds_her_conversation(release, server):
     assert ("PX204" in sent, "sencha" in sent) == (True, False)
 
 
-def test_the_cassette_shows_and_replays(release):
+def test_the_cassette_shows_and_replays_under_the_phases_of_its_release(release):
+    (release / "phases").mkdir()
+    for phase in (CHECKOUT / "phases").iterdir():
+        (release / "phases" / phase.name).write_text(phase.read_text().replace("append, ", ""))
     file = release / "cassettes/two-turns.yaml"
     assert "default> I row" in cli(release, "cassette", "show", file).stdout
     assert answer(release, "cassette", "verify", file)[0]["ok"]

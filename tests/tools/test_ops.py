@@ -113,3 +113,12 @@ def test_a_redacted_secret_is_not_written_over_the_real_one(reyn):
     results = run(reyn, op("write", "conf", content=shown.content), edit)
     assert [result.status for result in results] == ["denied", "ok"]
     assert reyn.files()["conf"] == "k=abcdefgh12345\nn=2"
+
+
+def test_append_makes_a_file_adds_to_its_end_and_keeps_its_line_ends(reyn):
+    reyn.file("dos.txt", b"a\r\n")
+    ops = [op("append", name, content="b\n") for name in ("new.txt", "new.txt", "dos.txt", "../x")]
+    reyn.script(act(*ops), "OK")
+    assert [r.status for r in reyn.send("go").op_results] == ["ok", "ok", "ok", "denied"]
+    assert reyn.files() == {"new.txt": "b\nb\n", "dos.txt": "a\r\nb\r\n"}
+    assert " append (" in reyn.requests[0].prompt

@@ -43,6 +43,21 @@ class Write(FileTool, tag="write", frozen=True, kw_only=True):
         return await context.workspace.write(self.path, self.content)
 
 
+class Append(FileTool, tag="append", frozen=True, kw_only=True):
+    """Adds text to the end of a file, which is made if it is missing."""
+
+    description = "add content, which goes at the file's very end"
+    past_tense = "appended to"
+
+    content: str
+
+    async def run(self, context: ToolContext) -> Output:
+        def extended(text: str) -> str:
+            return text + with_line_ends_of(text, self.content)
+
+        return await context.workspace.update(self.path, extended, may_create=True)
+
+
 class Edit(FileTool, tag="edit", frozen=True, kw_only=True):
     """Replaces a text that occurs once in a file."""
 
