@@ -1,6 +1,8 @@
 """Validated settings, and the choice of a model by name."""
 
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -18,6 +20,11 @@ STRONGER_MODEL = f"`reyn chat --model {HOSTED_MODEL}`, or `model:` in reyn.yaml"
 
 # A slip in one of these would leave an agent with more than it was meant to have.
 _CLOSED = ("risk_profile", "channels.", "cost.", "peer_group")
+_RESTRICTIONS = (
+    *("cost", "daily_cost_usd", "monthly_cost_usd", "daily_tokens", "monthly_tokens", "hard_limit"),
+    *("risk_profiles", "forbidden_paths", "level", "readonly", "peer_groups", "max_model_calls"),
+    *("max_hop_depth", "max_pending_per_sender", "guest_messages_per_minute"),
+)
 # OpenAI serves these through its Responses API alone.
 _NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research|daybreak|-healthcare")
 
@@ -225,16 +232,23 @@ class Settings(Struct, frozen=True, omit_defaults=True):
 
 
 def load_settings(layout: Layout) -> Settings:
+    settings, read = Settings(), list(settings_files(layout))
+    # With no model named, a slip in one of these would start the download of the embedded one.
+    models = () if any("model" in data for _, data, _ in read) else ("model",)
+    for path, data, merged in read:
+        # Checked after each file, so that a fault is laid at the file that brought it.
+        documents.report_unknown_keys(data, Settings, path, _CLOSED, (*_RESTRICTIONS, *models))
+        settings = documents.convert(merged, Settings, path)
+    return settings
+
+
+def settings_files(layout: Layout) -> Iterator[tuple[Path, Json, Json]]:
+    """Each file that exists, its data, and that laid over the data of the files before it."""
     merged: Json = {}
-    settings = Settings()
     for path in (layout.root / name for name in SETTINGS_FILES):
         if path.exists():
             data = documents.parse_yaml(documents.read(path), path)
-            # Checked after each file, so that a fault is laid at the file that brought it.
-            merged = _merge(merged, data)
-            documents.report_unknown_keys(data, Settings, path, closed=_CLOSED)
-            settings = documents.convert(merged, Settings, path)
-    return settings
+            yield path, data, (merged := _merge(merged, data))
 
 
 def _merge(base: Json, override: Json, depth: int = 3) -> Json:

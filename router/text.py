@@ -1,5 +1,7 @@
 """Measuring, shortening and encoding text."""
 
+import re
+import unicodedata
 from typing import Any
 
 import msgspec
@@ -27,3 +29,22 @@ def compact_json(value: object) -> str:
 def one_line(value: object) -> str:
     text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
     return " ".join(text.split())
+
+
+def words(text: str) -> list[str]:
+    """The runs of letters, digits and marks. Unlike `\\w`, this keeps a Hindi word whole."""
+    return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split()
+
+
+def quote(value: object) -> str:
+    """Text as a JSON string on one line, so that nothing in it can pass for what is around it."""
+    return re.sub("[\x85\u2028\u2029]", lambda end: f"\\u{ord(end[0]):04x}", compact_json(value))
+
+
+def printable_name(name: str) -> str:
+    """A file's name, with any line break or other control character as an escape."""
+    return (
+        name
+        if name.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
+    )

@@ -19,7 +19,11 @@ class Sibling(Struct, frozen=True):
 
 
 class Boundary(Struct, frozen=True, kw_only=True):
-    """All that the settings grant one agent, whoever writes to it. Its paths are absolute."""
+    """All that the settings grant one agent, whoever writes to it. Its paths are absolute.
+
+    `own_folders` hold the documents and workspaces that are open to it, and `others_folders` those
+    that other agents' profiles name.
+    """
 
     agent: str
     level: Level
@@ -28,10 +32,12 @@ class Boundary(Struct, frozen=True, kw_only=True):
     siblings: tuple[Sibling, ...]
     reads_memory_of: tuple[str, ...]
     forbidden: tuple[str, ...]
+    own_folders: tuple[str, ...]
+    others_folders: tuple[str, ...]
 
 
 def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layout) -> Boundary:
-    profile = registry.profile(agent)
+    profile, everyone = registry.profile(agent), registry.profiles
 
     def located(path: str) -> str:
         return str(layout.root / os.path.expanduser(path))
@@ -41,13 +47,18 @@ def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layo
         return located(moved) if moved else str(layout.workspace(of.name))
 
     risk = settings.risk_profiles[profile.risk_profile] if profile.risk_profile else RiskProfile()
-    granted = sorted(profile.workspace.access.items())
+    granted = sorted(pair for pair in profile.workspace.access.items() if pair[0] in everyone)
+    readable = [profile, *(everyone[name] for name, mode in granted if "read" in mode)]
+    own = [*settings.docs, *profile.docs, *(p.workspace.path for p in readable)]
+    others = [f for p in everyone.values() if p is not profile for f in (*p.docs, p.workspace.path)]
     return Boundary(
         agent=profile.name,
         level=risk.level,
         jailed=risk.level != "full" and not profile.workspace.unrestricted_filesystem,
         workspace=workspace(profile),
-        siblings=tuple(Sibling(a, mode, workspace(registry.profiles[a])) for a, mode in granted),
+        siblings=tuple(Sibling(a, mode, workspace(everyone[a])) for a, mode in granted),
         reads_memory_of=tuple(sorted(set(profile.workspace.read_memory_from))),
         forbidden=tuple(map(located, risk.forbidden_paths)),
+        own_folders=tuple(map(located, filter(None, own))),
+        others_folders=tuple(map(located, filter(None, others))),
     )

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, get_args
+from unicodedata import normalize
 
 from msgspec import Struct, field
 
 from router.access.boundary import Boundary
 from router.settings import Access
+from router.storage.files import LOOP, real_path
 from router.storage.layout import (
     MEMORY_INDEX,
     SETTINGS_FILES,
@@ -21,13 +24,16 @@ from router.storage.layout import (
 Mode = Literal["read", "write"]
 
 _RECORDS = ("topologies", "events", "archive", "cache", "cases", "spend", "daemon", "input_history")
-_IN_STATE = [f"{STATE}/{name}" for name in (*_RECORDS, ".gitignore", ".registry.lock")]
+_IN_STATE = [
+    f"{STATE}/{name}" for name in (*_RECORDS, "turns", ".versions", ".gitignore", ".registry.lock")
+]
 _PROTECTED = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases", *_IN_STATE)
 _PROTECTED_ANYWHERE = {".env", ".git", "reyn.yaml", "reyn.local.yaml"}
 _FORBIDDEN = (
     *("/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/run", "/sbin", "/sys", "/usr"),
     *("/var/lib", "/var/log", "/var/spool", "/Library", "/System"),
     *("~/.aws", "~/.azure", "~/.config", "~/.docker", "~/.gnupg", "~/.kube", "~/.netrc", "~/.ssh"),
+    *("~/Library", "~/.local/share/keyrings", "~/.git-credentials", "~/.npmrc", "~/.pypirc"),
 )
 
 
@@ -45,12 +51,17 @@ class Permissions(Struct, frozen=True):
     write: tuple[Prefix, ...] = field(default=(), name="file.write")
 
 
+def _fold(path: str) -> str:
+    """Denials ignore letter case and Unicode's forms, since some file systems do."""
+    return path.lower() if path.isascii() else normalize("NFKD", normalize("NFKD", path).casefold())
+
+
 def _folded(paths: Iterable[str | Path]) -> tuple[str, ...]:
-    """Denials ignore case, since some file systems do. The slash ends a whole component."""
-    return tuple(_slashed(path).casefold() for path in paths)
+    return tuple(_fold(_slashed(path)) for path in paths)
 
 
 def _slashed(path: str | Path) -> str:
+    """The slash ends a whole component."""
     return os.path.join(os.path.realpath(path), "")
 
 
@@ -93,11 +104,13 @@ class Grants:
             if f"{joined}/".startswith(usual):
                 joined = real + joined[len(usual) :]
                 break
-        return Path(os.path.realpath(joined))
+        return real_path(joined)
 
     def closure(self, mode: Mode, resolved: Path) -> str | None:
         """Why no phase can grant this access, or None if one can."""
         path = os.path.join(resolved, "")
+        if resolved == LOOP:
+            return "its links go round in a loop"
         if reason := self._protection(mode, path):
             return reason
         if self._is_forbidden(path):
@@ -123,6 +136,22 @@ class Grants:
             return f"it is outside what {self._boundary.agent} may {mode}"
         return None
 
+    def may_search(self, document: Path) -> bool:
+        """Whether a document is open, and not within a folder that is another agent's alone.
+
+        The innermost folder decides. With `docs: [.]` for all and `docs: [hr]` in hr's profile,
+        only hr finds hr/pay.md.
+        """
+        path = _fold(os.path.join(document, ""))
+        own, others = self._searched
+        deepest = max((len(folder) for folder in own if path.startswith(folder)), default=0)
+        is_anothers = any(len(folder) > deepest and path.startswith(folder) for folder in others)
+        return not (is_anothers or self.closure("read", document))
+
+    @cached_property
+    def _searched(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return _folded(self._boundary.own_folders), _folded(self._boundary.others_folders)
+
     def needs_approval(self, written: Path | None) -> bool:
         """Whether a person must agree to this write. None stands for an effect that is no write."""
         is_own = written is not None and os.path.join(written, "").startswith(self._own)
@@ -130,8 +159,8 @@ class Grants:
 
     def _is_forbidden(self, path: str) -> bool:
         """A project or workspace that lies in a system folder, as in /usr/src/app, is not one."""
-        folded, places = path.casefold(), (self._root, self._workspace, *self._own)
-        homes = [place.casefold() for place in places if path.startswith(place)]
+        folded, places = _fold(path), (self._root, self._workspace, *self._own)
+        homes = [_fold(place) for place in places if path.startswith(place)]
         for folder in filter(folded.startswith, self._built_in_forbidden):
             if not any(home.startswith(folder) and home != folder for home in homes):
                 return True
@@ -140,15 +169,15 @@ class Grants:
     def _protection(self, mode: Mode, path: str) -> str | None:
         known = (*self._own, *(self._borrowed if mode == "read" else ()))
         inside = next((folder for folder in known if path.startswith(folder)), None)
-        folded = path.casefold()
-        parts = path.removeprefix(inside or self._root).casefold().split("/")
+        folded = _fold(path)
+        parts = _fold(path.removeprefix(inside or self._root)).split("/")
         # Another project's state is closed as well as this one's.
         in_a_state = STATE in parts[0 if inside or not path.startswith(self._root) else 1 :]
         is_named = any(part in _PROTECTED_ANYWHERE or part.startswith(".env.") for part in parts)
         if in_a_state or is_named or folded.startswith(self._protected):
             return "settings, secrets and the router's own records are closed to agents"
         if inside in (*self._layers, *self._borrowed):
-            if parts[0].startswith("."):
+            if any(part.startswith(".") for part in parts):
                 return "the router's own records are closed to agents"
             if mode == "write" and parts[0] == MEMORY_INDEX.casefold():
                 return "the index is rebuilt from the entries; write an entry instead"

@@ -15,6 +15,7 @@ from router.access.grants import Grants, Mode, Permissions
 from router.access.sender import ACCESS_ORDER, Sender
 from router.agents.profile import Profile, SiblingAccess
 from router.agents.registry import Registry
+from router.errors import InputError
 from router.journal.history import History
 from router.memory.layer import Layer
 from router.memory.view import Memory, layer_folders
@@ -106,6 +107,8 @@ class Scopes:
         Access never widens along a chain. If Ana may only read with the front desk, she may only
         read with billing when the front desk asks it, though she may write to billing directly.
         """
+        if not sender.may_use(agent):
+            raise InputError("this agent is not open to you")
         layout = self._layout
         profile, boundary = agents.enabled_profile(agent), self.boundary(agents, agent)
         access = sender.access_to(agent)

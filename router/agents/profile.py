@@ -1,5 +1,6 @@
 """An agent's profile.yaml."""
 
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +23,11 @@ class WorkspaceSettings(Struct, frozen=True, omit_defaults=True):
 
 
 _USUAL_WORKSPACE = WorkspaceSettings()
+_RESTRICTIONS = (
+    *("enabled", "disabled", "level", "readonly", "forbidden_paths", "access", "permissions"),
+    *("allowed_ops", "channels", "workspace", "sees_conversation"),
+)
+_SWITCHES = ("enabled", "sees_conversation", "keeps_conversation", "unrestricted_filesystem")
 _TRUTH = {"yes": True, "on": True, "no": False, "off": False}
 
 
@@ -37,11 +43,13 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     risk_profile: str | None = None
     channels: tuple[str, ...] = ()
     workspace: WorkspaceSettings = _USUAL_WORKSPACE
+    sees_conversation: bool = True
+    keeps_conversation: bool = False
 
     @property
     def summary(self) -> str:
         """The line of the role that peers see."""
-        return self.role.strip().partition("\n")[0]
+        return "".join(self.role.strip().splitlines()[:1])
 
 
 def profile_text(path: Path) -> str:
@@ -51,8 +59,8 @@ def profile_text(path: Path) -> str:
 def load_profile(path: Path) -> Profile:
     data = documents.parse_yaml(profile_text(path), path)
     # Ignoring a restriction would run the agent with more rights than it was given.
-    documents.report_unknown_keys(data, Profile, path, closed=("risk", "workspace."))
-    for fields, key in ((data, "enabled"), (data.get("workspace"), "unrestricted_filesystem")):
+    documents.report_unknown_keys(data, Profile, path, ("risk", "workspace."), _RESTRICTIONS)
+    for fields, key in product((data, data.get("workspace")), _SWITCHES):
         if isinstance(fields, dict) and isinstance(word := fields.get(key), str):
             fields[key] = _TRUTH.get(word.lower(), word)
     profile = documents.convert(data, Profile, path)

@@ -23,10 +23,11 @@ COMMANDS = {
     "cases": "Make cases from real turns. The file is private, and for you to correct.",
     "daemon": "Serve every enabled agent on its channels. SIGHUP reloads, and SIGTERM drains.",
     "cost": "Show what model calls have cost, in whole days of UTC.",
-    "doctor": "Check the project: settings, keys, permissions, memory, prompts and channels.",
+    "doctor": "Check the project. Covers settings, keys, permissions, memory, prompts, channels.",
     "agent": "List, create and remove agents.",
     "topology": "Say which agents may send to which.",
     "memory": "See, search, edit and move what agents remember.",
+    "workspace": "Bring back the files that agents replaced or deleted.",
     "prompts": "See, pin and compare the wording that models get.",
     "cassette": "Show, verify and refresh recorded conversations.",
 }
@@ -41,6 +42,9 @@ def load(name: str) -> Any:
         app.command()(module.run)
     command = typer.main.get_command(app)
     command.name, command.help = name, COMMANDS[name]
+    for leaf in getattr(command, "commands", {name: command}).values():
+        for argument in (p for p in leaf.params if p.param_type_name == "argument"):
+            argument.metavar = argument.metavar or argument.name.upper()
     return command
 
 
@@ -91,8 +95,9 @@ def main() -> None:
     # Imports make many objects and no garbage, so collecting less often starts sooner.
     gc.set_threshold(50_000)
     # The manual says `bash_source`, which typer spells `source_bash`.
-    if (asked := os.environ.get(_COMPLETE, "")).endswith("_source"):
-        os.environ[_COMPLETE] = f"source_{asked.removesuffix('_source')}"
+    shell, _, action = os.environ.get(_COMPLETE, "").partition("_")
+    if action in ("source", "complete"):
+        os.environ[_COMPLETE] = f"{action}_{shell}"
     try:
         app(prog_name="reyn")
     except (RouterError, MismatchError, OSError, UnicodeError) as error:

@@ -24,7 +24,8 @@ def progress_line(event: Event) -> str | None:
 
 def _deed(done: events.ToolExecuted) -> str:
     if not (change := done.memory):
-        return f"{TOOLS[done.op].past_tense if done.op in TOOLS else 'ran'} {done.path}"
+        did = TOOLS[done.op].past_tense if done.op in TOOLS else "ran"
+        return f"{'replaced' if done.replaced else did} {done.path}"
     verb = "already knew" if change.action == "unchanged" else change.action
     was = "" if change.replaced is None else f" (replacing: {excerpt(change.replaced, 200)})"
     return f"{verb} “{excerpt(change.name)}”: {excerpt(change.description, 200)}{was}"

@@ -1,10 +1,10 @@
-"""Labelled cases: reading them as CSV, JSONL or YAML, and sampling and splitting them."""
+"""Labelled cases: reading them as tables, JSON or YAML, and sampling and splitting them."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import chain, product, zip_longest
 from pathlib import Path
@@ -27,6 +27,7 @@ _TRUTH |= dict.fromkeys(("false", "no", "n", "0"), False)
 _SPEAKER = re.compile(r"^(user|agent|assistant):[ \t]*", re.IGNORECASE | re.MULTILINE)
 # What a spreadsheet would take for a formula, after any quotes that guard it.
 _FORMULA = re.compile(r"'*[=+@\t\r-]")
+_NO_HEADER = "no header row has the columns `message` and `route`"
 MIN_CASES = 20
 
 
@@ -44,9 +45,7 @@ class Case(Struct, frozen=True):
 
 def load_cases(path: Path, routes: Collection[str], agents: Collection[str]) -> list[Case]:
     """`routes` are the valid labels. Every faulty row is found before any case is returned."""
-    readers = {".jsonl": _jsonl_rows, ".ndjson": _jsonl_rows}
-    readers |= dict.fromkeys((".yaml", ".yml", ".json"), _yaml_rows)
-    rows = readers.get(path.suffix.lower(), _csv_rows)(documents.read(path, MAX_BYTES), path)
+    rows = _rows(path)
     cases, faults, private = [], [], STATE in path.resolve().parts
     for where, row in rows:
         try:
@@ -92,26 +91,64 @@ def _column(name: object) -> str:
     return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 
 
+def _rows(path: Path) -> Iterator[tuple[str, object]]:
+    """Each case as plain data, after the name of its place in the file."""
+    if (suffix := path.suffix.lower()) in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return _sheet_rows(path)
+    readers = {".jsonl": _jsonl_rows, ".ndjson": _jsonl_rows, ".json": _json_rows}
+    readers |= {".yaml": _yaml_rows, ".yml": _yaml_rows}
+    return readers.get(suffix, _csv_rows)(documents.read(path, MAX_BYTES), path)
+
+
+def _is_header(cells: Iterable[object]) -> bool:
+    return {"message", "route"} <= set(map(_column, cells))
+
+
+def _sheet_rows(path: Path) -> Iterator[tuple[str, object]]:
+    """Those of the one sheet that has a header."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: larger than {MAX_BYTES:,} bytes")
+    try:
+        book = CalamineWorkbook.from_path(path)
+        sheets = {n: book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names}
+    except CalamineError as error:
+        raise InputError(f"{path}: not a spreadsheet that can be read ({error})") from None
+    tables = {name: rows for name, rows in sheets.items() if any(map(_is_header, rows[:50]))}
+    if len(tables) != 1:
+        several = f"the sheets {' and '.join(tables)} each hold cases; keep one"
+        raise InputError(f"{path}: {several if tables else _NO_HEADER}")
+    (rows,) = tables.values()
+    start = next(number for number, row in enumerate(rows) if _is_header(row))
+    # A spreadsheet holds 7 as 7.0.
+    cells = ([f"{c:.15g}" if isinstance(c, float) else str(c) for c in row] for row in rows[start:])
+    return _table_rows(cells, start, path)
+
+
 def _csv_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
     """The header is the first row that names `message` and `route`, with whichever separator."""
     csv.field_size_limit(MAX_BYTES)
     lines = text.split("\n")
     for start, mark in product(range(min(len(lines), 50)), ",;\t|"):
-        cells = next(csv.reader([lines[start]], delimiter=mark, skipinitialspace=True), [])
-        header = list(map(_column, cells))
-        if {"message", "route"} <= set(header):
-            break
-    else:
-        raise InputError(f"{path}: no header row has the columns `message` and `route`")
-    if twice := [name for name in COLUMNS if header.count(name) > 1]:
-        raise InputError(f"{path}: the column `{twice[0]}` is there twice")
-    body = io.StringIO("\n".join(lines[start + 1 :]))
-    number = start + 1
+        if _is_header(next(csv.reader([lines[start]], delimiter=mark, skipinitialspace=True), [])):
+            table = io.StringIO("\n".join(lines[start:]))
+            cells = csv.reader(table, delimiter=mark, skipinitialspace=True, strict=True)
+            return _table_rows(cells, start, path)
+    raise InputError(f"{path}: {_NO_HEADER}")
+
+
+def _table_rows(rows: Iterator[list[str]], start: int, path: Path) -> Iterator[tuple[str, object]]:
+    """`rows` begin with the header, and `start` others stood above it."""
+    number = start
     try:
-        for cells in csv.reader(body, delimiter=mark, skipinitialspace=True, strict=True):
+        header, number = list(map(_column, next(rows))), start + 1
+        if twice := [name for name in COLUMNS if header.count(name) > 1]:
+            raise InputError(f"{path}: the column `{twice[0]}` is there twice")
+        for cells in rows:
             number += 1
             if "".join(cells[len(header) :]).strip():
-                fault = f"it has more cells than the header; quote a text that holds '{mark}'"
+                fault = "it has more cells than the header; quote a text that holds the separator"
                 raise InputError(f"{path}, row {number}: {fault}")
             if "".join(cells).strip() and list(map(_column, cells)) != header:
                 plain = (c.removeprefix("'") if _FORMULA.match(c) else c for c in cells)
@@ -129,11 +166,26 @@ def _jsonl_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
                 raise InputError(f"{path}, line {number}: not JSON") from None
 
 
+def _json_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
+    try:
+        return _listed_rows(json.loads(text), path)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not JSON: {error}") from None
+
+
 def _yaml_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
-    # A message means the rest of its line: `#123` in it is no comment.
-    prose = r"""(?m)^([ \t-]*(?:message|reply_contains):[ \t]+)([^\s"'|>].*?(?:[ \t]#|: ).*)$"""
-    quoted = re.sub(prose, lambda m: m[1] + json.dumps(m[2].strip(), ensure_ascii=False), text)
-    data = documents.parse_any_yaml(quoted, path)
+    """A `#` that stands alone starts a comment. `#123` and `: ` are part of a message."""
+
+    def quote(field: re.Match[str]) -> str:
+        return field[1] + json.dumps(
+            documents.COMMENT.sub("", field[2]).strip(), ensure_ascii=False
+        )
+
+    prose = r"""(?m)^([ \t-]*(?:message|reply_contains):[ \t]+)([^\s"'|>#].*?(?:[ \t]#|: ).*)$"""
+    return _listed_rows(documents.parse_any_yaml(re.sub(prose, quote, text), path), path)
+
+
+def _listed_rows(data: Any, path: Path) -> Iterator[tuple[str, object]]:
     rows = data.get("cases") if isinstance(data, dict) else data or []
     if not isinstance(rows, list):
         raise InputError(f"{path}: expected a list of cases")

@@ -20,6 +20,7 @@ class UserMessageReceived(EventData, tag="user_message_received", frozen=True):
     conversation: str | None = None
     channel: str = ""
     sender: str = ""
+    access: str = "write"
 
 
 class AgentRequestReceived(EventData, tag="agent_request_received", frozen=True):
@@ -61,6 +62,7 @@ class ToolExecuted(EventData, tag="tool_executed", frozen=True):
     status: str
     error: str = ""
     memory: MemoryChange | None = None
+    replaced: bool = False
 
 
 class PermissionDenied(ToolExecuted, tag="permission_denied", frozen=True):

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from typing import Literal, get_args
+from unicodedata import normalize
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from router.errors import InputError, first, suggestion
 from router.storage import documents
 from router.storage.layout import MEMORY_INDEX
-from router.text import one_line
+from router.text import Json, one_line, printable_name, words
 
 LayerName = Literal["shared", "agent"]
 EntryType = Literal["user", "feedback", "project", "reference"]
@@ -17,6 +19,8 @@ EntryType = Literal["user", "feedback", "project", "reference"]
 TYPES = get_args(EntryType)
 _INDEX_FILE = MEMORY_INDEX.casefold()
 MAX_TOPIC_CHARACTERS = 50
+EARLIER = "Earlier notes, which the above overrides:"
+_OWN_KEYS = ("name", "description", "type")
 MAX_DERIVED_DESCRIPTION = 200
 MAX_LISTED = 20
 
@@ -41,24 +45,31 @@ class MemoryChange(Struct, frozen=True):
     replaced: str | None = None
 
 
-class Entry(Struct, frozen=True, gc=False):
-    """A remembered fact as it is stored. `slug` is its file's name without `.md`."""
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """A remembered fact as it is stored. `slug` is its path in its layer, without `.md`.
+
+    `extra` has the frontmatter's other keys, such as `saved`, the day of its last save.
+    """
 
     slug: str
     name: str
     description: str
     type: str
     body: str
+    extra: Json = {}
 
     @classmethod
     def parse(cls, slug: str, text: str, source: object) -> "Entry":
         """What the frontmatter leaves out comes from the file's name and first line."""
         metadata, body = documents.parse_frontmatter(text, source)
-        fields = {key.lower(): one_line(value) for key, value in metadata.items()}
+        extra = {key: value for key, value in metadata.items() if key.lower() not in _OWN_KEYS}
+        nested = extra["metadata"] if isinstance(extra.get("metadata"), dict) else {}
+        fields = {str(k).lower(): one_line(v) for k, v in (nested | metadata).items() if v}
         first_line = one_line(body.partition("\n")[0].lstrip("# "))[:MAX_DERIVED_DESCRIPTION]
-        kind = (fields.get("type") or slug.partition("_")[0]).lower().partition(" ")[0]
-        name, description = fields.get("name") or slug, fields.get("description") or first_line
-        return cls(slug, name, description, kind if kind in TYPES else "reference", body)
+        (kind, *_) = words((fields.get("type") or slug.rpartition("/")[2]).lower()) or [""]
+        name, description = fields.get("name") or one_line(slug), fields.get("description")
+        kind = kind if kind in TYPES else "reference"
+        return cls(slug, name, description or first_line, kind, body, extra)
 
     @classmethod
     def unreadable(cls, slug: str) -> "Entry":
@@ -66,10 +77,10 @@ class Entry(Struct, frozen=True, gc=False):
 
     def text(self) -> str:
         head = {"name": self.name, "description": self.description, "type": self.type}
-        return f"---\n{documents.dump_yaml(head)}---\n\n{self.body}\n"
+        return f"---\n{documents.dump_yaml(head | self.extra)}---\n\n{self.body}\n"
 
     def index_line(self) -> str:
-        return f"- [{self.name}]({self.slug}.md) — {self.description}"
+        return f"- [{self.name}]({printable_name(self.slug)}.md) — {self.description}"
 
     def gist(self) -> str:
         """The description and the body, without saying the same twice."""
@@ -80,29 +91,41 @@ class Entry(Struct, frozen=True, gc=False):
         return f"{self.name} {self.description}", "" if self.body == self.description else self.body
 
     def says(self, name: str, description: str, body: str) -> bool:
-        """Whether saving these would add nothing."""
+        """Whether saving these would add nothing. A capital inside a text is a change."""
         if _plain(description) != _plain(self.description):
             return False
-        words = set(_plain(f"{self.name} {self.description}").replace("_", " ").split())
+        known = {_plain(word) for word in words(f"{self.name} {self.description}")}
         bodies = ("", _plain(self.description), _plain(self.body))
-        return words.issuperset(name_key(name).split()) and _plain(body) in bodies
+        return known.issuperset(map(_plain, words(name))) and _plain(body) in bodies
+
+    def corrected(self, by: "Entry", *, body_was_seen: bool) -> "Entry":
+        """This entry as `by` has it, but with all that the author of `by` could not have meant."""
+        body = by.body
+        if self.body not in ("", self.description) and self.body not in body:
+            if body == by.description:
+                body = self.body
+            elif not body_was_seen:
+                body = f"{body}\n\n{EARLIER}\n{self.body}"
+        return replace(by, slug=self.slug, body=body, extra=self.extra | by.extra)
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".。")
+    text = " ".join(normalize("NFKC", text).split()).rstrip(".。")
+    return text[:1].lower() + text[1:]
 
 
 def is_entry_file(name: str) -> bool:
-    return name.endswith(".md") and name[0] != "." and name.casefold() != _INDEX_FILE
+    """Whether a path in a layer is an entry's. Hidden files and folders hold none."""
+    return name.endswith(".md") and "/." not in f"/{name}" and name.casefold() != _INDEX_FILE
 
 
 def name_key(name: str) -> str:
     """Names with the same key are the same name."""
-    return " ".join(name.replace("_", " ").casefold().split())
+    return " ".join(re.sub("[_-]", " ", normalize("NFKC", name)).casefold().split())
 
 
 def slug_for(kind: str, name: str) -> str:
-    topic = "_".join(re.findall(r"[^\W_]+", name.lower())).removeprefix(f"{kind}_")
+    topic = "_".join(words(normalize("NFKC", name).lower())).removeprefix(f"{kind}_")
     return f"{kind}_{topic[:MAX_TOPIC_CHARACTERS].rstrip('_') or 'note'}"
 
 

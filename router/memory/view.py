@@ -14,7 +14,7 @@ from router.search.documents import Passage
 from router.search.text_index import best_of
 from router.storage.layout import SHARED_MEMORY, agent_memory
 from router.storage.threads import in_thread
-from router.text import clip, estimate_tokens
+from router.text import clip, estimate_tokens, one_line, printable_name
 
 Placed = tuple[str, Entry]
 """An entry, after the name of its layer."""
@@ -64,10 +64,11 @@ class Memory(Struct, frozen=True):
         return await in_thread(self._matches, query, limit)
 
     def passage(self, layer: str, entry: Entry) -> Passage:
+        saved = f"\n(saved {one_line(entry.extra['saved'])})" if "saved" in entry.extra else ""
         file = self.layers[layer].folder / f"{entry.slug}.md"
-        return Passage(self._path(layer, entry), entry.name, entry.gist(), str(file))
+        return Passage(self._path(layer, entry), entry.name, entry.gist() + saved, str(file))
 
-    async def merged(self, budget: int, message: str = "") -> MemoryIndex:
+    async def merged(self, budget: int, message: str = "", today: str = "") -> MemoryIndex:
         """The layers' indexes, in `budget` tokens.
 
         If they do not fit, up to half goes to who the user is and their feedback. Then come the
@@ -77,12 +78,12 @@ class Memory(Struct, frozen=True):
             await layer.update()
         counts = {name: len(layer.entries.all) for name, layer in self.layers.items()}
         total = sum(counts.values())
-        chosen, matches = _Selection(budget), list[Placed]()
+        chosen, matches = _Selection(budget, today), list[Placed]()
         if total:
             chosen.add(chain(self._standing(), self._of_group("other")), budget)
         if len(chosen.entries) < total:
             matches = await in_thread(self._matches, message, MAX_MATCHES)
-            chosen = _Selection(budget)
+            chosen = _Selection(budget, today)
             chosen.add(self._standing(), budget // 2)
             chosen.add(chain(matches, self._standing(), self._of_group("other")), budget)
         ranks = {(name, entry.slug): rank for rank, (name, entry) in enumerate(matches, 1)}
@@ -116,13 +117,17 @@ class Memory(Struct, frozen=True):
         return best_of(query, rankings, lambda pair: pair[1].searchable())[:limit]
 
     def _path(self, layer: str, entry: Entry) -> str:
-        return f"{self.folders[layer]}/{entry.slug}.md"
+        return f"{self.folders[layer]}/{printable_name(entry.slug)}.md"
 
 
 class _Selection:
-    """Entries whose index lines fit a budget. A very long description is cut, not left out."""
+    """Entries whose index lines fit a budget. A very long description is cut, not left out.
 
-    def __init__(self, budget: int) -> None:
+    One that was saved before `today` says when, so that its "tomorrow" can be worked out.
+    """
+
+    def __init__(self, budget: int, today: str) -> None:
+        self._today = today
         self.entries: dict[tuple[str, str], Entry] = {}
         self._longest = budget // 4
         self._spent = 0
@@ -134,6 +139,8 @@ class _Selection:
             if estimate_tokens(entry.name + entry.description) > self._longest:
                 entry = replace(entry, name=_cut(entry.name, self._longest // 2))
                 entry = replace(entry, description=_cut(entry.description, self._longest))
+            if (day := one_line(entry.extra.get("saved", self._today))[:10]) != self._today:
+                entry = replace(entry, description=f"{entry.description} (saved {day})")
             if self._spent + (cost := estimate_tokens(entry.index_line())) > budget:
                 return
             self._spent += cost

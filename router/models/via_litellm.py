@@ -39,9 +39,7 @@ class LiteLLMModel:
         if spec.api_key_env and not self._key:
             raise ConfigError(f"{spec.name} needs a key: set {self._variable}, or put it in .env")
         # Regions, projects and less usual keys reach a provider through the environment alone.
-        for name, value in secrets.from_file.items():
-            if not (self._key and name.endswith("_API_KEY")):
-                os.environ.setdefault(name, value)
+        secrets.export(n for n in secrets.from_file if not (self._key and n.endswith("_API_KEY")))
         self._litellm = import_litellm()
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:

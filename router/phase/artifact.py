@@ -69,7 +69,7 @@ async def build_artifact(
         routing_notes=scope.tuning.notes,
         examples=examples,
         available_agents=tuple(Peer(peer.name, peer.summary) for peer in scope.peers),
-        memory_index=await scope.memory.merged(memory_tokens, text),
+        memory_index=await scope.memory.merged(memory_tokens, text, today.isoformat()),
         memory_folders=scope.memory.folders,
         shared_workspaces=scope.shared_workspaces,
         role=scope.profile.role.strip(),

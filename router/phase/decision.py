@@ -127,7 +127,7 @@ def _own_arguments(op: object) -> object:
     """An op without the arguments of other ops, which weak models fill in as well."""
     if not (isinstance(op, dict) and (tool := TOOLS.get(str(op.get("op"))))):
         return op
-    for name in required_arguments(tool.name()):
+    for name in required_arguments(tool.tool_name()):
         if name not in op:
             raise Rejection("missing_value", f"ops.{name}")
     return {k: v for k, v in op.items() if k in tool.__struct_fields__ or k not in _ANY_ARGUMENT}

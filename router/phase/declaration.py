@@ -16,6 +16,7 @@ from router.tools import registry
 
 PHASES = ("classify", "act", "compact")
 DEFAULT_MAX_ACT_TURNS = 5
+_RESTRICTIONS = ("allowed_ops", "permissions", "max_act_turns", "forbidden_paths", "level")
 
 
 class Phase(Struct, frozen=True):
@@ -38,7 +39,10 @@ class Phases:
         limits = [p.max_act_turns for p in (self.classify, self.act) if p.max_act_turns is not None]
         self.max_act_turns = min(limits, default=DEFAULT_MAX_ACT_TURNS)
         self.allowances = {
-            name: (phase.permissions, {op: registry.TOOLS[op].mode() for op in phase.allowed_ops})
+            name: (
+                phase.permissions,
+                {op: registry.TOOLS[op].access_mode() for op in phase.allowed_ops},
+            )
             for name, phase in self.by_name.items()
         }
         self._forced_model = forced_model
@@ -67,7 +71,7 @@ def _bundled_phase(name: str) -> Phase:
 
 def _read_phase(path: Path, name: str) -> Phase:
     data, _ = documents.parse_frontmatter(documents.read(path), path, prose=False)
-    documents.report_unknown_keys(data, Phase, path, closed=("permissions.",))
+    documents.report_unknown_keys(data, Phase, path, ("permissions.",), _RESTRICTIONS)
     phase = documents.convert(data, Phase, path)
     if phase.name != name:
         raise ConfigError(f"{path}: name is '{phase.name}', but the file is '{path.name}'")

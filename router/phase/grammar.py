@@ -74,7 +74,7 @@ def _op(name: str, paths: Sequence[str]) -> Json:
 def _required_fields(name: str) -> Json:
     """A text must not be empty, unless its type says that it may be."""
     fields, tool = {}, TOOLS[name]
-    for field in tool.parameters():
+    for field in tool.listed_fields():
         if field.required and field.name != tool.subject_key:
             schema = msgspec.json.schema(field.type)
             may_be_empty = schema.pop("minLength", None) == 0

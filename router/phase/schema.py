@@ -49,7 +49,7 @@ def _op_variants(ops: tuple[str, ...]) -> list[Json]:
     """Tools with the same arguments share a variant, which saves tokens."""
     alike: dict[str, tuple[Json, list[str]]] = {}
     for name in (name for name in TOOLS if name in ops):
-        fields = {f.name: _strict(msgspec.json.schema(f.type)) for f in TOOLS[name].parameters()}
+        fields = {f.name: _strict(msgspec.json.schema(f.type)) for f in TOOLS[name].listed_fields()}
         alike.setdefault(compact_json(fields), (fields, []))[1].append(name)
     return [record(op=one_of(*names), **fields) for fields, names in alike.values()]
 
@@ -57,7 +57,9 @@ def _op_variants(ops: tuple[str, ...]) -> list[Json]:
 def _strict(schema: Json) -> Json:
     """The schema of a scalar or of a list, without its bounds. The parser checks those."""
     if choices := schema.get("anyOf"):
-        return {"type": [choice["type"] for choice in choices]}
+        parts = [_strict(choice) for choice in choices]
+        plain = all(len(part) == 1 for part in parts)
+        return {"type": [part["type"] for part in parts]} if plain else {"anyOf": parts}
     if "items" in schema:
         return {"type": "array", "items": _strict(schema["items"])}
     return one_of(*schema["enum"]) if "enum" in schema else {"type": schema["type"]}

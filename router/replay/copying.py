@@ -23,14 +23,14 @@ SETTINGS = paths.SETTINGS_FILES[0]
 MAX_COPIED_BYTES = 200_000_000
 _PROFILES, _IDENTITIES = f"{STATE}/agents/*/{PROFILE}", f"{STATE}/agents/*/IDENTITY.md"
 _DERIVED = (".git", ".versions", ".cache")
-_NOT_COPIED_STATE = (*_DERIVED, "events", "archive", "cache", "spend", "daemon")
+_NOT_COPIED_STATE = (*_DERIVED, "events", "archive", "cache", "spend", "daemon", "turns")
 
 _NAME = r"[^/.][^/]*"
 _AGENT = rf"\.reyn/agents/{_NAME}"
 DEFINITION = re.compile(
     rf"reyn\.yaml|REYN\.md|\.reyn/topologies/{_NAME}|{_AGENT}/(profile\.yaml|IDENTITY\.md)"
 )
-EFFECT = re.compile(rf"(\.reyn|{_AGENT})/memory/{_NAME}\.md|{_AGENT}/workspace/.+")
+EFFECT = re.compile(rf"(\.reyn|{_AGENT})/memory(/{_NAME})+\.md|{_AGENT}/workspace/.+")
 PRIVATE_STATE = re.compile(
     rf"(?!.*/memory/{MEMORY_INDEX}$)({EFFECT.pattern}|{_AGENT}/(history|conversations/{_NAME})\.jsonl)"
 )

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -14,13 +14,17 @@ from router.errors import ConfigError, log
 from router.search.folder import SearchableFolder
 from router.search.text_index import Text, best_of
 from router.storage import documents
+from router.storage.files import real_path
 from router.storage.locks import queue
 from router.storage.threads import in_thread
+from router.text import printable_name
 
 ENDINGS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 10_000_000
 PASSAGE_CHARACTERS = 900
+# How many matches are looked through for those that the agent may read.
+MAX_CANDIDATES = 1000
 
 # reStructuredText underlines a heading with what Markdown takes for a fence.
 _TILDE_UNDERLINE = re.compile(r"(?<=\S\n)~{5,}[ \t]*$", re.MULTILINE)
@@ -49,13 +53,21 @@ class DocumentFolder:
             folder, document_files, self._load, len, texts=_searchable, cache=cache, shape=Document
         )
 
-    def search(self, query: str, limit: int) -> list[Passage]:
+    def search(self, query: str, limit: int, allowed: Callable[[Path], bool]) -> list[Passage]:
         self._index.refresh(rescan=True)  # A folder's own time shows no change further down.
-        found = []
-        for (name, passages), position in self._index.search(query, limit):
-            shown, file = os.path.normpath(f"{self._label}/{name}"), self._folder / name
-            found.append(Passage(shown, *passages[position], os.path.realpath(file)))
+        found: list[Passage] = []
+        for (name, passages), position in self._index.search(query, MAX_CANDIDATES):
+            if len(found) < limit and allowed(file := real_path(self._folder / name)):
+                shown = printable_name(os.path.normpath(f"{self._label}/{name}"))
+                found.append(Passage(shown, *passages[position], str(file)))
         return found
+
+    def cited(self, path: str) -> Path | None:
+        """The document that a passage names as `path`, if it lies here."""
+        name = os.path.relpath(path, self._label) if path and not os.path.isabs(path) else ""
+        is_hidden = any(part[:1] == "." or part == "node_modules" for part in name.split("/"))
+        is_document = name.lower().endswith(ENDINGS) and not is_hidden
+        return real_path(file) if is_document and (file := self._folder / name).is_file() else None
 
     def _load(self, path: Path) -> Document | None:
         try:
@@ -68,14 +80,14 @@ class DocumentFolder:
 
 
 async def search_documents(
-    folders: Sequence[DocumentFolder], query: str, limit: int
+    folders: Sequence[DocumentFolder], query: str, limit: int, allowed: Callable[[Path], bool]
 ) -> list[Passage]:
     # A turn gives up the GIL dozens of times, and would wait 5 ms for each beside a long document.
     sys.setswitchinterval(min(sys.getswitchinterval(), 0.0003))
     rankings = []
     for folder in folders:
         async with queue(folder):  # Or a first indexing would fill the threads with its waiters.
-            rankings.append(await in_thread(folder.search, query, limit))
+            rankings.append(await in_thread(folder.search, query, limit, allowed))
     found = best_of(query, rankings, lambda hit: (f"{hit.path} {hit.heading}", hit.text))
     return list(dict.fromkeys(found))[:limit]
 

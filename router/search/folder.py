@@ -21,7 +21,7 @@ T = TypeVar("T")
 V = TypeVar("V")
 
 # Raise it when the tables, the terms or any stored item's shape change.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 KEEP_ON_DISK_FROM = 200
 _TEXTS_PER_FILE = 1 << 16
 _FILES = "CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, name TEXT, kept BLOB)"
@@ -34,6 +34,7 @@ class _Catalog(TextIndex):
         super().__init__(path=path)
         self.database.execute(_FILES)
         self._using = threading.Lock()
+        self._version = None
 
     def store(self, changes: Iterable[tuple[str, bytes | None, Sequence[Text]]]) -> None:
         """Each file's name, what to keep of it (None drops it), and its texts."""
@@ -49,6 +50,17 @@ class _Catalog(TextIndex):
                 if kept is not None:
                     database.execute("INSERT INTO files VALUES (?, ?, ?)", (file, name, kept))
                     self.add(enumerate(texts[:_TEXTS_PER_FILE], first))
+
+    def lacks(self, names: Iterable[str]) -> set[str]:
+        """Those of `names` that another process has dropped since the last look."""
+        with self._using:
+            (version,) = self.database.execute("PRAGMA data_version").fetchone()
+            if version == self._version:
+                return set()
+            self._version = version
+            return set(names) - {
+                name for (name,) in self.database.execute("SELECT name FROM files")
+            }
 
     def search(self, query: str, limit: int) -> list[tuple[str, int]]:
         name_of = "SELECT name, ? FROM files WHERE id = ?"
@@ -96,6 +108,9 @@ class SearchableFolder(FolderIndex[T | None, V]):
         return built[1]
 
     def _restore(self) -> None:
+        for older in range(1, CACHE_VERSION):  # It would keep the text of deleted files.
+            with suppress(OSError):
+                os.unlink(f"{self.cache}.{older}.sqlite")
         if os.path.exists(self._path):
             try:
                 row: Any = GenericAlias(tuple, (files.Signature | None, self.shape))
@@ -119,7 +134,8 @@ class SearchableFolder(FolderIndex[T | None, V]):
                     os.close(files.open_creating(self._path, os.O_RDONLY))
                     catalog = _Catalog(self._path)
             if catalog:
-                self._keep(catalog, changes, stamps)
+                dropped = {name: self.items[name] for name in catalog.lacks(self.items)}
+                self._keep(catalog, dropped | changes, stamps)
             self._on_disk = catalog
         except (sqlite3.Error, OSError):
             self._drop_cache()

@@ -7,14 +7,15 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from router.text import words
+
 T = TypeVar("T")
 Text = tuple[str, str]
 """A title, which weighs more, and a body."""
 
-_TEXTS = (
-    "CREATE VIRTUAL TABLE IF NOT EXISTS texts"
-    " USING fts5(title, body, tokenize='porter unicode61 remove_diacritics 2')"
-)
+# Marks are part of a word: in many scripts they are its vowels.
+_TOKENS = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
+_TEXTS = f'CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(title, body, tokenize="{_TOKENS}")'
 _INSERT = "INSERT INTO texts (rowid, title, body) VALUES (?, ?, ?)"
 _BEST = "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts, 2, 1), rowid LIMIT ?"
 S = TypeVar("S", str, list[str])
@@ -24,6 +25,10 @@ MAX_QUERY_CHARACTERS = 4000
 
 # Not compiled here: that takes 7 ms, and most starts search nothing.
 _UNSPACED = "[\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+"
+# Thai, Lao, Myanmar and Khmer have no spaces either, and their letters are far fewer.
+_ALPHABETIC_UNSPACED = "[\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3]+"
+# What writers may leave out: Hebrew's and Arabic's vowel marks, joiners, and emoji selectors.
+_OPTIONAL = "[\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\ufe00-\ufe0f]"
 _PARTICLES = "[のはがをにでとも]{1,2}|です|ます|すか|した|ませ|せん|いま|てい|あり|りま"
 # A Chinese character between kana, after 的, or by itself.
 _LONE_CHARACTER = "(?<=的)[\u3400-\u9fff]|(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"
@@ -65,29 +70,40 @@ def best_of(query: str, rankings: Iterable[Sequence[T]], text: Callable[[T], Tex
     return [found[n] for n in TextIndex(enumerate(map(text, found))).ranked(query, len(found))]
 
 
+def _normal(text: str) -> str:
+    return re.sub(_OPTIONAL, "", unicodedata.normalize("NFKC", text))
+
+
+def _runs(word: str, size: int, last: int) -> list[str]:
+    """The overlapping runs of `size` characters, down to one of `last` at the word's end."""
+    return [word[start : start + size] for start in range(max(len(word) - last + 1, 1))]
+
+
 def indexed(text: str) -> str:
-    """Chinese, Japanese and Korean runs become overlapping pairs, then their last character."""
+    """Scripts that have no spaces become overlapping pairs, or runs of three."""
     if text.isascii():
         return text
-
-    def pairs(run: re.Match[str]) -> str:
-        return "".join(f" {run[0][start : start + 2]} " for start in range(len(run[0])))
-
-    return re.sub(_UNSPACED, pairs, unicodedata.normalize("NFKC", text))
+    text = re.sub(_UNSPACED, lambda run: f" {' '.join(_runs(run[0], 2, 1))} ", _normal(text))
+    text = re.sub(_ALPHABETIC_UNSPACED, lambda run: f" {' '.join(_runs(run[0], 3, 2))} ", text)
+    return text.casefold()
 
 
 def expression(query: str) -> str:
     """Any of the query's telling words. Each is quoted, so none is taken for FTS5's syntax."""
-    query = unicodedata.normalize("NFKC", " ".join(_both_ends(query, MAX_QUERY_CHARACTERS)))
+    query = _normal(" ".join(_both_ends(query, MAX_QUERY_CHARACTERS)))
     terms = []
-    for number, word in enumerate(re.findall(rf"{_UNSPACED}|(?:(?!{_UNSPACED})[^\W_])+", query)):
+    apart = re.sub(f"{_UNSPACED}|{_ALPHABETIC_UNSPACED}", r" \g<0> ", query)
+    for number, word in enumerate(words(apart)):
         if re.match(_UNSPACED, word):
-            pairs = [word[start : start + 2] for start in range(max(len(word) - 1, 1))]
-            terms += [f'"{pair}"' for pair in pairs if not re.fullmatch(_PARTICLES, pair)]
+            terms += [
+                f'"{pair}"' for pair in _runs(word, 2, 2) if not re.fullmatch(_PARTICLES, pair)
+            ]
             # A word of one character starts whichever pair it stands in.
             terms += [f'"{letter}"*' for letter in re.findall(_LONE_CHARACTER, word)]
+        elif re.match(_ALPHABETIC_UNSPACED, word):
+            terms += [f'"{run}"*' for run in _runs(word, 3, 3)]
         elif word.lower() not in _STOP_WORDS or _is_name(word, first=not number):
-            terms.append(f'"{word.lower()}"')
+            terms.append(f'"{word.casefold()}"')
     head, tail = _both_ends(list(dict.fromkeys(terms)), MAX_QUERY_TERMS)
     return " OR ".join([*head, *tail])
 

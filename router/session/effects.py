@@ -14,6 +14,7 @@ from router.agents.references import CheckedRegistry
 from router.errors import ConfigError, DecisionError, ModelError, log
 from router.journal.events import CompactionFailed, Emitter, EventSink, GateDecided
 from router.journal.history import GivenHistory, History, PastMessage
+from router.journal.progress import Progress
 from router.models.base import Model, TextSink
 from router.models.pool import ModelPool
 from router.phase.ask import Question
@@ -30,6 +31,7 @@ from router.storage.layout import Layout
 from router.storage.threads import in_thread
 from router.tools.base import OpResult
 from router.tools.runner import ToolRunner
+from router.tools.seen import Seen
 
 
 class Runtime:
@@ -81,6 +83,7 @@ class Effects:
     def __post_init__(self, turn: Turn) -> None:
         runtime, chain, scope = self.runtime, self.chain, self.scope
         place = {"chain_id": turn.chain_id, "turn_id": turn.id, "agent": turn.agent}
+        self.seen = Seen()
         self.events = Emitter(place, chain.sinks)
         history: History | GivenHistory = scope.history
         if chain.history is not None:
@@ -129,7 +132,17 @@ class Effects:
             return ()
         tokens, secrets = self.spec(self.runtime.phases.act).budget.results, self.runtime.secrets
         runner = ToolRunner(
-            self.scope, phase.name, tokens, secrets, self.events, self.chain.approve
+            scope=self.scope,
+            phase=phase.name,
+            tokens=tokens,
+            secrets=secrets,
+            events=self.events,
+            approve=self.chain.approve,
+            progress=Progress(),
+            key="",
+            seen=self.seen,
+            today=self.runtime.today().isoformat(),
+            was_shown=lambda text: False,
         )
         return await runner.run(decision.remember, decision.ops)
 

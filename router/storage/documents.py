@@ -6,6 +6,8 @@ import os
 import re
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
+from difflib import get_close_matches
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -19,7 +21,7 @@ from router.errors import ConfigError, log, suggestion
 from router.text import Json
 
 T = TypeVar("T")
-Prefixes = tuple[str, ...]
+Words = tuple[str, ...]
 
 MAX_DOCUMENT_BYTES = 1_000_000
 # Aliases may add this many characters, or this many times the text's own length if that is more.
@@ -30,12 +32,17 @@ _FIELD = re.compile(r"^([\w-]+):[ \t]+(\S.*(?:\n\s*[ \t][^\s#].*)*)", re.MULTILI
 _YAML_ON_PURPOSE = re.compile(
     r"""("(\\[\s\S]|[^"\\])*"|'(''|[^'])*'|[|>][-+\d]*|null|~)([ \t]+#.*|[ \t]*)$""", re.MULTILINE
 )
-_COMMENT = re.compile(r"(^|[ \t]+)#([ \t].*)?$", re.MULTILINE)
+COMMENT = re.compile(r"(^|[ \t]+)#([ \t].*)?$", re.MULTILINE)
 _PLAINER = {
     "found character that cannot start any token": "a tab, ` or @ cannot stand here",
     "regex '^https?://": "must start with http:// or https://",
     "regex '^[A-Za-z_]": "must be the name of an environment variable, not its value",
 }
+_WESTERN = ("cp1252", "cp1250", "cp1254", "cp1257")
+_ENCODINGS = (
+    *("cp932", "euc-jp", "gb18030", "cp949", "big5", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1251", "cp1253", "cp1255", "cp1256", "cp874"),
+)
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _FRONTMATTER = YAMLHandler()
 
@@ -75,18 +82,31 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def read(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
-    """The text of a file that a person edits."""
+    """The text of a file that a person edits, with `\\n` for its line ends."""
     try:
         if not stat.S_ISREG((status := os.stat(path)).st_mode):
             raise ConfigError(f"{path}: not a file")
         if status.st_size > max_bytes:
             raise ConfigError(f"{path}: larger than {max_bytes:,} bytes")
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+        return decode(path.read_bytes(), path).replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
+
+
+def decode(data: bytes, source: object) -> str:
+    """Text in UTF-8, or else in whichever encoding chardet finds."""
+    if b"\0" not in data[:4]:
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
+    import chardet
+
+    # No Western word has five accents in a row, and chardet takes little Japanese for one.
+    likely = _ENCODINGS if re.search(rb"[\x80-\xfd]{5}", data) else (*_WESTERN, *_ENCODINGS)
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=likely)
+    if found["encoding"] and len(data) > 7 and (found["confidence"] > 0.03 or likely is _ENCODINGS):
+        with suppress(UnicodeDecodeError):
+            return data.decode(found["encoding"]).removeprefix("\ufeff")
+    raise ConfigError(f"{source}: not UTF-8 text, and its encoding is unclear; save it as UTF-8")
 
 
 def read_optional(path: Path) -> str:
@@ -138,7 +158,7 @@ def quote_prose(text: str, keys: tuple[str, ...], *, comments: bool) -> str:
         key, value = field[1], field[2].rstrip()
         if key.lower() not in keys or _YAML_ON_PURPOSE.match(text, field.start(2)):
             return field[0]
-        lines = (_COMMENT.sub("", value) if comments else value).split("\n")
+        lines = (COMMENT.sub("", value) if comments else value).split("\n")
         quoted = json.dumps(" ".join(filter(None, map(str.strip, lines))), ensure_ascii=False)
         return f"{key}: {quoted}" + "\n" * (len(lines) - 1)
 
@@ -183,12 +203,28 @@ def with_value(text: str, key: str, value: list[Any] | Json | str) -> str:
     return f"{text[:start]}: {shown}{text[end:]}"
 
 
-def report_unknown_keys(data: Json, shape: type, source: object, closed: Prefixes = ()) -> None:
-    """An unknown key is a warning, but an error where its dotted name starts as one of `closed`."""
-    for key, hint in _unknown_keys(data, shape, ""):
+def report_unknown_keys(
+    data: Json, shape: type, source: object, closed: Words = (), restrictions: Words = ()
+) -> None:
+    """An unknown key is a warning, unless passing over it might lift a restriction.
+
+    So it is an error if its dotted name starts as one of `closed`, or if it or a key below it
+    resembles one of `restrictions`, being that misspelt or misplaced.
+    """
+    for key, hint, value in _unknown_keys(data, shape, ""):
         if key.startswith(closed):
             raise ConfigError(f"{source}: unknown key '{key}'{hint}")
+        for name in (key.rpartition(".")[2], *_keys_below(value)):
+            if meant := get_close_matches(name.lower(), restrictions, n=1, cutoff=0.75):
+                hint = hint or f", which would leave `{meant[0]}` without effect"
+                raise ConfigError(f"{source}: unknown key '{key}'{hint}")
         log.warning("%s: ignoring unknown key '%s'%s", source, key, hint)
+
+
+def _keys_below(value: object) -> Iterator[str]:
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield str(key)
+        yield from _keys_below(inner)
 
 
 def convert(data: Json, shape: type[T], source: object) -> T:
@@ -201,7 +237,7 @@ def convert(data: Json, shape: type[T], source: object) -> T:
         raise ConfigError(f"{source}: {key}{problem}") from None
 
 
-def _unknown_keys(data: object, shape: Any, prefix: str) -> Iterator[tuple[str, str]]:
+def _unknown_keys(data: object, shape: Any, prefix: str) -> Iterator[tuple[str, str, object]]:
     origin, arguments = get_origin(shape), get_args(shape)
     if origin is dict and isinstance(data, dict):
         for key, value in data.items():
@@ -218,7 +254,7 @@ def _unknown_keys(data: object, shape: Any, prefix: str) -> Iterator[tuple[str, 
             if key in known:
                 yield from _unknown_keys(value, known[key], f"{prefix}{key}.")
             else:
-                yield f"{prefix}{key}", suggestion(str(key), known)
+                yield f"{prefix}{key}", suggestion(str(key), known), value
 
 
 @cache

@@ -12,6 +12,7 @@ import msgspec
 
 Signature = tuple[int, int, int]
 
+LOOP = Path("/dev/null/loop")
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
 
@@ -116,3 +117,11 @@ def signature(path: str | Path) -> Signature | None:
     except OSError:
         return None
     return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """`path` with no link left in it; or LOOP if its links go round, where realpath gives up."""
+    with suppress(OSError):
+        return Path(os.path.realpath(path, strict=True))
+    real = Path(os.path.realpath(path))
+    return LOOP if any(map(os.path.islink, (real, *real.parents))) else real

@@ -49,7 +49,7 @@ class FolderIndex(Generic[T, V]):
         self.catching_up = False
         self._stamps: dict[str, Stamp] = {}
         self._listing: Signature | None = None
-        self._checked_at = -math.inf
+        self._checked_at = self._followed_at = -math.inf
         self._writing = threading.Lock()
 
     async def update(self) -> None:
@@ -57,10 +57,16 @@ class FolderIndex(Generic[T, V]):
         if self.catching_up or self._is_current():
             return
         async with queue(self):
-            recent = time.monotonic() - self._checked_at < RECENT_SECONDS
+            recent = time.monotonic() - max(self._checked_at, self._followed_at) < RECENT_SECONDS
             if not self.catching_up and await in_thread(self.refresh, recent) is False:
                 self.catching_up = True
                 threading.Thread(target=self._catch_up, daemon=True).start()
+
+    async def follow(self) -> None:
+        """Look at the listing alone. If this is done often, no turn waits for a bulk change."""
+        if signature(self.folder) != self._listing:
+            await self.update()
+        self._followed_at = time.monotonic()
 
     def refresh(self, unless_bulk: bool = False, *, rescan: bool = False) -> bool:
         """Bring the index up to date, blocking. False if it stood back from a bulk change."""

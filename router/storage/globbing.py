@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from router.errors import LimitError
+from router.storage.files import real_path
 
 MAX_MATCHES = 20_000
 MAX_EXAMINED = 200_000
@@ -31,7 +32,7 @@ def glob(root: Path, pattern: str, allowed: Callable[[Path], bool]) -> list[str]
                 most = f"{MAX_MATCHES:,} matches, or {MAX_EXAMINED:,} names to look through"
                 raise LimitError(f"more than {most}; narrow it")
             after = _skipping_stars(parts, _matching(parts, positions, entry.name))
-            real = os.path.realpath(entry) if after and entry.is_symlink() else entry.path
+            real = str(real_path(entry)) if after and entry.is_symlink() else entry.path
             if after and allowed(Path(real)):
                 is_folder = os.path.isdir(real)
                 if len(parts) in after and (is_folder or not only_folders):

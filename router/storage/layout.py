@@ -1,5 +1,6 @@
 """Where everything lies in a project."""
 
+import os
 import re
 from functools import cache
 from hashlib import sha256
@@ -61,6 +62,7 @@ class Layout:
         self.spend = self.state / "spend"
         self.daemon = self.state / "daemon"
         self.cache = self.state / "cache"
+        self.turns = self.state / "turns"
         self.locks = self.cache / "locks"
         self.archive = self.state / "archive"
         self.input_history = self.state / "input_history"
@@ -75,6 +77,16 @@ class Layout:
 
     def workspace(self, agent: str) -> Path:
         return self.agents.joinpath(agent, "workspace")
+
+    def versions(self, file: Path) -> Path:
+        """Where the earlier texts of a workspace file lie: with its agent, if it has one."""
+        owner, name = (
+            self.state,
+            str(file.relative_to(self.root) if file.is_relative_to(self.root) else file),
+        )
+        if own := re.fullmatch(rf"({STATE}/agents/[^/]+)/workspace/(.+)", name, re.DOTALL):
+            owner, name = self.root / own[1], own[2]
+        return owner / ".versions" / sha256(os.fsencode(name)).hexdigest()[:32]
 
     def history(self, agent: str, conversation: str) -> Path:
         if conversation == MAIN_CONVERSATION:

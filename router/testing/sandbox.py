@@ -119,8 +119,8 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         folder = agent_memory(agent) if agent else SHARED_MEMORY
         with (layer := Layer(self.root / folder)).locked():
             fact = Fact(type=type, name=name, description=description, body=body)
-            file, text = layer.file_for(fact)
-            self.write(f"{folder}/{file}", text)
+            entry, _ = layer.entry_for(fact, was_shown=lambda text: True)
+            self.write(f"{folder}/{entry.slug}.md", entry.text())
 
     def file(self, path: str, content: str | bytes, agent: str = DEFAULT_AGENT) -> None:
         """Put a file in an agent's workspace."""

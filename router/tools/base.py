@@ -1,6 +1,7 @@
 """The Tool protocol, and the values that pass through it."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
@@ -15,7 +16,7 @@ from router.text import Json
 if TYPE_CHECKING:
     from router.tools.workspace import Workspace
 
-Status = Literal["ok", "not_found", "denied", "error"]
+Status = Literal["ok", "not_found", "denied", "error", "unknown"]
 
 
 class ToolError(Exception):
@@ -32,18 +33,24 @@ def deny_if(reason: str | None) -> None:
 
 
 class ToolContext(NamedTuple):
-    """What a tool is given to work with. `tokens` is the room that is left for its output."""
+    """What a tool is given to work with. `tokens` is the room that is left for its output.
+
+    `was_shown` tells whether the request that the model answered held a text.
+    """
 
     scope: Scope
     workspace: "Workspace"
     tokens: int
+    today: str
+    was_shown: Callable[[str], bool]
 
 
 class Output(Struct, frozen=True):
     """What a tool returns.
 
     With an `offset`, `content` is the lines of a longer text from there on, and can be shown in
-    pages; `more` says that others follow them. `path` replaces the op's own in the result.
+    pages; `more` says that others follow them, and `source` is the file that holds them. `path`
+    replaces the op's own in the result.
     """
 
     content: str = ""
@@ -51,13 +58,16 @@ class Output(Struct, frozen=True):
     more: bool = False
     memory: MemoryChange | None = None
     path: str | None = None
+    source: Path | None = None
+    replaced: bool = False
 
 
 class OpResult(Struct, frozen=True):
     """What came of one op. `content` is what it read or listed, or the reason that it failed.
 
     `path` is the op's subject: a path, or a query. If there is more to read, `next_offset` is the
-    line to go on from. `cut` says that the last line shown is not whole.
+    line to go on from. `cut` says that the last line shown is not whole, and `replaced` that a
+    write took the place of another text. An `unknown` op began, and may or may not have finished.
     """
 
     op: str
@@ -67,6 +77,7 @@ class OpResult(Struct, frozen=True):
     next_offset: int | None = None
     cut: bool = False
     memory: MemoryChange | None = None
+    replaced: bool = False
 
     @property
     def ok(self) -> bool:
@@ -107,27 +118,31 @@ class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
         """The name in `allowed_ops` that this call needs."""
         return self.op
 
+    def mends(self, failed: "Tool") -> bool:
+        """Whether its success in a later step does what `failed` was to do."""
+        return self == failed
+
     @classmethod
     def is_useful(cls, scope: Scope) -> bool:
         """Whether it is worth offering to the model in this turn."""
         return True
 
     @classmethod
-    def name(cls) -> str:
+    def tool_name(cls) -> str:
         return str(cls.__struct_config__.tag)
 
     @classmethod
-    def mode(cls) -> Mode:
+    def access_mode(cls) -> Mode:
         return "read" if cls.read_only else "write"
 
     @classmethod
-    def parameters(cls) -> list[msgspec.structs.FieldInfo]:
+    def listed_fields(cls) -> list[msgspec.structs.FieldInfo]:
         """The arguments that a model is told of."""
         return [field for field in msgspec.structs.fields(cls) if field.name not in cls.unlisted]
 
     @property
     def op(self) -> str:
-        return self.name()
+        return self.tool_name()
 
     @property
     def subject(self) -> str:
@@ -136,7 +151,8 @@ class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
     @property
     def arguments(self) -> Json:
         """All that the model gave."""
-        return {k: v for k, v in msgspec.to_builtins(self).items() if k not in ("op", "kind")}
+        given = msgspec.to_builtins(self).items()
+        return {k: v for k, v in given if k != "op" and (k, v) != ("kind", self.family)}
 
 
 class FileTool(Tool, frozen=True):
@@ -149,3 +165,20 @@ class FileTool(Tool, frozen=True):
 
     def writes(self, workspace: "Workspace") -> Sequence[Path]:
         return () if self.read_only else [workspace.resolve(self.path)]
+
+    def mends(self, failed: Tool) -> bool:
+        """The same op on the file does, or any that puts in the text which was to go in."""
+        if os.path.normpath(self.path) != os.path.normpath(failed.subject):
+            return False
+        mine, theirs = self.new_text, failed.new_text if isinstance(failed, FileTool) else None
+        if mine is None or theirs is None:
+            return self.op == failed.op
+        if failed.op == "write":  # Its text was the whole file's, of which the rest may be there.
+            return self.op == "write" or bool(mine and mine in theirs)
+        return mine == theirs or bool(theirs and theirs in mine)
+
+    @property
+    def new_text(self) -> str | None:
+        """The text that it puts in the file, if it has one."""
+        text = getattr(self, "content", getattr(self, "new_string", None))
+        return None if text is None else str(text).strip()

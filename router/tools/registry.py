@@ -16,8 +16,16 @@ def _discover() -> dict[str, type[Tool]]:
     names = (module.name for module in iter_modules(builtin.__path__, f"{builtin.__name__}."))
     found = (value for name in names for value in vars(import_module(name)).values())
     tools = (value for value in found if isinstance(value, type) and issubclass(value, Tool))
-    # A class with no tag of its own is a base for others, and msgspec names it after itself.
-    return {tool.name(): tool for tool in tools if tool.name() != tool.__name__}
+    by_name: dict[str, type[Tool]] = {}
+    # A class with no `run` is a base for others.
+    for tool in (tool for tool in tools if tool.run is not Tool.run):
+        if (name := tool.tool_name()) == tool.__name__:
+            raise TypeError(f"{tool.__name__} needs a tag: its name in `allowed_ops`")
+        if by_name.setdefault(name, tool) is not tool:
+            raise TypeError(f"{tool.__name__} has the tag of {by_name[name].__name__}")
+        if taken := [field for field in tool.__struct_fields__ if hasattr(Tool, field)]:
+            raise TypeError(f"{tool.__name__}.{taken[0]} is Tool's: set it with no annotation")
+    return by_name
 
 
 TOOLS = _discover()
@@ -35,18 +43,18 @@ def named(name: str) -> list[str]:
 
 @cache
 def required_arguments(name: str) -> list[str]:
-    return [field.name for field in TOOLS[name].parameters() if field.required]
+    return [field.name for field in TOOLS[name].listed_fields() if field.required]
 
 
 @cache
 def described(names: tuple[str, ...]) -> list[Json]:
     """These tools as templates see them."""
     tools = (tool for name, tool in TOOLS.items() if name in names)
-    return [{"name": t.name(), "family": t.family, "usage": _usage(t)} for t in tools]
+    return [{"name": t.tool_name(), "family": t.family, "usage": _usage(t)} for t in tools]
 
 
 def _usage(tool: type[Tool]) -> str:
     if tool.description is not None:
-        return tool.description and f"{tool.name()} ({tool.description})"
-    added = [name for name in required_arguments(tool.name()) if name != tool.subject_key]
-    return f"{tool.name()} (add {', '.join(added)})" if added else tool.name()
+        return tool.description and f"{tool.tool_name()} ({tool.description})"
+    added = [name for name in required_arguments(tool.tool_name()) if name != tool.subject_key]
+    return f"{tool.tool_name()} (add {', '.join(added)})" if added else tool.tool_name()

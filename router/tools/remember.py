@@ -1,6 +1,6 @@
 """The tool behind a decision's `remember`."""
 
-from router.memory.entry import Fact, slug_for
+from router.memory.entry import Fact, MemoryChange, slug_for
 from router.memory.view import Memory
 from router.tools.base import FileTool, Output, ToolContext, deny_if
 
@@ -26,9 +26,12 @@ class Remember(FileTool, tag="write", frozen=True, kw_only=True):
         layer, workspace = context.scope.memory.layers[self.fact.layer], context.workspace
 
         def save() -> Output:
-            name, text = layer.file_for(self.fact)
-            if (path := f"{self.folder}/{name}") != self.path:
+            entry, is_there = layer.entry_for(self.fact, context.today, context.was_shown)
+            if (path := f"{self.folder}/{entry.slug}.md") != self.path:
                 deny_if(workspace.grants.refusal("write", workspace.resolve(path)))
-            return Output(memory=layer.write(name, text), path=path)
+            if is_there:
+                change = MemoryChange("unchanged", entry.slug, entry.name, entry.description)
+                return Output(memory=change, path=path)
+            return Output(memory=layer.write(f"{entry.slug}.md", entry.text(), entry), path=path)
 
         return await layer.change(save)

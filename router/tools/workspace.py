@@ -3,22 +3,31 @@
 import os
 import re
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 
 from router.access.grants import Grants
 from router.memory.entry import is_entry_file
 from router.memory.layer import Layer
+from router.search.documents import DocumentFolder
 from router.secrets import Secrets
-from router.storage import files, locks
+from router.storage import documents, files, locks
 from router.storage.globbing import glob
+from router.storage.layout import Layout
 from router.storage.threads import finish_in_thread
+from router.storage.versions import Versions
+from router.text import printable_name
 from router.tools.base import Output, ToolError, deny_if
+from router.tools.seen import Seen
+
+T = TypeVar("T")
 
 MAX_FILE_BYTES = 10_000_000
 _LOCK_FILES = 256
+_A_FOLDER = "it is a folder; name a file"
 
 
 class Workspace(Struct, frozen=True):
@@ -30,7 +39,9 @@ class Workspace(Struct, frozen=True):
 
     grants: Grants
     layers: Mapping[str, Layer]
+    documents: Sequence[DocumentFolder]
     secrets: Secrets
+    seen: Seen
     cleared: Collection[Path] = ()
 
     def resolve(self, path: str, *, follow_link: bool = True) -> Path:
@@ -51,14 +62,21 @@ class Workspace(Struct, frozen=True):
             raise ToolError("it is not a file that this op was cleared to change", "denied")
         return resolved
 
-    def shown_text(self, path: str) -> str:
-        """A file's text as a model may see it. Blocks."""
-        return self.secrets.redact(text_of(self.readable(path))).removeprefix("\ufeff")
+    def read(self, path: str) -> tuple[Path, str]:
+        """The file that `path` names or cites, and its text as a model may see it. Blocks."""
+        self.seen.tried(file := (cited := self._cited(path)) or self.resolve(path))
+        self.seen.opened(file, data := _bytes_of(cited or self.readable(path)))
+        if data is None:
+            raise FileNotFoundError(path)
+        return file, self.secrets.redact(documents.decode(data, path))
+
+    def is_folder(self, path: str) -> bool:
+        return self.may_read(resolved := self.resolve(path)) and resolved.is_dir()
 
     def matches(self, folder: str, pattern: str) -> list[str]:
         """A line for each readable path in `folder` that matches. Blocks."""
         names = glob(self.readable(folder), pattern, self.may_read)
-        return [f"{os.path.join(folder, name)}\n" for name in names]
+        return [f"{printable_name(os.path.join(folder, name))}\n" for name in names]
 
     def layer_around(self, path: str) -> Layer | None:
         """The memory layer that `path` is, or lies directly in."""
@@ -66,8 +84,18 @@ class Workspace(Struct, frozen=True):
         return next((x for x in self.layers.values() if x.folder in (at, at.parent)), None)
 
     async def write(self, path: str, text: str) -> Output:
+        """Make or replace a file, unless the turn has read it and may have missed some of it."""
         target = self.writable(self.resolve(path))
-        return await self._change(target, lambda: self._store(path, target, text))
+
+        def overwrite() -> Output:
+            if target.is_dir():
+                raise ToolError(_A_FOLDER)
+            if objection := self.seen.objection(target, old := _bytes_of(target)):
+                raise ToolError(objection)
+            output = self._store(path, target, old, text)
+            return Output(memory=output.memory, replaced=old not in (None, b"", text.encode()))
+
+        return await self._change(target, overwrite)
 
     async def update(
         self, path: str, change: Callable[[str], str], *, may_create: bool = False
@@ -76,8 +104,9 @@ class Workspace(Struct, frozen=True):
         target = self.writable(self.readable(path))
 
         def rewrite() -> Output:
-            text = "" if may_create and not target.exists() else text_of(target)
-            return self._store(path, target, change(text))
+            if (old := _bytes_of(target)) is None and not may_create:
+                raise FileNotFoundError(path)
+            return self._store(path, target, old, change((old or b"").decode()))
 
         return await self._change(target, rewrite)
 
@@ -85,47 +114,73 @@ class Workspace(Struct, frozen=True):
         target = self.writable(self.resolve(path, follow_link=False))
 
         def remove() -> Output:
+            output = Output()
             if layer := self._layer_of(target):
-                return Output(memory=layer.delete(target.name))
-            target.unlink()
-            return Output()
+                output = Output(memory=layer.delete(str(target.relative_to(layer.folder))))
+            else:
+                if target.is_file() and not target.is_symlink():
+                    Versions(self.grants.layout.versions(target)).keep(target)
+                target.unlink()
+            self.seen.files.pop(str(target), None)
+            return output
 
         return await self._change(target, remove)
 
     async def _change(self, target: Path, work: Callable[[], Output]) -> Output:
-        """Run `work` in a thread, with `target` held against other turns and processes."""
         if layer := self._layer_of(target):
             return await layer.change(work)
-        number = zlib.crc32(os.fsencode(target)) % _LOCK_FILES
-        async with locks.locked(self.grants.layout.locks / str(number)):
-            return await finish_in_thread(work)
+        return await change_file(self.grants.layout, target, work)
+
+    def _cited(self, path: str) -> Path | None:
+        """The document that a search cites as `path`, unless the agent has a file of that name."""
+        if not self.documents or self.resolve(path).is_file():
+            return None
+        found = filter(None, (folder.cited(path) for folder in self.documents))
+        return next(filter(self.grants.may_search, found), None)
 
     def _layer_of(self, path: Path) -> Layer | None:
         layer = next((x for x in self.layers.values() if path.is_relative_to(x.folder)), None)
-        if layer and not (path.parent == layer.folder and is_entry_file(path.name)):
-            raise ToolError("a memory entry is a .md file directly in its layer's folder")
+        if layer and not is_entry_file(str(path.relative_to(layer.folder))):
+            raise ToolError("a memory entry is a .md file in its layer's folder")
         return layer
 
-    def _store(self, path: str, target: Path, text: str) -> Output:
+    def _store(self, path: str, target: Path, old: bytes | None, text: str) -> Output:
+        output, data = Output(), text.encode()
+        if old is None and any(character < " " for character in path):
+            raise ToolError("a file's name may not hold a line break or other control character")
         if layer := self._layer_of(target):
-            return Output(memory=layer.write(target.name, text))
-        if len(data := text.encode()) > MAX_FILE_BYTES:
+            output = Output(memory=layer.write(str(target.relative_to(layer.folder)), text))
+        elif len(data) > MAX_FILE_BYTES:
             raise ToolError(f"larger than {MAX_FILE_BYTES:,} bytes")
-        if target.is_dir() or path.endswith("/") or target == self.resolve(""):
-            raise ToolError("it is a folder; name a file")
-        same_size = target.is_file() and target.stat().st_size == len(data)
-        if not (same_size and target.read_bytes() == data):
+        elif path.endswith("/") or target == self.resolve(""):
+            raise ToolError(_A_FOLDER)
+        elif data != old:
+            if old:
+                Versions(self.grants.layout.versions(target)).keep(target)
             files.replace(target, data)
-        return Output()
+        self.seen.changed(target, old, data)
+        return output
 
 
-def text_of(path: Path) -> str:
-    """The text exactly as stored, so that an edit keeps the file's line ends."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ToolError(f"larger than {MAX_FILE_BYTES:,} bytes")
-    if not path.is_file():
+async def change_file(layout: Layout, file: Path, work: Callable[[], T]) -> T:
+    """Run `work` in a thread, with `file` held against other turns and processes."""
+    async with locks.locked(layout.locks / str(zlib.crc32(os.fsencode(file)) % _LOCK_FILES)):
+        return await finish_in_thread(work)
+
+
+def text_of(file: Path) -> str:
+    return documents.decode(_bytes_of(file) or b"", file.name)
+
+
+def _bytes_of(file: Path) -> bytes | None:
+    """None if there is no such file."""
+    if not file.exists():
+        return None
+    if not file.is_file():
         raise ToolError("it is not a regular file")
-    return path.read_bytes().decode()
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise ToolError(f"larger than {MAX_FILE_BYTES:,} bytes")
+    return file.read_bytes()
 
 
 def with_line_ends_of(text: str, part: str) -> str:

@@ -48,6 +48,7 @@ class Terminal:
         self._input: PromptSession[str] = PromptSession(
             history=_InputHistory(chat.project),
             completer=WordCompleter(self._completions, WORD=True),
+            complete_while_typing=False,
             key_bindings=_line_breaks(),
             prompt_continuation=lambda width, *_: " " * width,
             reserve_space_for_menu=0,

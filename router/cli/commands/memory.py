@@ -55,9 +55,9 @@ class ChosenLayer:
     def find(self, wanted: str, *, deleted_too: bool = False) -> Entry:
         entries = {entry.slug: entry for entry in self.layer.read()}
         entries |= {s: Entry.unreadable(s) for s in self.layer.slugs() if s not in entries}
-        for slug in self.layer.versions.slugs() if deleted_too else ():
-            if slug not in entries and (versions := self.layer.versions.of(slug)):
-                entries[slug] = self.summary(slug, versions[-1])
+        for slug in self.layer.slugs_with_versions() if deleted_too else ():
+            if slug not in entries and (versions := self.layer.versions(slug).newest_first()):
+                entries[slug] = self.summary(slug, versions[0])
         return find(list(entries.values()), wanted)
 
     def summary(self, slug: str, version: Path) -> Entry:
@@ -120,7 +120,7 @@ def restore(
     """Bring back an earlier text or a deleted entry. What it replaces is kept."""
     chosen = ChosenLayer(project, agent)
     slug = chosen.find(name, deleted_too=True).slug
-    versions = chosen.layer.versions.of(slug)[::-1]
+    versions = chosen.layer.versions(slug).newest_first()
     if listing:
         entries = [chosen.summary(slug, path) for path in versions]
         rows = [(str(n), e.name, output.excerpt(e.description)) for n, e in enumerate(entries, 1)]
@@ -198,7 +198,7 @@ def import_entries(
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
-    """Add the entries of an export. If one is refused, none is added."""
+    """Add the entries of an export, a Markdown file or a folder. If one is refused, none is added."""
     chosen = ChosenLayer(project, agent)
     secrets = chosen.secrets()
     done = transfer.import_file(chosen.layer, chosen.name, file, secrets, overwrite=overwrite)
@@ -241,7 +241,7 @@ def _edit_draft(chosen: ChosenLayer, wanted: str) -> str:
         if path.exists() and path.read_bytes() != before:
             output.note(f"It changed meanwhile; `reyn memory restore {slug}` has that text.")
         with chosen.layer.locked():
-            chosen.layer.write(path.name, text)
+            chosen.layer.write(f"{slug}.md", text)
     draft.unlink()
     base.unlink()
     return f"{slug} is unchanged." if text is None else f"Saved {slug}."

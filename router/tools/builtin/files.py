@@ -25,16 +25,18 @@ class Read(FileTool, tag="read", frozen=True):
 
     def _read(self, workspace: Workspace) -> Output:
         start = max(self.offset or 0, 0)
-        if workspace.readable(self.path).is_dir():
+        if workspace.is_folder(self.path):
             return Output("".join(workspace.matches(self.path, "*")[start:]), start)
-        lines = workspace.shown_text(self.path).splitlines(True)
+        file, text = workspace.read(self.path)
+        lines = text.splitlines(True)
         end = start + self.limit if self.limit and self.limit > 0 else len(lines)
-        return Output("".join(lines[start:end]), start, more=end < len(lines))
+        return Output("".join(lines[start:end]), start, more=end < len(lines), source=file)
 
 
 class Write(FileTool, tag="write", frozen=True, kw_only=True):
     """Makes a file, or replaces the whole of one."""
 
+    description = "content, which replaces all that the file held"
     past_tense = "wrote"
 
     content: str
@@ -46,7 +48,7 @@ class Write(FileTool, tag="write", frozen=True, kw_only=True):
 class Append(FileTool, tag="append", frozen=True, kw_only=True):
     """Adds text to the end of a file, which is made if it is missing."""
 
-    description = "add content, which goes at the file's very end"
+    description = "content, which goes at the file's very end"
     past_tense = "appended to"
 
     content: str
@@ -61,6 +63,7 @@ class Append(FileTool, tag="append", frozen=True, kw_only=True):
 class Edit(FileTool, tag="edit", frozen=True, kw_only=True):
     """Replaces a text that occurs once in a file."""
 
+    description = "old_string, which must occur once, and new_string"
     past_tense = "edited"
 
     old_string: Annotated[str, Meta(min_length=1)]

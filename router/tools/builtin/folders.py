@@ -21,6 +21,7 @@ class Glob(FileTool, tag="glob", frozen=True):
     """Lists the paths that match the pattern in `path`."""
 
     read_only = True
+    description = "the path is a pattern"
     past_tense = "listed"
     unlisted = ("kind", "offset")
 
@@ -41,7 +42,7 @@ class Glob(FileTool, tag="glob", frozen=True):
 class RegenerateIndex(FileTool, tag="regenerate_index", frozen=True):
     """Writes a list of the Markdown files in a folder. A memory layer supplies its own form."""
 
-    description = ""
+    description = "lists the .md files of the folder in output_path; memory never needs it"
     past_tense = "indexed"
 
     output_path: str | UnsetType = UNSET

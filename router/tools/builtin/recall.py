@@ -1,5 +1,6 @@
 """The tools that search what an agent knows."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +8,14 @@ from msgspec import Meta
 
 from router.access.scope import Scope
 from router.search.documents import Passage, search_documents
-from router.text import clip, estimate_tokens
+from router.text import clip, estimate_tokens, printable_name
 from router.tools.base import Output, Tool, ToolContext, ToolError
 
 MAX_PASSAGES = 8
 # More are sought than are shown, since the agent may not be allowed to read some.
 _SOUGHT = 3 * MAX_PASSAGES
+# A line of a passage that could pass for the one which names the next passage's file.
+_LIKE_A_SOURCE = re.compile(r"^[^\S\n]*\[.*[./].*\][^\S\n]*$", re.MULTILINE)
 
 
 class RecallTool(Tool, frozen=True, kw_only=True):
@@ -31,10 +34,10 @@ class RecallTool(Tool, frozen=True, kw_only=True):
         shown: list[str] = []
         left = context.tokens
         for passage in passages[:MAX_PASSAGES]:
-            whole = context.workspace.secrets.redact(passage.text)
+            whole = _LIKE_A_SOURCE.sub(r"> \g<0>", context.workspace.secrets.redact(passage.text))
             short = clip(whole, context.tokens // 3)
             place = ": ".join(filter(None, (passage.path, passage.heading)))
-            text = f"[{place}]\n{short}{'…' * (short != whole)}"
+            text = f"[{printable_name(place)}]\n{short}{'…' * (short != whole)}"
             if (left := left - estimate_tokens(text)) < 0 and shown:
                 break
             shown.append(text)
@@ -66,6 +69,6 @@ class SearchDocuments(RecallTool, tag="docs", frozen=True):
         return bool(scope.documents)
 
     async def run(self, context: ToolContext) -> Output:
-        found = await search_documents(context.scope.documents, self.query, _SOUGHT)
-        closure = context.workspace.grants.closure
-        return self._output(context, [p for p in found if not closure("read", Path(p.file))])
+        folders, allowed = context.scope.documents, context.workspace.grants.may_search
+        found = await search_documents(folders, self.query, MAX_PASSAGES, allowed)
+        return self._output(context, found)

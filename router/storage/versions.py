@@ -1,0 +1,51 @@
+"""The earlier texts of a file."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from router.storage import files
+
+KEPT = 20
+MAX_BYTES = 100_000_000
+
+
+class Versions:
+    """One file's last 20 texts, in a folder of their own. Past 100 MB, only the newest are kept."""
+
+    def __init__(self, folder: Path, suffix: str = "") -> None:
+        self._folder = folder
+        self._suffix = suffix
+
+    def newest_first(self) -> list[Path]:
+        return [self._folder / name for name in self._names()]
+
+    def keep(self, file: Path) -> None:
+        """Keep what `file` holds, which is about to be replaced or removed but not written to."""
+        names = self._names()
+        target = self._folder / f"{int(names[0][:8]) + 1 if names else 1:08}{self._suffix}"
+        if not names:
+            files.make_folder(self._folder)
+        if not _linked(file, target):
+            shutil.copyfile(file, partial := self._folder / ".saving.tmp")
+            os.replace(partial, target)
+        room = MAX_BYTES - target.stat().st_size
+        for count, name in enumerate(names, 2):
+            room -= os.stat(f"{self._folder}/{name}").st_size
+            if count > KEPT or room < 0:
+                os.unlink(f"{self._folder}/{name}")
+
+    def _names(self) -> list[str]:
+        with suppress(FileNotFoundError):
+            return sorted((n for n in os.listdir(self._folder) if n[:8].isdigit()), reverse=True)
+        return []
+
+
+def _linked(file: Path, target: Path) -> bool:
+    """A second name costs no copy, and is safe if no third could change the text later."""
+    with suppress(OSError):
+        if not file.is_symlink() and file.stat().st_nlink == 1:
+            os.link(file, target)
+            return True
+    return False
