@@ -22,6 +22,14 @@ def clip(text: str, tokens: int) -> str:
     return text[:size] if text.isascii() else text[:size].encode()[:size].decode(errors="ignore")
 
 
+def shortened(text: str, tokens: int) -> str:
+    """`text` if it fits in `tokens`; or else its start and its end, which often holds the point."""
+    if clip(text, tokens) == text:
+        return text
+    start, end = clip(text, tokens // 2), clip(text[::-1], tokens // 2)[::-1]
+    return f"{start}[… {len(text) - len(start) - len(end):,} characters are left out …]{end}"
+
+
 def compact_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 

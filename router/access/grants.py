@@ -78,7 +78,7 @@ class Grants:
         self._boundary = boundary
         self._access = access
         self._root = _slashed(root := layout.root)
-        self._workspace = _slashed(boundary.workspace)
+        self.workspace = _slashed(boundary.workspace)
         # Prompts name every workspace by its usual place, wherever it lies.
         places = {s.agent: s.workspace for s in boundary.siblings}
         places[boundary.agent] = boundary.workspace
@@ -99,7 +99,7 @@ class Grants:
         """`.reyn/…` starts at the project's root, and any other relative path at the workspace."""
         path = os.path.expanduser(path) if path.startswith("~/") else path
         in_state = path.removeprefix("./").partition("/")[0] == STATE
-        joined = os.path.join(self._root if in_state else self._workspace, path.removeprefix("./"))
+        joined = os.path.join(self._root if in_state else self.workspace, path.removeprefix("./"))
         for usual, real in self._moved.items():
             if f"{joined}/".startswith(usual):
                 joined = real + joined[len(usual) :]
@@ -159,7 +159,7 @@ class Grants:
 
     def _is_forbidden(self, path: str) -> bool:
         """A project or workspace that lies in a system folder, as in /usr/src/app, is not one."""
-        folded, places = _fold(path), (self._root, self._workspace, *self._own)
+        folded, places = _fold(path), (self._root, self.workspace, *self._own)
         homes = [_fold(place) for place in places if path.startswith(place)]
         for folder in filter(folded.startswith, self._built_in_forbidden):
             if not any(home.startswith(folder) and home != folder for home in homes):
@@ -191,7 +191,7 @@ class Grants:
         """`{workspace}` alone also stands for all that the agent's boundary adds to it."""
         boundary, recursive = self._boundary, prefix.scope == "recursive"
         path = prefix.path.replace("{agent}", boundary.agent).replace("{project}", self._root[:-1])
-        path = path.replace("{workspace}", self._workspace[:-1])
+        path = path.replace("{workspace}", self.workspace[:-1])
         yield os.path.join(self.resolve(path), ""), recursive
         if prefix.path.rstrip("/") == "{workspace}":
             added = [_slashed(s.workspace) for s in boundary.siblings if mode in s.access]

@@ -38,7 +38,8 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
     """What one agent may see and do for one sender.
 
     `path` lists the agents of its chain down to this one. The fields with defaults hold what is the
-    owner's, and stay empty for a sender with no access.
+    owner's, and stay empty for a sender with no access. An agent that was sent the message because
+    it keeps the conversation `hands_back_to` the one before it.
     """
 
     profile: Profile
@@ -56,6 +57,7 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
     documents: tuple[DocumentFolder, ...] = ()
     context_file: Path | None = None
     shared_workspaces: dict[str, SiblingAccess] = {}
+    hands_back_to: str = ""
 
     @property
     def agent(self) -> str:
@@ -65,7 +67,8 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
     def peers(self) -> tuple[Profile, ...]:
         """The agents that a send would reach."""
         reachable = self.registry.reachable(self.agent)
-        return tuple(peer for peer in reachable if not self.refusal(self.registry, peer.name))
+        back = [self.registry.profiles[self.hands_back_to]] if self.hands_back_to else []
+        return (*(peer for peer in reachable if not self.refusal(self.registry, peer.name)), *back)
 
     def refusal(self, registry: Registry, to: str) -> str | None:
         """Why a message from here would not be sent. Asked for the prompt, and at each send."""

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 from router.access.sender import Sender, listeners, sender_on
 from router.errors import BudgetError, ContextOverflowError, InputError, RouterError, log
 from router.journal.history import PastMessage
+from router.journal.progress import Progress
 from router.models.base import TextSink, Usage
 from router.project import Project
+from router.session.effects import SOMETHING_WENT_WRONG
 from router.session.result import with_failures
 from router.session.session import conversation_queue
 
@@ -48,6 +50,7 @@ class Outcome(NamedTuple):
     failures: tuple[str, ...]
     usage: Usage
     fault: type[Exception] | None = None
+    notices: tuple[str, ...] = ()
 
     @classmethod
     def failed(cls, fault: type[Exception], reason: str) -> "Outcome":
@@ -55,7 +58,7 @@ class Outcome(NamedTuple):
 
     @property
     def text(self) -> str:
-        return with_failures(self.reply, self.failures)
+        return with_failures(self.reply, self.failures, self.notices)
 
 
 class Intake:
@@ -102,16 +105,21 @@ class Intake:
         task.add_done_callback(release)
         return task
 
-    async def answer(self, incoming: Incoming, on_text: TextSink | None = None) -> Outcome:
+    async def answer(
+        self, incoming: Incoming, on_text: TextSink | None = None, progress: Progress | None = None
+    ) -> Outcome:
         """Run the turn, after the conversation's earlier ones. Never raises."""
         sender, agent, conversation, _, history = incoming
         key = (self.project.layout.root, agent, sender.conversation_id(conversation))
         async with conversation_queue(*key) if history is None else nullcontext():
             # The settings may have been reloaded while the message waited.
             sender = self.sender(sender.channel, sender.id, alone=sender.alone)
-            return await self._answer(incoming._replace(sender=sender), on_text)
+            incoming = incoming._replace(sender=sender)
+            return await self._answer(incoming, on_text, progress or Progress())
 
-    async def _answer(self, incoming: Incoming, on_text: TextSink | None) -> Outcome:
+    async def _answer(
+        self, incoming: Incoming, on_text: TextSink | None, progress: Progress
+    ) -> Outcome:
         """The details of a failure are for senders who may write."""
         (sender, agent, conversation, text, history), project = incoming, self.project
         refused = False
@@ -119,21 +127,24 @@ class Intake:
             if agent not in self.agents_for(sender):
                 raise InputError("this agent is no longer open to you")
             session = project.session(agent, conversation, sender)
-            result = await session.send(text, history=history, on_text=on_text)
-            outcome = Outcome(result.reply, result.failures, result.usage)
+            result = await session.send(text, history=history, on_text=on_text, progress=progress)
+            outcome = Outcome(result.reply, result.failures, result.usage, None, result.notices)
             refused = any(r.status == "denied" for r in result.op_results)
             refused |= any(d.status == "refused" for d in result.delegations)
         except (RouterError, OSError) as error:
-            outcome = Outcome.failed(type(error), project.secrets.redact(str(error)))
+            reason = project.secrets.redact(str(error))
+            outcome = Outcome.failed(type(error), reason + progress.account())
         except Exception as error:  # One turn's bug must not take the channel down.
             log.exception("a turn of %s crashed", incoming.agent)
-            outcome = Outcome.failed(type(error), "an internal error; see the log")
+            outcome = Outcome.failed(
+                type(error), "an internal error; see the log" + progress.account()
+            )
         for failure in outcome.failures:
             log.warning("%s, for %s: %s", agent, sender.id, failure)
         may_see_details = outcome.fault is InputError or sender.access_to(agent) == "write"
         if may_see_details or not outcome.failures:
             return outcome
-        said = _FOR_GUESTS.get(outcome.fault, "something went wrong; the owner's log says what")
+        said = _FOR_GUESTS.get(outcome.fault, SOMETHING_WENT_WRONG)
         return outcome._replace(failures=("that is not open to you" if refused else said,))
 
     def _within_rate(self, incoming: Incoming, sender: object) -> bool:

@@ -13,13 +13,21 @@ from router.journal import now
 from router.storage import files, locks
 from router.text import Json
 
+Role = Literal["user", "agent"]
+
 
 class PastMessage(msgspec.Struct, frozen=True):
-    """An earlier message of a conversation. `decision` outlines what an agent did before it."""
+    """An earlier message of a conversation, and the `day` on which it was sent, if that is known.
 
-    role: Literal["user", "agent"]
+    `decision` outlines an agent's first decision. Unless it simply replied, `steps` has each of
+    its decisions and what came of it.
+    """
+
+    role: Role
     text: str
     decision: Json = {}
+    steps: Sequence[Json] = ()
+    day: str = ""
 
 
 class Line(msgspec.Struct, frozen=True):
@@ -65,13 +73,14 @@ class History(msgspec.Struct, frozen=True):
 
 
 class GivenHistory:
-    """A conversation that its client keeps. Nothing is added to it here."""
+    """A conversation that is kept elsewhere: by its client, or by the agent that handed it over."""
 
-    def __init__(self, messages: Sequence[PastMessage]) -> None:
-        self._lines = [Line(m.role, m.text, seq=seq) for seq, m in enumerate(messages, 1)]
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self._lines = lines
+
+    @classmethod
+    def of(cls, messages: Sequence[PastMessage]) -> "GivenHistory":
+        return cls([Line(m.role, m.text, m.day, seq) for seq, m in enumerate(messages, 1)])
 
     def newest_first(self) -> Generator[Line]:
         yield from reversed(self._lines)
-
-    async def append(self, lines: Sequence[Line]) -> None:
-        """The event log is the only record."""

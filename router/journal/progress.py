@@ -11,6 +11,7 @@ from router.storage import files
 from router.storage.threads import finish_in_thread
 
 T = TypeVar("T")
+_DEED = " deed"
 
 
 class Progress:
@@ -18,50 +19,61 @@ class Progress:
 
     With a `file`, they outlive the process. Nothing is written before the first effect, so a turn
     that has none pays almost nothing. Once it is `halted`, for that reason, no effect may start.
+    `deeds` says in words what each effect did.
     """
 
     def __init__(self, file: Path | None = None) -> None:
         self.file = file
         self.halted = ""
         self.deeds: dict[str, str] = {}
-        self._records: dict[str, object] = {}
+        self._records: dict[str, msgspec.Raw] = {}
         self._unwritten: list[tuple[str, object]] = []
         if file:
             self._load(file)
-        self.is_resumed = self.has_effects = bool(self._records)
+        self.is_resumed = bool(self._records)
+
+    @property
+    def has_effects(self) -> bool:
+        return bool(self.deeds)
 
     def get(self, key: str, kind: type[T]) -> T | None:
         """What an earlier attempt recorded."""
         stored = self._records.get(key)
-        return msgspec.json.decode(stored, type=kind) if isinstance(stored, msgspec.Raw) else None
+        return msgspec.json.decode(stored, type=kind) if stored else None
 
     def put(self, key: str, value: object) -> None:
         if self.file:
             self._unwritten.append((key, value))
             if self.has_effects:
-                try:
-                    self._write(self.file)
-                except OSError as error:
-                    self.halt(error)
+                self.save()
+
+    def save(self) -> None:
+        try:
+            if self.file and self._unwritten:
+                self._write(self.file)
+        except OSError as error:
+            self.halt(error)
 
     async def begin_effect(self, key: str, deed: str) -> None:
         """Record for certain that an effect is about to start, or raise OSError."""
         if self.file:
-            self._unwritten.append((f"{key} began", deed))
+            self._unwritten.append((key + _DEED, f"perhaps {deed}"))
             self._write(self.file)
             await finish_in_thread(_sync, self.file)
-        self.has_effects = True
+        self.deeds[key] = f"perhaps {deed}"
 
-    def began(self, key: str) -> bool:
-        return f"{key} began" in self._records
+    def end_effect(self, key: str, deed: str) -> None:
+        """Say what an effect turned out to do, if anything. The next `put` records it."""
+        self.deeds[key] = deed
+        self._unwritten.append((key + _DEED, deed))
 
     def halt(self, error: OSError) -> None:
         self.halted = self.halted or f"its records cannot be written: {error.strerror or error}"
 
-    def account(self, turn_key: str) -> str:
-        """What a turn and its delegates have done, as the end of a sentence about its failure."""
-        done = [deed for key, deed in self.deeds.items() if key.startswith(turn_key)]
-        return f". Done before that: {'; '.join(done)}. Nothing else was done" if done else ""
+    def account(self, prefix: str = "") -> str:
+        """What was done under these keys, to follow a sentence about a failure."""
+        done = [deed for key, deed in self.deeds.items() if deed and key.startswith(prefix)]
+        return f". By then it {'; '.join(done)}. It did nothing else" if done else ""
 
     def _load(self, file: Path) -> None:
         with suppress(FileNotFoundError):
@@ -69,6 +81,8 @@ class Progress:
                 with suppress(msgspec.DecodeError):  # A crash may have cut it short.
                     key, value = msgspec.json.decode(line, type=tuple[str, msgspec.Raw])
                     self._records[key] = value
+                    if key.endswith(_DEED):
+                        self.deeds[key.removesuffix(_DEED)] = msgspec.json.decode(value)
 
     def _write(self, file: Path) -> None:
         lines, self._unwritten = msgspec.json.Encoder().encode_lines(self._unwritten), []

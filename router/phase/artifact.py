@@ -11,6 +11,7 @@ from router.memory.view import MemoryIndex
 from router.routing.examples import Example
 from router.storage import documents
 from router.storage.threads import in_thread
+from router.tools.listing import listing
 
 
 class Peer(Struct, frozen=True):
@@ -18,6 +19,14 @@ class Peer(Struct, frozen=True):
 
     name: str
     role: str
+
+
+class Incoming(Struct, frozen=True):
+    """The message to answer. If it was `handed_over`, `original` may have the user's own words."""
+
+    text: str
+    handed_over: bool = False
+    original: str = ""
 
 
 class Past(Struct, frozen=True):
@@ -46,17 +55,23 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
     role: str
     identity: str
     project_context: str
+    workspace_files: tuple[str, ...]
     from_agent: str
+    handed_over: bool
+    original_message: str
+    hands_back_to: str
     today: str
+    weekday: str
     small_model: bool
 
 
 async def build_artifact(
-    scope: Scope, text: str, past: Past, memory_tokens: int, today: date, small: bool, first: bool
+    scope: Scope, message: Incoming, past: Past, budget: int, today: date, small: bool, phase: str
 ) -> RoutingArtifact:
-    """Examples help to route, so only a turn's `first` decision gets them."""
+    """Examples help to route, so only classify gets them. `budget` is for the memory index."""
+    text, rights = message.text, scope.rights[phase]
     examples: tuple[Example, ...] = ()
-    if first and scope.tuning.examples:
+    if phase == "classify" and scope.tuning.examples:
         routes = {scope.agent, *(peer.name for peer in scope.peers)}
         examples = await in_thread(scope.tuning.examples.nearest, text, routes)
     return RoutingArtifact(
@@ -69,13 +84,18 @@ async def build_artifact(
         routing_notes=scope.tuning.notes,
         examples=examples,
         available_agents=tuple(Peer(peer.name, peer.summary) for peer in scope.peers),
-        memory_index=await scope.memory.merged(memory_tokens, text, today.isoformat()),
+        memory_index=await scope.memory.merged(budget, text, today.isoformat()),
         memory_folders=scope.memory.folders,
         shared_workspaces=scope.shared_workspaces,
         role=scope.profile.role.strip(),
         identity=documents.read_optional(scope.identity_file),
         project_context=documents.read_optional(scope.context_file) if scope.context_file else "",
+        workspace_files=listing(rights.grants) if "read" in rights.tools else (),
         from_agent="".join(scope.path[-2:-1]),
+        handed_over=message.handed_over,
+        original_message="" if message.original == text else message.original,
+        hands_back_to=scope.hands_back_to,
         today=today.isoformat(),
+        weekday=f"{today:%A}",
         small_model=small,
     )

@@ -9,7 +9,7 @@ from router.access.scope import Scope
 from router.errors import ContextOverflowError, DecisionError
 from router.journal.events import DecisionRejected, Emitter
 from router.models.base import Completion, Model, Request, TextSink
-from router.phase.artifact import Past, build_artifact
+from router.phase.artifact import Incoming, Past, build_artifact
 from router.phase.decision import Decision, Rejection, parse_decision
 from router.phase.declaration import Phase
 from router.phase.grammar import topic_schema
@@ -17,6 +17,7 @@ from router.phase.prompts import Outcome, Prompts
 from router.phase.schema import decision_schema, effect_keys
 from router.phase.stream import ReplyStream
 from router.settings import ModelSpec
+from router.text import quote
 from router.tools.registry import TOOLS
 
 MAX_REASKS = 2
@@ -34,17 +35,18 @@ class Question(Struct):
     spec: ModelSpec
     scope: Scope
     today: date
-    text: str
+    message: Incoming
     past: Callable[[int], Past]
     steps: Sequence[Outcome]
     may_act: bool
     halvings: int = 0
+    sent: Request | None = None
 
     async def request(self, rejection: Rejection | None = None) -> Request:
         scope, spec, budget = self.scope, self.spec, self.spec.budget.halved(self.halvings)
         past = self.past(budget.history)
         artifact = await build_artifact(
-            scope, self.text, past, budget.memory, self.today, spec.small, first=not self.steps
+            scope, self.message, past, budget.memory, self.today, spec.small, self.phase.name
         )
         peers, rights = tuple(peer.name for peer in scope.peers), scope.rights[self.phase.name]
         tools = tuple(op for op in rights.tools if TOOLS[op].is_useful(scope))
@@ -55,6 +57,11 @@ class Question(Struct):
         if not schema["anyOf"]:
             schema = decision_schema(peers, tools, may_act=self.may_act)
         return Request.to(spec, scope.agent, self.phase.name, *messages, schema=schema)
+
+    def showed(self, text: str) -> bool:
+        """Whether the last request held `text`, as it is or within a JSON string."""
+        forms, messages = (text, quote(text)[1:-1]), self.sent.messages if self.sent else ()
+        return any(form in message.content for message in messages for form in forms)
 
     async def ask(self, model: Model, events: Emitter, on_text: TextSink | None) -> Decision:
         """The model's decision. A reply that has no effects streams to `on_text`."""
@@ -93,6 +100,7 @@ class Question(Struct):
                         raise
                     self.halvings += 1
             else:
+                self.sent = request
                 return completion, stream.shown if stream else ""
 
 

@@ -1,23 +1,26 @@
 """Turns an artifact into messages. All wording comes from the templates."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from router.journal.history import PastMessage
 from router.models.base import Message
 from router.phase.artifact import RoutingArtifact
 from router.phase.decision import Decision, Rejection
 from router.phase.declaration import Phase
 from router.phase.grammar import Topic
+from router.phase.schema import decision_schema
 from router.phase.templates import templates_of
+from router.phase.transcript import as_said, transcript
 from router.text import Json, clip, compact_json
 from router.tools import registry
 from router.tools.base import OpResult
 
 RESULTS, SUMMARY, REASK = "results.j2", "summary.j2", "reask.j2"
+PAST = "past.j2"
 MAX_QUOTED_TOKENS = 100
 _FUNCTIONS = ("example", "last_example", "preface", "topic")
 
@@ -61,7 +64,7 @@ class Prompts:
     def __init__(self, root: Path, phases: Iterable[Phase]) -> None:
         self._templates = templates_of(root)
         self.render = self._templates.render
-        for name in (*(phase.prompt for phase in phases), RESULTS, SUMMARY, REASK):
+        for name in (*(phase.prompt for phase in phases), RESULTS, SUMMARY, REASK, PAST):
             self._templates.check(name)
 
     def compose(
@@ -74,7 +77,7 @@ class Prompts:
         rejection: Rejection | None,
     ) -> tuple[tuple[Message, ...], list[Topic]]:
         """The rules, the examples, the history, the incoming text, then each step so far."""
-        outcomes = [_outcome(step, result_tokens) for step in steps]
+        outcomes = [described(step, result_tokens) for step in steps]
         variables: Json = msgspec.to_builtins(artifact)
         variables |= {"allowed_ops": tools, "tools": registry.described(tools), "steps": outcomes}
         parts = _Parts()
@@ -83,10 +86,16 @@ class Prompts:
         messages = [rules, *parts.examples]
         if artifact.summary:
             messages.append(Message("user", self.render(SUMMARY, variables)))
-        messages += [*map(_past, artifact.history), *parts.last_examples, *parts.prefaces]
+        peers = tuple(peer.name for peer in artifact.available_agents)
+        schema = None if parts.topics else decision_schema(peers, tools, may_act=True)
+        messages += transcript(artifact.history, artifact.today, schema, partial(self.render, PAST))
+        messages += [*parts.last_examples, *parts.prefaces]
         messages.append(Message("user", artifact.user_message))
         for step, outcome in zip(steps, outcomes, strict=True):
-            messages.append(Message("assistant", compact_json(step.decision)))
+            decision = msgspec.to_builtins(step.decision)
+            messages.append(
+                as_said(decision, schema) or Message("assistant", compact_json(decision))
+            )
             messages.append(Message("user", self.render(RESULTS, variables | outcome)))
         if rejection:
             quoted = clip(rejection.output, MAX_QUOTED_TOKENS)
@@ -99,15 +108,8 @@ def _exchange(text: str, decision: object) -> list[Message]:
     return [Message("user", str(text)), Message("assistant", compact_json(decision))]
 
 
-def _past(message: PastMessage) -> Message:
-    """Replies are shown as the decisions they were, since a model imitates its history."""
-    if message.role == "user":
-        return Message("user", message.text)
-    decision = message.decision or {"intent": "reply"}
-    return Message("assistant", compact_json({**decision, "reply_text": message.text}))
-
-
-def _outcome(step: Outcome, tokens: int) -> Json:
+def described(step: Outcome, tokens: int) -> Json:
+    """The `results` and `answers` of a step as templates get them, each within `tokens`."""
     answers = []
     for agent, whole, error in step.answers:
         text = clip(whole, tokens // len(step.answers))

@@ -4,8 +4,9 @@ It keeps to what every provider's strict mode takes: each key required, and no `
 or bounds.
 """
 
+from contextlib import suppress
 from functools import lru_cache
-from typing import get_args
+from typing import Any, get_args
 
 import msgspec
 
@@ -16,6 +17,7 @@ from router.tools.registry import TOOLS
 # OpenAI limits longer enums. The parser and the send check each name anyway.
 MAX_LISTED_AGENTS = 250
 STRING: Json = {"type": "string"}
+_EMPTY = {"string": "", "array": (), "boolean": False, "integer": 0, "number": 0}
 
 
 def record(**properties: Json) -> Json:
@@ -63,6 +65,24 @@ def _strict(schema: Json) -> Json:
     if "items" in schema:
         return {"type": "array", "items": _strict(schema["items"])}
     return one_of(*schema["enum"]) if "enum" in schema else {"type": schema["type"]}
+
+
+def conformed(value: Any, schema: Json) -> Any:
+    """A decision or a part of one, with every key that the schema requires; or else ValueError."""
+    if "anyOf" in schema:
+        for variant in schema["anyOf"]:
+            with suppress(ValueError):
+                return conformed(value, variant)
+        raise ValueError(value)
+    if value is None:
+        return schema["enum"][0] if "enum" in schema else _EMPTY.get(str(schema["type"]))
+    if "properties" in schema and isinstance(value, dict):
+        if any(value[key] for key in value.keys() - {*schema["properties"], "topic", "kind"}):
+            raise ValueError(value)
+        return {key: conformed(value.get(key), part) for key, part in schema["properties"].items()}
+    if value not in schema.get("enum", [value]):
+        raise ValueError(value)
+    return [conformed(item, schema["items"]) for item in value] if "items" in schema else value
 
 
 def effect_keys(schema: Json) -> frozenset[str]:

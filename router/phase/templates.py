@@ -1,7 +1,7 @@
 """Finds, compiles and renders templates in Jinja's sandbox."""
 
 import traceback
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -12,18 +12,21 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from router.errors import ConfigError
 from router.storage import documents
 from router.storage.layout import bundled
-from router.text import Json
+from router.text import Json, quote, shortened
 
 _FILE_PREFIX = "<prompt> "
 
 
-_environment = partial(
-    ImmutableSandboxedEnvironment,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+def _environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
+    environment = ImmutableSandboxedEnvironment(
+        loader=loader,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"quote": quote, "shortened": shortened}
+    return environment
 
 
 @lru_cache(maxsize=256)

@@ -1,51 +1,36 @@
 """One turn's view of its conversation, summarised when it has grown past the budget."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from router.errors import ContextOverflowError, DecisionError
 from router.journal.events import HistoryCompacted
-from router.journal.history import GivenHistory, History, Line, PastMessage
+from router.journal.history import GivenHistory, History, Line, PastMessage, Role
 from router.models.base import Completion, Message, Model, Request
 from router.phase.artifact import Past
 from router.phase.decision import Rejection, outside_reasoning, parse_decision
 from router.phase.declaration import Phase
 from router.phase.prompts import Prompts
+from router.session.attribution import read_reply
+from router.session.window import Window, cost, older_part, summary_tokens, window, within
 from router.settings import ModelSpec
-from router.text import clip, compact_json, estimate_tokens
+from router.text import Json, clip
 
 # One summary reads at most this many budgets, so a long history from elsewhere costs one call.
 BUDGETS_READ = 4
 MAX_PARTS = 16
 # Leaves room for a model that runs over, and for the cautious count of tokens.
 _TOKENS_ALLOWED_A_WORD = 4
-# What an agent asked its delegates, and their answers: its own reply already tells the outcome.
-_TRAFFIC = ("agent_request_outgoing", "agent_response")
-_MESSAGE_OVERHEAD_TOKENS = 8
-# After a summary fails, the next try waits until this many lines have been added.
-_LINES_BEFORE_RETRY = 4
-
-
-class Window(Struct, frozen=True):
-    """The last summary of a history, and the newest lines since that fit a budget.
-
-    It `overflows` if there are messages that neither holds. It `has_gap` if the summary itself was
-    made without some of the messages before it.
-    """
-
-    summary: str
-    lines: tuple[Line, ...]
-    overflows: bool
-    has_gap: bool
-    summary_failed_lately: bool
 
 
 class Conversation(Struct):
     """An agent's history as one turn sees it. It is read once, so every phase sees the same."""
 
     agent: str
+    agents: Collection[str]
     history: History | GivenHistory
     budget: int
     max_messages: int | None
@@ -53,7 +38,45 @@ class Conversation(Struct):
 
     def past(self, tokens: int | None = None) -> Past:
         shown = self._window(self.budget if tokens is None else tokens)
-        return Past(shown.summary, messages(shown.lines), shown.overflows or shown.has_gap)
+        return Past(shown.summary, self._messages(shown.lines), shown.overflows or shown.has_gap)
+
+    @property
+    def was_cut(self) -> bool:
+        return any(shown.is_cut for shown in self.windows.values())
+
+    @property
+    def keeper(self) -> tuple[str, ...]:
+        """The agents from this one to the one that gave the last answer, if that may keep it."""
+        if not (lines := self._window(self.budget).lines) or lines[-1].role != "agent":
+            return ()
+        if isinstance(self.history, History):
+            return tuple(lines[-1].meta.get("keeper", ()))
+        answers, _ = read_reply(lines[-1].text, self.agent, self.agents)
+        others = {answer.agent for answer in answers} - {self.agent}
+        return (self.agent, *others) if len(others) == 1 and answers[-1].agent in others else ()
+
+    def handed_to(self, other: "Conversation", *, in_full: bool) -> "Conversation":
+        """What the user and the agents said to each other, as the agent of `other` took part in it.
+
+        Unless it is `in_full`, it has only the user's own words.
+        """
+        shown = self._window(self.budget)
+        theirs = other._window(other.budget).lines
+        own = {line.meta.get("chain_id"): line for line in theirs if line.role == "agent"}
+        lines = [line for line in shown.lines if line.role == "user" or in_full]
+        for index, line in enumerate(lines):
+            if line.role == "agent":
+                steps = self._retold(line, other.agent)
+                if any("decision" in step for step in steps) and "chain_id" in line.meta:
+                    # Its own line has the decisions behind its words.
+                    steps = own.get(line.meta["chain_id"], Line("agent", "")).meta.get(
+                        "steps", steps
+                    )
+                lines[index] = replace(line, meta={"steps": steps})
+        if in_full and (shown.summary or shown.overflows):
+            gap = {"has_gap": True} if shown.overflows or shown.has_gap else {}
+            lines.append(Line("summary", shown.summary, meta={"covers_through_seq": -1} | gap))
+        return replace(other, history=GivenHistory(lines), windows={})
 
     @property
     def needs_summary(self) -> bool:
@@ -66,6 +89,7 @@ class Conversation(Struct):
         self, model: Model, prompts: Prompts, phase: Phase, spec: ModelSpec, chain_id: str
     ) -> HistoryCompacted:
         """Store a summary of the older part. A small context gets only the oldest, for now."""
+        assert isinstance(self.history, History)
         parts = 1
         while True:
             request, covered = self.summary_request(prompts, phase, spec, parts)
@@ -86,14 +110,17 @@ class Conversation(Struct):
         self, prompts: Prompts, phase: Phase, spec: ModelSpec, parts: int = 1
     ) -> tuple[Request, HistoryCompacted]:
         """The request to summarise the first of so many `parts`, and what that would cover."""
-        tokens, backlog = summary_tokens(self.budget), self._window(BUDGETS_READ * self.budget)
+        tokens = summary_tokens(self.budget)
+        with closing(self.history.newest_first()) as lines:
+            bounded = (within(line, 2 * self.budget // parts) for line in lines)
+            backlog = window(bounded, BUDGETS_READ * self.budget, self.max_messages)
         older = older_part(backlog.lines, tokens) or backlog.lines
         if parts > 1:
             older = older_part(older, sum(map(cost, older)) * (parts - 1) // parts) or older
         variables = {
             "chat_id": self.agent,
             "summary": backlog.summary,
-            "history": to_builtins(messages(older)),
+            "history": to_builtins(self._messages(older)),
             "max_words": tokens // _TOKENS_ALLOWED_A_WORD,
             "small_model": spec.small,
         }
@@ -108,6 +135,42 @@ class Conversation(Struct):
                 self.windows[tokens] = window(lines, tokens, self.max_messages)
         return self.windows[tokens]
 
+    def _messages(self, lines: Iterable[Line]) -> tuple[PastMessage, ...]:
+        past: list[PastMessage] = []
+        for line in lines:
+            text, decision, steps = (
+                line.text,
+                line.meta.get("decision") or {},
+                line.meta.get("steps"),
+            )
+            if (
+                line.role == "agent"
+                and not steps
+                and (decision or "[" in text or "Error: " in text)
+            ):
+                steps = self._retold(line, self.agent)
+            if past and past[-1].role == line.role and not (steps or past[-1].steps):
+                text = f"{past.pop().text}\n\n{text}"
+            day = line.meta.get("day", line.ts[:10]) if line.role == "user" else ""
+            role: Role = "user" if line.role == "user" else "agent"
+            past.append(PastMessage(role, text, decision, steps or (), day))
+        return tuple(past)
+
+    def _retold(self, line: Line, listener: str) -> Sequence[Json]:
+        """The steps of a line, as far as its text shows them, as `listener` took part in them."""
+        answers, failures = read_reply(line.text, self.agent, self.agents)
+        # Shown as a bare reply, "Saved" would teach a model to say so and save nothing.
+        had_effects = set(line.meta.get("decision") or ()) - {"topic", "intent"}
+        steps: list[Json] = []
+        for answer in answers:
+            if answer.agent != listener:
+                steps.append({"heard": [to_builtins(answer)]})
+            elif had_effects and listener == self.agent:
+                steps.append({"said": answer.text})
+            else:
+                steps.append({"decision": {"intent": "reply", "reply_text": answer.text}})
+        return [*steps, {"failures": failures}] if failures else steps
+
 
 def _summary_in(completion: Completion, spec: ModelSpec) -> str:
     if completion.finish_reason in ("length", "content_filter"):
@@ -121,63 +184,3 @@ def _summary_in(completion: Completion, spec: ModelSpec) -> str:
     if not text.strip():
         raise DecisionError(f"{spec.name} gave no summary")
     return text.strip()
-
-
-def summary_tokens(history_tokens: int) -> int:
-    return history_tokens // 3
-
-
-def window(newest_first: Iterable[Line], tokens: int, max_messages: int | None = None) -> Window:
-    """As much as fits `tokens`, oldest first, starting at a user's message."""
-    kept: list[Line] = []
-    summary, covered, has_gap, overflows, failed = "", -1, False, False, False
-    longest = summary_tokens(tokens)
-    for age, line in enumerate(newest_first):
-        meta = line.meta
-        failed |= age < _LINES_BEFORE_RETRY and "summary_failed" in meta
-        if line.role == "summary" and not summary and max_messages is None:
-            summary, has_gap = clip(line.text, longest), "has_gap" in meta
-            covered = meta.get("covers_through_seq", line.seq)
-            tokens -= estimate_tokens(summary)
-        elif line.seq <= covered:
-            break
-        elif _is_shown(line):
-            if (text := clip(line.text, longest)) != line.text:
-                line = Line(line.role, f"{text}…", line.ts, line.seq, meta)
-            tokens -= cost(line)
-            if overflows := (tokens < 0 or len(kept) == max_messages):
-                break
-            kept.append(line)
-    while kept and kept[-1].role != "user":
-        kept.pop()
-    return Window(summary, tuple(reversed(kept)), overflows, has_gap, failed)
-
-
-def _is_shown(line: Line) -> bool:
-    is_traffic = line.meta.get("source") in _TRAFFIC
-    return line.role != "summary" and not is_traffic and not line.meta.get("unanswered")
-
-
-def cost(line: Line) -> int:
-    outline = compact_json(line.meta["decision"]) if "decision" in line.meta else ""
-    return estimate_tokens(line.text + outline) + _MESSAGE_OVERHEAD_TOKENS
-
-
-def older_part(lines: Sequence[Line], tokens_to_keep: int) -> Sequence[Line]:
-    """The start of `lines` that a summary should replace. It ends with a whole exchange."""
-    cut = len(lines)
-    for index in reversed(range(len(lines))):
-        if (tokens_to_keep := tokens_to_keep - cost(lines[index])) < 0:
-            break
-        if lines[index].role == "user":
-            cut = index
-    return lines[:cut]
-
-
-def messages(lines: Iterable[Line]) -> tuple[PastMessage, ...]:
-    past: list[PastMessage] = []
-    for line in lines:
-        before = f"{past.pop().text}\n\n" if past and past[-1].role == line.role else ""
-        text, decision = before + line.text, line.meta.get("decision") or {}
-        past.append(PastMessage("user" if line.role == "user" else "agent", text, decision))
-    return tuple(past)

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from functools import partial
+
+from msgspec.structs import replace
 
 from router.agents.registry import Registry
 from router.errors import RouterError
 from router.journal import events
-from router.phase.decision import AgentMessage
+from router.session.attribution import unlabelled
 from router.session.effects import Effects
 from router.session.metering import Meter
 from router.session.result import Delegation, TurnResult
@@ -23,33 +24,48 @@ async def delegate(turn: Turn, effects: Effects, run: RunTurn) -> tuple[Delegati
     """Send the last decision's messages all at once. The answers keep their order."""
     if not (messages := turn.messages_to_send()):
         return ()
+    if (step := turn.steps[-1]).own_words and effects.streams:
+        effects.chain.show(unlabelled(step.own_words, effects.scope.registry.profiles), turn.path)
     # Read again, since an edge may have gone while the model thought.
-    send = partial(_send, effects.runtime.registry.current(), turn, effects, run)
+    registry, progress = effects.runtime.registry.current(), effects.chain.progress
+    to_user = step.decision.intent == "delegate" and (turn.handed_over or not turn.depth)
+
+    async def send(number: int) -> Delegation:
+        key, message = f"{turn.key}.{len(turn.steps) - 1}.{number}", messages[number]
+        if not (sent := progress.get(key, Delegation)):
+            theirs = Turn(turn.chain_id, (*turn.path, message.to), message.request, key, to_user)
+            progress.put(key, sent := await _send(registry, turn, effects, run, theirs))
+        return sent
+
     if len(messages) == 1:
-        return (await send(messages[0]),)
+        return (await send(0),)
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(send(message)) for message in messages]
+            tasks = [group.create_task(send(number)) for number in range(len(messages))]
     except BaseExceptionGroup as errors:
         raise errors.exceptions[0] from None
     return tuple(task.result() for task in tasks)
 
 
 async def _send(
-    registry: Registry, turn: Turn, effects: Effects, run: RunTurn, message: AgentMessage
+    registry: Registry, turn: Turn, effects: Effects, run: RunTurn, theirs: Turn
 ) -> Delegation:
     """A delegate waits in no conversation's queue, so chains that cross cannot block each other."""
-    to, request, emit = message.to, message.request, effects.events.emit
-    theirs = Turn(turn.chain_id, (*turn.path, to), request)
+    to, request, emit = theirs.agent, theirs.text, effects.events.emit
+    if to == effects.scope.hands_back_to and theirs.handed_over:
+        emit(events.AgentMessageSent("hand_back", turn.agent, to, turn.depth - 1))
+        return Delegation(to, request, "handed_back")
     if reason := effects.scope.refusal(registry, to):
         error = f"not sent ({' → '.join(theirs.path)}): {reason}"
         emit(events.AgentMessageRefused(turn.agent, to, theirs.depth, error))
         return Delegation(to, request, "refused", error=error)
     emit(events.AgentMessageSent("agent_request", turn.agent, to, theirs.depth))
     runtime, mine, clock = effects.runtime, effects.scope, asyncio.get_running_loop().time()
-    streams = effects.streams and turn.steps[-1].is_final and len(turn.messages_to_send()) == 1
+    streams = effects.streams and theirs.handed_over and len(turn.messages_to_send()) == 1
     try:
         scope = await runtime.scopes.scope_for(registry, to, mine.sender, mine.conversation, mine)
+        if effects.chain.is_kept and turn.steps[-1].by_runtime:
+            scope = replace(scope, hands_back_to=turn.agent)
         own = Effects(runtime, effects.chain, scope, theirs, Meter(effects.meter), streams)
         # The chain's clock starts at its first send.
         allowed = max(e.spec(runtime.phases.classify).chain_timeout for e in (effects, own))
@@ -60,10 +76,13 @@ async def _send(
             result = await run(theirs, own)
     except TimeoutError:
         error = f"{to} did not answer in time (multi_agent.chain_timeout_seconds)"
+        error += effects.chain.progress.account(f"{theirs.key}.")
         emit(events.ChainTimeout(to, theirs.depth, error))
         return Delegation(to, request, "timeout", error=error)
     except (RouterError, OSError) as failure:
-        return Delegation(to, request, "failed", error=f"{to} failed: {failure}")
+        return Delegation(to, request, "failed", error=f"{to} failed: {effects.in_words(failure)}")
+    if any(sent.status == "handed_back" for sent in result.steps[-1].delegations):
+        return Delegation(to, request, "handed_back", result)
     if not result.answers:
         return Delegation(to, request, "failed", result)
     emit(events.AgentResponseReceived(to, theirs.depth))

@@ -1,37 +1,41 @@
 """All that a turn does to the world: ask a model, run tools, and store its history."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import InitVar, dataclass
 from datetime import date
 from functools import partial
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from router.access.approval import Approve
 from router.access.scope import Scope, Scopes
 from router.agents.references import CheckedRegistry
 from router.errors import ConfigError, DecisionError, ModelError, log
-from router.journal.events import CompactionFailed, Emitter, EventSink, GateDecided
-from router.journal.history import GivenHistory, History, PastMessage
-from router.journal.progress import Progress
-from router.models.base import Model, TextSink
+from router.journal.events import CompactionFailed, Emitter, GateDecided
+from router.journal.history import GivenHistory, History, Line
+from router.models.base import Model
 from router.models.pool import ModelPool
+from router.phase.artifact import Incoming
 from router.phase.ask import Question
 from router.phase.decision import AgentMessage, Decision
 from router.phase.declaration import Phase, Phases
 from router.phase.prompts import Prompts
 from router.secrets import Secrets
+from router.session.attribution import settled
+from router.session.chain import Chain, Front
 from router.session.conversation import Conversation
 from router.session.metering import Meter, MeteredModel
-from router.session.result import Answer
+from router.session.result import Step
 from router.session.turn import Turn
 from router.settings import ModelSpec, Settings
 from router.storage.layout import Layout
 from router.storage.threads import in_thread
-from router.tools.base import OpResult
 from router.tools.runner import ToolRunner
 from router.tools.seen import Seen
+
+SOMETHING_WENT_WRONG = "something went wrong; the owner's log says what"
 
 
 class Runtime:
@@ -48,24 +52,11 @@ class Runtime:
     today: Callable[[], date]
 
 
-class Chain(Struct):
-    """What all the turns of one user message share: where its events and text go, and who approves.
+class Growing(Struct):
+    """A reply that is being streamed, and how many of its characters have been shown."""
 
-    With `history`, the caller keeps the conversation. `shown` is what `on_text` has been given.
-    """
-
-    sinks: Sequence[EventSink] = ()
-    history: Sequence[PastMessage] | None = None
-    on_text: TextSink | None = None
-    approve: Approve | None = None
-    shown: str = ""
-
-    def show(self, text: str, delegate: str = "") -> None:
-        if text and self.on_text:
-            if delegate and not self.shown:
-                text = Answer(delegate, text).attributed
-            self.shown += text
-            self.on_text(text)
+    text: str = ""
+    shown: int = 0
 
 
 @dataclass
@@ -83,14 +74,23 @@ class Effects:
     def __post_init__(self, turn: Turn) -> None:
         runtime, chain, scope = self.runtime, self.chain, self.scope
         place = {"chain_id": turn.chain_id, "turn_id": turn.id, "agent": turn.agent}
-        self.seen = Seen()
         self.events = Emitter(place, chain.sinks)
+        self._seen = Seen()
+        self._asked: Question | None = None
         history: History | GivenHistory = scope.history
         if chain.history is not None:
-            history = GivenHistory(() if turn.depth else chain.history)
+            history = GivenHistory.of(() if turn.depth else chain.history)
         budget = self.spec(runtime.phases.classify).budget.history
-        max_messages = runtime.settings.chat.max_history_messages
-        self.conversation = Conversation(turn.agent, history, budget, max_messages)
+        limits = budget, runtime.settings.chat.max_history_messages
+        self.conversation = Conversation(turn.agent, scope.registry.profiles, history, *limits)
+        if not turn.depth:
+            chain.front = Front(turn.text, self.conversation, scope.access)
+        elif turn.handed_over and scope.profile.sees_conversation and chain.front:
+            # What was said under a wider access must not reach a prompt under a narrower one.
+            in_full = scope.access == chain.front.access
+            self.conversation = chain.front.conversation.handed_to(
+                self.conversation, in_full=in_full
+            )
 
     def spec(self, phase: Phase) -> ModelSpec:
         return self.runtime.phases.model(self.scope.profile, phase)
@@ -110,41 +110,96 @@ class Effects:
         self.events.emit(event)
         return turn
 
-    async def decide(self, turn: Turn, phase: Phase, *, may_act: bool = True) -> Decision:
-        """The gate's decision, if it is sure at the start of a turn; or else the model's."""
-        if (gate := self.scope.tuning.gate) and not turn.steps:
+    async def decide(self, turn: Turn, phase: Phase, *, may_act: bool = True) -> Step:
+        """The next step, with nothing done yet. It is an earlier attempt's, if one got so far."""
+        if step := self.chain.progress.get(turn.step_key, Step):
+            return step
+        if not turn.steps and (route := self._to_keeper(turn) or await self._by_gate(turn)):
+            sent = (AgentMessage(route),)
+            decision = Decision(topic=route, intent="delegate", messages_to_agents=sent)
+            step = Step(decision, by_runtime=True)
+        else:
+            self._asked, model = (
+                self.question(turn, phase, may_act=may_act),
+                await self._model(phase),
+            )
+            show = partial(self._show, turn, Growing()) if self.streams else None
+            step = Step(await self._asked.ask(model, self.events, show))
+        self.chain.progress.put(turn.step_key, step)
+        return step
+
+    def question(self, turn: Turn, phase: Phase, *, may_act: bool = True) -> Question:
+        asking = self.runtime.prompts, phase, self.spec(phase), self.scope, self.runtime.today()
+        front, sees = self.chain.front, turn.handed_over and self.scope.profile.sees_conversation
+        message = Incoming(turn.text, turn.handed_over, front.text if front and sees else "")
+        return Question(*asking, message, self.conversation.past, turn.outcomes(), may_act)
+
+    async def run_tools(self, turn: Turn, phase: Phase, step: Step) -> Step:
+        if not (step.decision.remember or step.decision.ops):
+            return step
+        runner = ToolRunner(
+            scope=self.scope,
+            phase=phase.name,
+            tokens=self.spec(self.runtime.phases.act).budget.results,
+            secrets=self.runtime.secrets,
+            events=self.events,
+            approve=self.chain.approve,
+            progress=self.chain.progress,
+            key=turn.step_key,
+            seen=self._seen,
+            today=self.runtime.today().isoformat(),
+            was_shown=self._asked.showed if self._asked else lambda text: False,
+        )
+        return replace(step, results=await runner.run(step.decision.remember, step.decision.ops))
+
+    async def store(self, lines: Sequence[Line]) -> None:
+        """Add a turn's lines to the history, unless the caller keeps it or they are there."""
+        if self.chain.history is not None:
+            return
+        if self.chain.progress.is_resumed:
+            with closing(self.scope.history.newest_first()) as stored:
+                identity = lines[-1].role, lines[-1].text, lines[-1].meta["chain_id"]
+                if any(
+                    (x.role, x.text, x.meta.get("chain_id")) == identity
+                    for x in islice(stored, 1000)
+                ):
+                    return
+        await self.scope.history.append(lines)
+
+    def in_words(self, error: BaseException) -> str:
+        """A failure as the sender may be told it. The details are for those who may write."""
+        reason = self.runtime.secrets.redact(str(error))
+        if self.scope.sender.access_to(self.scope.path[0]) == "write":
+            return reason
+        log.warning("%s, for %s: %s", self.scope.agent, self.scope.sender.id, reason)
+        return SOMETHING_WENT_WRONG
+
+    def _to_keeper(self, turn: Turn) -> str | None:
+        """The next agent on the way to the one that keeps the conversation, if it is still open."""
+        if not self.scope.peers or (turn.depth and not self.scope.hands_back_to):
+            return None
+        way = self.chain.front.conversation.keeper if self.chain.front else ()
+        keeper = self.scope.registry.profiles.get(way[-1]) if len(way) > len(turn.path) else None
+        if keeper and keeper.keeps_conversation and way[: len(turn.path)] == turn.path:
+            self.chain.is_kept = any(peer.name == way[len(turn.path)] for peer in self.scope.peers)
+            return way[len(turn.path)] if self.chain.is_kept else None
+        return None
+
+    async def _by_gate(self, turn: Turn) -> str | None:
+        if gate := self.scope.tuning.gate:
             guess = await in_thread(gate.route, turn.text, self.conversation.past().messages)
             route, confidence = guess or ("", 0.0)
             if any(peer.name == route for peer in self.scope.peers):
                 self.events.emit(GateDecided(route, round(confidence, 3)))
-                messages = (AgentMessage(route),)
-                return Decision(topic=route, intent="delegate", messages_to_agents=messages)
-        show = partial(self.chain.show, delegate=turn.agent if turn.depth else "")
-        question, model = self.question(turn, phase, may_act=may_act), await self._model(phase)
-        return await question.ask(model, self.events, show if self.streams else None)
+                return route
+        return None
 
-    def question(self, turn: Turn, phase: Phase, *, may_act: bool = True) -> Question:
-        asking = self.runtime.prompts, phase, self.spec(phase), self.scope, self.runtime.today()
-        return Question(*asking, turn.text, self.conversation.past, turn.outcomes(), may_act)
-
-    async def run_tools(self, phase: Phase, decision: Decision) -> tuple[OpResult, ...]:
-        if not (decision.remember or decision.ops):
-            return ()
-        tokens, secrets = self.spec(self.runtime.phases.act).budget.results, self.runtime.secrets
-        runner = ToolRunner(
-            scope=self.scope,
-            phase=phase.name,
-            tokens=tokens,
-            secrets=secrets,
-            events=self.events,
-            approve=self.chain.approve,
-            progress=Progress(),
-            key="",
-            seen=self.seen,
-            today=self.runtime.today().isoformat(),
-            was_shown=lambda text: False,
-        )
-        return await runner.run(decision.remember, decision.ops)
+    def _show(self, turn: Turn, reply: "Growing", piece: str) -> None:
+        """Pass on as much of a streaming reply as is sure to be in the finished one."""
+        reply.text += piece
+        safe = settled(self.runtime.secrets.settled(reply.text), self.scope.registry.profiles)
+        self.chain.show(safe[reply.shown :], turn.path)
+        reply.shown = max(reply.shown, len(safe))
 
     async def _model(self, phase: Phase) -> Model:
         spec, max_calls = self.spec(phase), self.runtime.settings.multi_agent.max_model_calls

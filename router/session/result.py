@@ -1,58 +1,79 @@
 """What a turn did, and what came of it."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
+from router.memory.entry import Fact
 from router.models.base import Usage
 from router.phase.decision import Decision
-from router.tools.base import OpResult
-
-
-class Answer(Struct, frozen=True):
-    """One agent's words for the user."""
-
-    agent: str
-    text: str
-
-    @property
-    def attributed(self) -> str:
-        """The text after its author's name. A Markdown block needs a line of its own."""
-        starts_block = self.text[:1] in "#`~>|*+-" or self.text[:1].isdigit()
-        return f"[{self.agent}]" + ("\n" if starts_block else " ") + self.text
+from router.session.attribution import Answer
+from router.tools.base import OpResult, Tool
 
 
 class Delegation(Struct, frozen=True):
-    """A message to another agent, with the turn that it caused or the reason there was none."""
+    """A message to another agent, with the turn that it caused or the reason there was none.
+
+    When an agent that kept the conversation hands it back, both its own message, which causes no
+    turn, and the message that it had been sent are `handed_back`.
+    """
 
     to: str
     request: str
-    status: Literal["answered", "refused", "failed", "timeout"]
+    status: Literal["answered", "refused", "failed", "timeout", "handed_back"]
     result: "TurnResult | None" = None
     error: str = ""
 
     @property
+    def did_something(self) -> bool:
+        return bool(self.result and any(turn.op_results for turn in self.result.turns))
+
+    @property
     def failures(self) -> tuple[str, ...]:
-        return self.result.failures if self.result else (self.error,)
+        return self.result.failures if self.result else (self.error,) * bool(self.error)
 
 
 class Step(Struct, frozen=True):
-    """One decision and all that came of it."""
+    """One decision and all that came of it. One that is `by_runtime` was made by no model."""
 
     decision: Decision
     results: tuple[OpResult, ...] = ()
     delegations: tuple[Delegation, ...] = ()
+    by_runtime: bool = False
+
+    @property
+    def came_back(self) -> bool:
+        return any(d.status == "handed_back" and d.result for d in self.delegations)
 
     @property
     def is_final(self) -> bool:
-        """Whether it ends its turn. If a save or an op failed, the model must see that first."""
-        return self.decision.intent != "act" and all(result.ok for result in self.results)
+        """Whether it ends its turn. A reply waits for the model to see any op that failed."""
+        if self.decision.intent == "delegate":
+            return not self.came_back
+        return self.decision.intent == "reply" and all(result.ok for result in self.results)
+
+    @property
+    def own_words(self) -> str:
+        """What the user reads of its `reply_text`, which may claim what an op failed to do."""
+        is_true = self.decision.intent != "act" and all(result.ok for result in self.results)
+        return self.decision.reply_text if is_true and self.decision.reply_text.strip() else ""
+
+    @property
+    def actions(self) -> list[tuple[Fact | Tool, OpResult]]:
+        """Each save and op, with its result."""
+        facts, ops = self.decision.remember, self.decision.ops
+        first_op = len(self.results) - len(ops)
+        saves = (result for result in self.results[:first_op] if result.op == "write")
+        return list(zip((*facts, *ops), (*saves, *self.results[first_op:]), strict=True))
 
 
 class TurnResult(Struct, frozen=True):
     """The outcome of a turn. `answers` are the models' words, and `failures` the runtime's.
 
     `usage` counts its delegates' calls too, and `unanswered_calls` those of them that failed.
+    `notices` tell of what is no failure, but may affect the answer. `keeper` lists the agents from
+    this one to the one that keeps the conversation, if one does.
     """
 
     agent: str
@@ -62,6 +83,8 @@ class TurnResult(Struct, frozen=True):
     steps: tuple[Step, ...]
     usage: Usage
     unanswered_calls: int = 0
+    notices: tuple[str, ...] = ()
+    keeper: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -73,8 +96,8 @@ class TurnResult(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        """All that a user should read: the reply, then whatever failed."""
-        return with_failures(self.reply, self.failures)
+        """All that a user should read: the reply, any notices, then whatever failed."""
+        return with_failures(self.reply, self.failures, self.notices)
 
     @property
     def decisions(self) -> list[Decision]:
@@ -98,5 +121,6 @@ class TurnResult(Struct, frozen=True):
         return [turn.agent for turn in self.turns]
 
 
-def with_failures(reply: str, failures: tuple[str, ...]) -> str:
-    return "\n\n".join(filter(None, [reply, *(f"Error: {failure}" for failure in failures)]))
+def with_failures(reply: str, failures: Iterable[str], notices: Iterable[str] = ()) -> str:
+    added = [*(f"Note: {notice}" for notice in notices), *(f"Error: {f}" for f in failures)]
+    return "\n\n".join(filter(None, [reply, *added]))

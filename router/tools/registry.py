@@ -57,4 +57,4 @@ def _usage(tool: type[Tool]) -> str:
     if tool.description is not None:
         return tool.description and f"{tool.tool_name()} ({tool.description})"
     added = [name for name in required_arguments(tool.tool_name()) if name != tool.subject_key]
-    return f"{tool.tool_name()} (add {', '.join(added)})" if added else tool.tool_name()
+    return f"{tool.tool_name()} ({', '.join(added)})" if added else tool.tool_name()

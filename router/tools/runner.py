@@ -67,9 +67,10 @@ class ToolRunner(Struct, kw_only=True):
             results[number] = [result]
             if isinstance(op, Remember) and result.ok:  # Its layer has been indexed too.
                 results[number].append(OpResult("regenerate_index", op.folder, "ok"))
-            if not op.read_only and result.status in ("ok", "unknown"):
-                self.progress.deeds[key] = _deed(op, result)
             if not self.progress.get(key, _Done):
+                if key in self.progress.deeds and result.status != "unknown":
+                    did = "replaced" if result.replaced else op.past_tense
+                    self.progress.end_effect(key, f"{did} {result.path}" * result.ok)
                 self.progress.put(key, _Done(result, self.seen))
                 for each in results[number]:
                     self._log(each)
@@ -81,7 +82,7 @@ class ToolRunner(Struct, kw_only=True):
         """What came of an op in an earlier attempt, if it was begun then."""
         if done := self.progress.get(key := f"{self.key} op {number}", _Done):
             result, self.seen.files = done.result, done.seen.files
-        elif self.progress.began(key):
+        elif key in self.progress.deeds:
             result = OpResult(op.op, op.subject, "unknown", MAY_HAVE_HAPPENED)
         else:
             return None
@@ -138,7 +139,7 @@ class ToolRunner(Struct, kw_only=True):
             if not op.read_only:
                 if self.progress.halted:
                     raise ToolError(f"not run, because {self.progress.halted}")
-                await self.progress.begin_effect(key, f"{op.op} {op.subject}")
+                await self.progress.begin_effect(key, f"{op.past_tense} {op.subject}")
             context = ToolContext(self.scope, workspace, self.tokens, self.today, self.was_shown)
             output = await op.run(context)
         except Exception as error:  # A tool is a program, and can fail in any way.
@@ -194,11 +195,6 @@ def _running_order(ops: Sequence[Tool]) -> list[int]:
         return writes[-1] + 0.5
 
     return sorted(range(len(ops)), key=place)
-
-
-def _deed(op: Tool, result: OpResult) -> str:
-    did = "replaced" if result.replaced else op.past_tense
-    return f"{'perhaps ' * (not result.ok)}{did} {result.path}"
 
 
 def _strings(value: object) -> Iterator[str]:

@@ -31,6 +31,8 @@ async def answer(chat: Chat, text: str) -> bool:
     except RouterError as error:
         result = error.result or TurnResult(chat.session.agent, "", (), (str(error),), (), Usage())
     output.show(chat.as_json, result_json(result), result.reply)
+    for notice in result.notices:
+        output.note(f"Note: {notice}")
     for failure in result.failures:
         output.complain(failure)
     return result.ok
@@ -58,7 +60,7 @@ async def answer_all(chat: Chat, messages: list[str]) -> bool:
 
 
 def result_json(result: TurnResult) -> Json:
-    plain = ("ok", "text", "reply", "failures", "agent", "chain_id", "route", "usage")
+    plain = ("ok", "text", "reply", "failures", "notices", "agent", "chain_id", "route", "usage")
     delegations = [
         msgspec.structs.asdict(d) | {"result": d.result and result_json(d.result)}
         for d in result.delegations

@@ -113,6 +113,8 @@ class Terminal:
             result = await self._chat.send(text, on_event=on_event, on_text=view.add, approve=ask)
         if result.reply:
             self._console.print(markdown(result.reply))
+        for notice in result.notices:
+            self._line(f"Note: {notice}", "yellow")
         for failure in result.failures:
             self._line(f"Error: {failure}", "red")
         self._console.print()

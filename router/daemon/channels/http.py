@@ -13,9 +13,9 @@ from aiohttp.typedefs import Handler
 from router import errors
 from router.access.sender import Sender
 from router.daemon.intake import BusyError, ClosingError, Incoming, Intake, Outcome
+from router.daemon.retries import Attempt, KeyReusedError, Posted, Retries
 from router.errors import log
 from router.journal.history import PastMessage
-from router.session.result import with_failures
 from router.text import Json
 
 DEFAULT_PORT = 8765
@@ -67,8 +67,8 @@ class _Refusal(Exception):
         kind = "server_error" if status >= 500 else "invalid_request_error"
         kind = "rate_limit_error" if status == 429 else kind
         self.body = {"error": {"message": message, "type": kind, "param": None, "code": code}}
-        # OpenAI's clients repeat a failed request unless told not to, which would repeat its ops.
-        busy = code == "rate_limit_exceeded"
+        # OpenAI's clients repeat a failed request unless told not to, at the cost of model calls.
+        busy = code in ("rate_limit_exceeded", "shutting_down")
         headers = {"Retry-After": "1"} if busy else {"X-Should-Retry": "false"}
         self.response = _json(self.body, status, headers)
 
@@ -89,6 +89,7 @@ class HttpChannel:
     def __init__(self, name: str, intake: Intake) -> None:
         self._name = name
         self._intake = intake
+        self._retries = Retries(intake)
         self._senders: tuple[object, dict[bytes, str]] = None, {}
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -103,12 +104,14 @@ class HttpChannel:
             app, access_log=None, keepalive_timeout=IDLE_SECONDS, shutdown_timeout=drain
         )
         await runner.setup()
+        sweeping = asyncio.create_task(self._retries.sweep())
         try:
             port = DEFAULT_PORT if channel.port is None else channel.port
             await web.TCPSite(runner, channel.host, port, backlog=2048).start()
             log.info("%s: listening on http://%s:%d/v1", self._name, *runner.addresses[0][:2])
             await stopping.wait()
         finally:
+            sweeping.cancel()
             await runner.cleanup()
 
     async def abandon(self) -> None:
@@ -122,6 +125,9 @@ class HttpChannel:
             return refusal.response
         except BusyError as error:
             return _Refusal(str(error), *_STATUS_OF[type(error)]).response
+        except KeyReusedError:
+            reason = "this Idempotency-Key was first sent with another request"
+            return _Refusal(reason, 422, "idempotency_key_reused").response
         except web.HTTPException as error:
             return _Refusal(error.reason, error.status).response
         except errors.RouterError as error:
@@ -158,27 +164,33 @@ class HttpChannel:
         incoming = _incoming(sender, body, request.headers.get("X-Reyn-Conversation"))
         answer_id = f"chatcmpl-{os.urandom(12).hex()}"
         head = {"id": answer_id, "created": int(time.time()), "model": body.model}
+        tries = request.headers.get("X-Stainless-Retry-Count", "0")
+        key = request.headers.get("Idempotency-Key", "").encode(errors="replace").decode() or None
+        posted = Posted(incoming, await request.read(), bool(body.stream), key, tries != "0")
+        attempt = self._retries.attempt(posted, request.transport)
         if body.stream:
             with_usage = bool((body.stream_options or {}).get("include_usage"))
-            return await self._stream(request, incoming, head, with_usage)
-        turn = self._intake.accept(incoming, self._intake.answer(incoming))
-        await asyncio.wait([turn])
-        outcome = _outcome(turn)
-        if not outcome.reply:
-            raise _Refusal.of(outcome)
+            return await self._stream(request, attempt, head, with_usage)
+        outcome = await self._answer(request, attempt)
         message = {"role": "assistant", "content": outcome.text}
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
         return _json({**head, "object": "chat.completion", "choices": [choice], **_usage(outcome)})
 
+    async def _answer(self, request: web.Request, attempt: Attempt) -> Outcome:
+        """A turn that had an effect is never an HTTP error, which clients would send again."""
+        outcome = await attempt.outcome()
+        self._retries.finish(attempt, outcome, request.transport)
+        if not (outcome.reply or attempt.progress.has_effects):
+            raise _Refusal.of(outcome)
+        return outcome
+
     async def _stream(
-        self, request: web.Request, incoming: Incoming, head: Json, with_usage: bool
+        self, request: web.Request, attempt: Attempt, head: Json, with_usage: bool
     ) -> web.StreamResponse:
         """The status waits for the first piece, so that an early failure is an HTTP error."""
-        pieces: asyncio.Queue[str | None] = asyncio.Queue()
-        turn = self._intake.accept(incoming, self._intake.answer(incoming, pieces.put_nowait))
-        turn.add_done_callback(lambda _: pieces.put_nowait(None))
-        if (piece := await pieces.get()) is None:
-            raise _Refusal.of(_outcome(turn))
+        pieces = attempt.pieces()
+        if (piece := await anext(pieces, None)) is None and not attempt.progress.has_effects:
+            await self._answer(request, attempt)
         headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
         response = web.StreamResponse(headers=headers)
         head, shown = {**head, "object": "chat.completion.chunk"}, ""
@@ -195,24 +207,21 @@ class HttpChannel:
             await send_delta(role="assistant", content="")
             while piece is not None:
                 await send_delta(content=piece)
-                shown, piece = shown + piece, await pieces.get()
-            outcome = _outcome(turn)
-            if outcome.fault or shown != outcome.reply:
+                shown, piece = shown + piece, await anext(pieces, None)
+        outcome = await attempt.outcome()
+        self._retries.finish(attempt, outcome, request.transport)
+        with suppress(ConnectionError):
+            if shown != outcome.reply and not attempt.progress.has_effects:
                 await send(_Refusal.of(outcome).body)
                 return response
-            if outcome.failures:
-                await send_delta(content="\n\n" + with_failures("", outcome.failures))
+            rest = outcome.text.removeprefix(shown)
+            if rest := rest if shown == outcome.reply else f"\n\n{rest.lstrip()}":
+                await send_delta(content=rest)
             await send_delta("stop")
             if with_usage:
                 await send({**head, "choices": [], **_usage(outcome)})
             await response.write(b"data: [DONE]\n\n")
         return response
-
-
-def _outcome(turn: asyncio.Task[Outcome]) -> Outcome:
-    if turn.cancelled():
-        return Outcome.failed(ClosingError, "the daemon stopped partway through this message")
-    return turn.result()
 
 
 def _digest(token: str) -> bytes:

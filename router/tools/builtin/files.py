@@ -15,6 +15,7 @@ class Read(FileTool, tag="read", frozen=True):
     """Returns a file's lines, or the names in a folder."""
 
     read_only = True
+    description = "offset and limit, in lines, or null"
     past_tense = "read"
 
     offset: int | None = None

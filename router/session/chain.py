@@ -1,0 +1,50 @@
+"""What all the turns of one user message share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from router.access.approval import Approve
+from router.journal.events import EventSink
+from router.journal.history import PastMessage
+from router.journal.progress import Progress
+from router.models.base import TextSink
+from router.session.attribution import Answer
+from router.session.conversation import Conversation
+from router.settings import Access
+
+
+class Front(NamedTuple):
+    """The user's message, and their conversation with the agent that they wrote to."""
+
+    text: str
+    conversation: Conversation
+    access: Access
+
+
+class Chain(Struct):
+    """Where a message's events and text go, who approves, and how far it has got.
+
+    With `history`, the caller keeps the conversation. `shown` is what `on_text` has been given.
+    It `is_kept` if it is on its way to an agent that keeps the conversation.
+    """
+
+    sinks: Sequence[EventSink] = ()
+    history: Sequence[PastMessage] | None = None
+    on_text: TextSink | None = None
+    approve: Approve | None = None
+    progress: Progress = field(default_factory=Progress)
+    front: Front | None = None
+    is_kept: bool = False
+    shown: str = ""
+    speaker: tuple[str, ...] = ()
+
+    def show(self, text: str, speaker: tuple[str, ...]) -> None:
+        """Show more of the reply. `speaker` is the path of the turn whose words these are."""
+        if text and self.on_text:
+            if speaker != self.speaker:
+                text = Answer(speaker[-1], text).attributed if len(speaker) > 1 else text
+                text, self.speaker = "\n\n" * bool(self.shown) + text, speaker
+            self.shown += text
+            self.on_text(text)

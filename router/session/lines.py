@@ -1,0 +1,94 @@
+"""The lines that a turn leaves in its agent's history."""
+
+from functools import partial
+
+from msgspec import to_builtins
+
+from router.journal.history import Line
+from router.phase.decision import Decision
+from router.phase.prompts import Outcome, described
+from router.session.result import Step, TurnResult, with_failures
+from router.session.turn import Turn, as_read
+from router.text import Json, clip, compact_json, estimate_tokens
+
+# What a result or a consulted agent's answer keeps. The model can ask for the whole again.
+MAX_RESULT_TOKENS = 300
+# A decision with more than this in its saves, ops and requests is told by its results alone.
+MAX_EFFECT_TOKENS = 1500
+_MAX_OUTLINED_ITEMS = 3
+_MAX_OUTLINED_TOKENS = 60
+
+
+def answered_lines(turn: Turn, result: TurnResult, day: str) -> list[Line]:
+    meta: Json = {"chain_id": turn.chain_id}
+    if turn.depth:
+        meta |= {"source": "agent_response_outgoing", "to_agent": turn.path[-2]}
+        meta["depth"] = turn.depth
+    elif result.keeper:
+        meta["keeper"] = result.keeper
+    outline = _outline(turn.steps[0].decision)
+    if outline:
+        meta["decision"] = outline
+    if outline or result.failures:
+        meta["steps"] = [_as_it_happened(step) for step in turn.steps]
+    if result.failures:
+        meta["steps"].append({"failures": result.failures})
+    reply = Line("agent", with_failures(result.reply, result.failures), meta=meta)
+    return [_incoming(turn, day=day), *_traffic(turn), reply]
+
+
+def unanswered_lines(turn: Turn, reason: str) -> list[Line]:
+    """Kept, but never shown to a model, which might carry out what was given up."""
+    return [_incoming(turn, unanswered=reason), *_traffic(turn)]
+
+
+def _as_it_happened(step: Step) -> Json:
+    """The model's decision, the results that it needs to understand, and who answered what."""
+    decision = step.decision
+    effects = compact_json([decision.remember, decision.ops, decision.messages_to_agents])
+    is_whole = not step.by_runtime and estimate_tokens(effects) <= MAX_EFFECT_TOKENS
+    went_as_said = is_whole and decision.intent != "act" and all(r.ok for r in step.results)
+    answers = [as_read(delegation) for delegation in step.delegations]
+    outcome = Outcome(decision, () if went_as_said else step.results, answers)
+    told = described(outcome, MAX_RESULT_TOKENS)
+    if decision.intent == "delegate":
+        heard = [a for d in step.delegations if d.result for a in d.result.answers]
+        told |= {"answers": [], "heard": to_builtins(heard)}
+    told |= {"decision": to_builtins(decision)} if is_whole else {"said": step.own_words}
+    return {key: value for key, value in told.items() if value}
+
+
+def _incoming(turn: Turn, **extra: str) -> Line:
+    meta: Json = {"chain_id": turn.chain_id}
+    if turn.depth:
+        meta |= {"source": "agent_request", "from_agent": turn.path[-2], "depth": turn.depth}
+    if turn.summary_failed:
+        meta["summary_failed"] = True
+    return Line("user", turn.text, turn.received_at, meta=meta | extra)
+
+
+def _traffic(turn: Turn) -> list[Line]:
+    meta, lines = {"chain_id": turn.chain_id, "depth": turn.depth + 1}, []
+    for sent in (d for step in turn.steps for d in step.delegations if d.status != "refused"):
+        about = {"source": "agent_request_outgoing", "to_agent": sent.to}
+        lines.append(Line("agent", sent.request, meta=meta | about))
+        if sent.result:
+            about = {"source": "agent_response", "from_agent": sent.to}
+            lines.append(Line("user", sent.result.text, meta=meta | about))
+    return lines
+
+
+def _outline(decision: Decision) -> Json:
+    """A decision without its bulk; empty for a bare reply."""
+    if not (decision.topic or decision.has_effects):
+        return {}
+    short = partial(clip, tokens=_MAX_OUTLINED_TOKENS)
+    facts = [
+        {"description": short(f.description), "name": short(f.name)} for f in decision.remember
+    ]
+    ops = [{"op": op.op, op.subject_key: short(op.subject)} for op in decision.ops]
+    sent = [{"to": m.to, "request": short(m.request)} for m in decision.messages_to_agents]
+    parts = {"remember": facts, "ops": ops, "messages_to_agents": sent}
+    lists = {key: items[:_MAX_OUTLINED_ITEMS] for key, items in parts.items() if items}
+    topic = {"topic": short(decision.topic)} if decision.topic else {}
+    return {**topic, "intent": decision.intent, **lists}
