@@ -58,9 +58,9 @@ class Attempt:
         """The reply from its start, as it is written."""
         given = 0
         while given < len(self._pieces) or not self.task.done():
-            if new := self._pieces[given:]:
-                given += len(new)
-                yield "".join(new)
+            if given < len(self._pieces):
+                yield self._pieces[given]
+                given += 1
             else:
                 self._grown.clear()
                 await self._grown.wait()

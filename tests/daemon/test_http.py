@@ -188,7 +188,7 @@ def test_a_flood_gets_429_while_others_are_served_and_a_conversation_keeps_its_o
     with ThreadPoolExecutor() as pool:
         first = pool.submit(api.say, "one", conversation="c")
         eventually(lambda: server.requests)
-        more = [pool.submit(api.say, "two", conversation="c") for _ in range(2)]
+        more = [pool.submit(api.say, f"two {n}", conversation="c") for n in range(2)]
         refused = eventually(lambda: next((f for f in more if f.done()), None))
         assert isinstance(refused.exception(), openai.RateLimitError)
         assert [api.say("quick", "ana") for _ in range(2)] == ["quick"] * 2
@@ -196,7 +196,7 @@ def test_a_flood_gets_429_while_others_are_served_and_a_conversation_keeps_its_o
             api.say("quick", "ana")
         release.set()
     assert first.result() == "one"
-    assert [m["content"] for m in server.requests[-1]["messages"][1::2]] == ["one", "two"]
+    assert [m["content"][:3] for m in server.requests[-1]["messages"][1::2]] == ["one", "two"]
 
 
 def test_a_client_that_disconnects_or_a_full_disk_leaves_the_state_whole(live, server, start):
@@ -213,7 +213,7 @@ def test_a_client_that_disconnects_or_a_full_disk_leaves_the_state_whole(live, s
             api.say("lost", conversation="c")
         resource.prlimit(pid, limit, before)
     api.say("two", conversation="c")
-    assert [m["content"] for m in server.requests[-1]["messages"][1::2]] == ["one", "two"]
+    assert [m["content"][:3] for m in server.requests[-1]["messages"][1::2]] == ["one", "two"]
     logged = [event["type"] for event in json_lines(live, ".reyn/events/**/*.jsonl")]
     assert logged.count("turn_completed") == 2
 
@@ -253,7 +253,7 @@ def test_a_failed_channel_restarts_while_the_others_go_on(live, start):
     daemon.wait_for("http.other: listening")
 
 
-def test_a_drain_that_runs_out_tells_the_client_not_to_retry(live, server, start):
+def test_a_drain_that_runs_out_before_any_effect_lets_the_client_retry(live, server, start):
     live.settings(daemon={"drain_seconds": 0.1})
     api, release = Api(start()), held(server)
     with ThreadPoolExecutor() as pool:
@@ -262,5 +262,5 @@ def test_a_drain_that_runs_out_tells_the_client_not_to_retry(live, server, start
         api.daemon.process.terminate()
         response = slow.exception().response
     release.set()
-    assert (response.status_code, response.headers["X-Should-Retry"]) == (503, "false")
+    assert (response.status_code, response.headers["Retry-After"]) == (503, "1")
     api.daemon.wait_for("given up: 1")

@@ -65,7 +65,7 @@ def test_examples_are_shown_only_for_reachable_agents(reyn):
     reyn.script(reply())
     reyn.send("a ticket")
     last = reyn.requests[0].messages[-1].content
-    assert ("refund my ticket → billing" in last, "travel" in last) == (True, False)
+    assert ('"refund my ticket" → billing' in last, "travel" in last) == (True, False)
 
 
 def test_examples_from_real_turns_are_kept_from_git_and_from_recordings(live, server, tune):

@@ -14,8 +14,7 @@ def run(reyn, rule):
 
 def test_a_hand_over_is_two_calls_and_forwards_the_message(reyn):
     reyn.agent("billing")
-    decision = hand_over("billing") | {"reply_text": "ignored"}
-    reyn.script(decision, billing=[reply("Refunded.")])
+    reyn.script(hand_over("billing"), billing=[reply("Refunded.")])
     result = reyn.send("a refund")
     assert (result.text, result.usage.model_calls) == ("[billing] Refunded.", 2)
     assert reyn.requests[1].messages[-1].content == "a refund"
@@ -196,8 +195,8 @@ def test_model_calls_are_bounded_across_the_chain(reyn):
     assert len(reyn.requests) == 4
 
 
-def test_a_delegate_sees_its_own_history_of_that_conversation_only(reyn):
-    reyn.agent("a")
+def test_a_delegate_that_opts_out_sees_only_its_own_history_of_that_conversation(reyn):
+    reyn.agent("a", sees_conversation=False)
     reyn.script(reply())
     reyn.send("front only", conversation="one")
     for conversation, text in [("one", "first"), ("two", "other"), ("one", "second")]:

@@ -124,8 +124,8 @@ def test_a_delegate_that_ends_with_no_answer_has_failed(reyn):
     assert not reyn.events("agent_response_received")
 
 
-def test_a_history_given_by_the_caller_does_not_reach_a_delegate(reyn):
-    reyn.agent("chef")
+def test_a_history_given_by_the_caller_does_not_reach_a_delegate_that_opts_out(reyn):
+    reyn.agent("chef", sees_conversation=False)
     reyn.script(hand_over("chef"), chef="Soup")
     reyn.send("dinner", history=[PastMessage("user", "for your ears"), PastMessage("agent", "OK")])
     assert ["for your ears" in request.prompt for request in reyn.requests] == [True, False]
