@@ -1,27 +1,32 @@
-"""A decision: its shape, and finding and checking the one in a model's output."""
+"""A decision: its shape, and checking the one in a model's output."""
 
-import json
 import re
 from collections.abc import Collection
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from router.memory.entry import Fact
+from router.phase.answer import find_answer
 from router.text import Json
 from router.tools.registry import TOOLS, Op, required_arguments
 
 Intent = Literal["reply", "act", "delegate"]
 MAX_ITEMS = 100
 
-_LANDMARK = re.compile(r'\{\s*"|<(/?)(think|thinking|reasoning)>', re.IGNORECASE)
-_JSON = json.JSONDecoder(strict=False)
-_REASONING_ENDS = re.compile(r"</(think|thinking|reasoning)>", re.IGNORECASE)
 # Harmless additions. Any other unknown key may be work that would not be done.
 _REMARKS = ("reason", "reasoning", "thought", "thoughts", "why", "explanation", "confidence")
 _LISTS = ("remember", "ops", "messages_to_agents")
 _ANY_ARGUMENT = {name for tool in TOOLS.values() for name in tool.__struct_fields__}
+# The keys of each list's items, and then those whose value is one of a few words.
+_SPELLING: dict[str, tuple[Collection[str], *tuple[str, ...]]] = {
+    "remember": (Fact.__struct_fields__, "layer", "type"),
+    "ops": ({"op", *_ANY_ARGUMENT}, "op", "kind"),
+    "messages_to_agents": (("to", "request"),),
+}
+_SEPARATORS = re.compile(r"\\_|[\s-]+")
 
 
 class AgentMessage(Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,7 +66,8 @@ class Rejection(Exception):
 
 def parse_decision(output: str, agents: Collection[str]) -> Decision:
     """`agents` are all that exist; whether one may be sent to is decided at the send."""
-    found, prose = outside_reasoning(output)
+    answer = find_answer(output)
+    found, prose = answer.objects, answer.text
     candidates = [data for data in found if "intent" in data] or found
     if not candidates:
         raise Rejection("not_json" if prose else "empty_output", output=prose)
@@ -73,35 +79,21 @@ def parse_decision(output: str, agents: Collection[str]) -> Decision:
     except (UnicodeEncodeError, RecursionError):
         raise Rejection("not_json") from None
     try:
-        decision = _convert(data)
+        decision = _with_exact_names(_convert(data), agents)
         _check(decision, agents)
     except Rejection as rejection:
         rejection.output = text
         raise
+    if decision.has_effects and not answer.stands_alone():
+        # The output is not quoted back, or the model would take its draft for its decision.
+        raise Rejection("not_alone")
     return decision
 
 
 def outside_reasoning(output: str) -> tuple[list[Json], str]:
     """The JSON objects after any reasoning, and all the text after it; none if one is broken."""
-    found: list[Json] = []
-    position = answer_starts = 0
-    while mark := _LANDMARK.search(output, position):
-        if not mark[2]:
-            try:
-                data, position = _JSON.raw_decode(output, mark.start())
-                found.append(data)
-                continue
-            except (ValueError, RecursionError):
-                # Whatever follows may be its inside, unless it was a draft in the reasoning.
-                if not (mark := _REASONING_ENDS.search(output, mark.end())):
-                    return [], output[answer_starts:].strip()
-        if mark[0].startswith("</"):  # Some chat templates open the block, so only its end shows.
-            found, position = [], mark.end()
-        else:
-            end = _REASONING_ENDS.search(output, mark.end())
-            position = end.end() if end else len(output)
-        answer_starts = position
-    return found, output[answer_starts:].strip()
+    answer = find_answer(output)
+    return answer.objects, answer.text
 
 
 def _without_nulls(data: Any) -> Any:
@@ -112,15 +104,45 @@ def _without_nulls(data: Any) -> Any:
 
 
 def _convert(data: Json) -> Decision:
+    data = _respelt(data, Decision.__struct_fields__, "intent")
     data = {key: value for key, value in data.items() if key not in _REMARKS and value != []}
-    if isinstance(intent := data.get("intent"), str):
-        data = {**data, "intent": intent.strip().lower()}
+    for key, spelling in _SPELLING.items():
+        if isinstance(items := data.get(key), list | dict):
+            items = items if isinstance(items, list) else [items]
+            data[key] = [_respelt(item, *spelling) for item in items]
     if isinstance(ops := data.get("ops"), list):
         data["ops"] = [_own_arguments(op) for op in ops]
     try:
         return msgspec.convert(data, Decision, strict=False)
     except msgspec.ValidationError as error:
         raise Rejection("wrong_shape", str(error)) from None
+
+
+def _respelt(data: Any, keys: Collection[str], *choices: str) -> Any:
+    """An object with its `keys`, and the values of those that are `choices`, spelt exactly."""
+    if not isinstance(data, dict):
+        return data
+    exact: Json = {}
+    for key, value in data.items():
+        if key not in keys and (meant := _plain(key)) in keys and meant not in data | exact:
+            key = meant
+        exact[key] = _plain(value) if key in choices and isinstance(value, str) else value
+    return exact
+
+
+def _plain(name: str) -> str:
+    """What is the same in `Billing desk`, `@billing-desk` and `billing_desk`."""
+    return _SEPARATORS.sub("_", name.strip().removeprefix("@").lower())
+
+
+def _with_exact_names(decision: Decision, agents: Collection[str]) -> Decision:
+    if all(message.to in agents for message in decision.messages_to_agents):
+        return decision
+    messages = []
+    for message in decision.messages_to_agents:
+        fitting = [agent for agent in agents if _plain(agent) == _plain(message.to)]
+        messages.append(replace(message, to=fitting[0]) if len(fitting) == 1 else message)
+    return replace(decision, messages_to_agents=tuple(messages))
 
 
 def _own_arguments(op: object) -> object:
