@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
@@ -29,6 +29,7 @@ _RESTRICTIONS = (
 _NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research|daybreak|-healthcare")
 
 Level = Literal["readonly", "supervised", "full"]
+LEVELS: tuple[Level, ...] = get_args(Level)
 Access = Literal["none", "read", "write"]
 Adapter = Literal["direct", "litellm", "embedded"]
 Count = Annotated[int, Meta(ge=0)]
@@ -80,6 +81,11 @@ class ChatSettings(Struct, frozen=True, omit_defaults=True):
 class RiskProfile(Struct, frozen=True, omit_defaults=True):
     level: Level = "supervised"
     forbidden_paths: tuple[str, ...] = ()
+
+    def within(self, other: "RiskProfile") -> "RiskProfile":
+        """What both allow."""
+        paths = tuple(dict.fromkeys(self.forbidden_paths + other.forbidden_paths))
+        return RiskProfile(min(self.level, other.level, key=LEVELS.index), paths)
 
 
 class ChannelSettings(Struct, frozen=True, omit_defaults=True):
@@ -248,17 +254,17 @@ def settings_files(layout: Layout) -> Iterator[tuple[Path, Json, Json]]:
     for path in (layout.root / name for name in SETTINGS_FILES):
         if path.exists():
             data = documents.parse_yaml(documents.read(path), path)
-            yield path, data, (merged := _merge(merged, data))
+            yield path, data, (merged := overlay(merged, data))
 
 
-def _merge(base: Json, override: Json, depth: int = 3) -> Json:
+def overlay(base: Json, override: Json, depth: int = 3) -> Json:
     merged = dict(base)
     if override.get("api_base") and base.get("api_base") not in (None, override["api_base"]):
         merged.pop("api_key_env", None)
     for key, value in override.items():
         if isinstance(value, dict) and depth:
             below = merged.get(key)
-            merged[key] = _merge(below if isinstance(below, dict) else {}, value, depth - 1)
+            merged[key] = overlay(below if isinstance(below, dict) else {}, value, depth - 1)
         elif value is not None:
             merged[key] = value
     return merged

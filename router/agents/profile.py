@@ -1,5 +1,7 @@
 """An agent's profile.yaml."""
 
+import re
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Literal
@@ -29,6 +31,7 @@ _RESTRICTIONS = (
 )
 _SWITCHES = ("enabled", "sees_conversation", "keeps_conversation", "unrestricted_filesystem")
 _TRUTH = {"yes": True, "on": True, "no": False, "off": False}
+_DISABLED = re.compile(r"""^enabled?:\s*["']?(false|no|off|0)\b""", re.IGNORECASE | re.MULTILINE)
 
 
 class Profile(Struct, frozen=True, omit_defaults=True):
@@ -50,6 +53,23 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     def summary(self) -> str:
         """The line of the role that peers see."""
         return "".join(self.role.strip().splitlines()[:1])
+
+
+class FaultyProfile(Struct, frozen=True):
+    """A profile that cannot be loaded. It is not `enabled` if a line of it says so."""
+
+    fault: str
+    enabled: bool
+
+
+def profile_or_fault(path: Path) -> Profile | FaultyProfile:
+    try:
+        return load_profile(path)
+    except ConfigError as error:
+        text = ""
+        with suppress(ConfigError):
+            text = documents.read(path)
+        return FaultyProfile(str(error), enabled=not _DISABLED.search(text))
 
 
 def profile_text(path: Path) -> str:

@@ -1,12 +1,17 @@
 """Checks that what the profiles and the settings name exists."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
+from msgspec.structs import replace
+
+from router.agents.profile import Profile
 from router.agents.registry import Registry
+from router.agents.salvage import salvage
 from router.agents.store import RegistryStore
 from router.errors import ConfigError, log, suggestion
-from router.settings import Settings
+from router.settings import RiskProfile, Settings
 
 _NOBODY = Registry((), ())
 
@@ -15,7 +20,7 @@ _NOBODY = Registry((), ())
 class CheckedRegistry:
     """The registry as it is on disk now, given out only if it agrees with the settings.
 
-    With `keeps_last_valid`, a faulty edit is logged and passed over.
+    With `keeps_last_valid`, a faulty file is logged and grants nothing new, and the others apply.
     """
 
     store: RegistryStore
@@ -23,6 +28,7 @@ class CheckedRegistry:
     keeps_last_valid: bool = False
     last: Registry = _NOBODY
     _fault: str = ""
+    _salvaged_from: object = None
 
     def current(self) -> Registry:
         try:
@@ -31,14 +37,39 @@ class CheckedRegistry:
                 faults = [fault for check in checks for fault in check(registry, self.settings)]
                 if faults:
                     raise ConfigError("\n".join(faults))
-                self.last, self._fault = registry, ""
+                self.last, self._fault, self._salvaged_from = registry, "", None
         except ConfigError as error:
             if not self.keeps_last_valid:
                 raise
             if str(error) != self._fault:
-                log.warning("keeping the old agents and topologies: %s", error)
-            registry, self._fault = self.last, str(error)
-        return registry
+                log.warning("passing over a faulty profile or topology: %s", error)
+            self._fault = str(error)
+            if (files := self.store.as_last_read()) != self._salvaged_from:
+                is_sound = partial(self._is_sound, files[0])
+                self.last = salvage(self.last, self.settings, *files, is_sound)
+                self._salvaged_from = files
+        return self.last
+
+    def with_risk_profiles(self, risk_profiles: dict[str, RiskProfile]) -> "CheckedRegistry":
+        settings = replace(self.settings, risk_profiles=risk_profiles)
+        return CheckedRegistry(self.store, settings, self.keeps_last_valid, self.last)
+
+    def _is_sound(self, on_disk: Mapping[str, object], profile: Profile) -> bool:
+        """Whether all that it names exists, and it takes no bot that another agent lists."""
+        if any(_profile_faults(profile, on_disk, self.settings)):
+            return False
+        others = (
+            other if isinstance(other, Profile) else self.last.profiles.get(name)
+            for name, other in on_disk.items()
+            if name != profile.name
+        )
+        new_bots = _bots(profile) - _bots(self.last.profiles.get(profile.name))
+        return not (new_bots and any(new_bots & _bots(other) for other in others))
+
+
+def _bots(profile: Profile | None) -> set[str]:
+    channels = profile.channels if profile and profile.enabled else ()
+    return {channel for channel in channels if channel.startswith("telegram")}
 
 
 def _unknown(key: str, kind: str, names: Collection[str], known: Collection[str]) -> Iterator[str]:
@@ -49,15 +80,19 @@ def _unknown(key: str, kind: str, names: Collection[str], known: Collection[str]
 
 
 def _agent_faults(registry: Registry, settings: Settings) -> Iterator[str]:
-    for name, profile in registry.profiles.items():
-        key, risk = f"agents.{name}", [profile.risk_profile] if profile.risk_profile else []
-        yield from _unknown(f"{key}.risk_profile", "risk profile", risk, settings.risk_profiles)
-        yield from _unknown(f"{key}.channels", "channel", profile.channels, settings.channels)
-        for grant in ("access", "read_memory_from"):
-            others = getattr(profile.workspace, grant)
-            yield from _unknown(f"{key}.workspace.{grant}", "agent", others, registry.profiles)
-            if name in others:
-                yield f"{key}.workspace.{grant}: an agent cannot be granted to itself"
+    for profile in registry.profiles.values():
+        yield from _profile_faults(profile, registry.profiles, settings)
+
+
+def _profile_faults(profile: Profile, agents: Collection[str], settings: Settings) -> Iterator[str]:
+    key, risk = f"agents.{profile.name}", [profile.risk_profile] if profile.risk_profile else []
+    yield from _unknown(f"{key}.risk_profile", "risk profile", risk, settings.risk_profiles)
+    yield from _unknown(f"{key}.channels", "channel", profile.channels, settings.channels)
+    for grant in ("access", "read_memory_from"):
+        others = getattr(profile.workspace, grant)
+        yield from _unknown(f"{key}.workspace.{grant}", "agent", others, agents)
+        if profile.name in others:
+            yield f"{key}.workspace.{grant}: an agent cannot be granted to itself"
 
 
 def _channel_faults(registry: Registry, settings: Settings) -> Iterator[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from router.agents import check_name
-from router.agents.profile import Profile, load_profile, profile_text
+from router.agents.profile import FaultyProfile, Profile, profile_or_fault, profile_text
 from router.agents.registry import Registry
 from router.agents.topology import DEFAULT_TOPOLOGY, Topology, load_topology
 from router.errors import ConfigError, InputError, log, suggestion
@@ -28,7 +28,7 @@ class RegistryStore:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._profiles = FolderIndex(
-            layout.agents, _profile_files, load_profile, len, large_from=_LARGE
+            layout.agents, _profile_files, profile_or_fault, len, large_from=_LARGE
         )
         self._topologies = FolderIndex(
             layout.topologies, _topology_files, _topology_or_fault, len, large_from=_LARGE
@@ -51,6 +51,15 @@ class RegistryStore:
         if any(map(is_not, sources, self._sources)):
             self._inspected, self._sources = self._assemble(), sources
         return self._inspected
+
+    def as_last_read(self) -> tuple[dict[str, Profile | FaultyProfile], dict[str, Topology | None]]:
+        """Each file by its name, unchecked against the others. None is an unreadable topology."""
+        profiles = {file.partition("/")[0]: item for file, item in self._profiles.items.items()}
+        topologies = {
+            os.path.splitext(file)[0]: None if isinstance(item, str) else item
+            for file, item in self._topologies.items.items()
+        }
+        return profiles, topologies
 
     def topology(self, name: str) -> Topology:
         registry, faults = self.inspect()
@@ -147,7 +156,11 @@ class RegistryStore:
     def _assemble(self) -> tuple[Registry, dict[str, str]]:
         valid: dict[str, Topology] = {}
         faults: dict[str, str] = {}
-        profiles = {p.name: p for p in sorted(self._profiles.items.values(), key=lambda p: p.name)}
+        profiles: dict[str, Profile] = {}
+        for name, profile in sorted(self.as_last_read()[0].items()):
+            if isinstance(profile, FaultyProfile):
+                raise ConfigError(profile.fault)
+            profiles[name] = profile
         for file, item in sorted(self._topologies.items.items(), key=lambda pair: pair[0]):
             path = self._layout.topologies / file
             if isinstance(item, str):

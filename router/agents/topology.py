@@ -33,6 +33,9 @@ class Topology(Struct, frozen=True, omit_defaults=True):
             return self.members[:position] + self.members[position + 1 :]
         return (str(self.leader),)
 
+    def edges(self) -> list[tuple[str, str]]:
+        return [(sender, to) for sender in self.members for to in self.targets(sender)]
+
     def without(self, agent: str) -> "Topology | None":
         """None if nothing is left: a team goes with its leader."""
         members = tuple(member for member in self.members if member != agent)
