@@ -210,8 +210,7 @@ class Layer:
     @contextmanager
     def _held(self, lock: int) -> Iterator[None]:
         """Start from what is on disk, and leave MEMORY.md true."""
-        # Another process's save shows in MEMORY.md, even within one tick of the folder's time.
-        self._files.refresh(rescan=files.signature(self._index_file) != self._indexed[1])
+        self._files.refresh(rescan=self._index_was_changed())
         yield
         with self._reindexing():
             self._write_index(lock)
@@ -219,7 +218,9 @@ class Layer:
     def _mend_index(self) -> None:
         """Rewrite MEMORY.md, unless a writer holds the layer and so is about to."""
         with self._reindexing(), files.opened(self._lock_file, os.O_RDWR) as lock:
-            if locks.try_lock(lock) and self._files.refresh(unless_bulk=True):
+            if not locks.try_lock(lock):
+                return
+            if self._files.refresh(unless_bulk=True, rescan=self._index_was_changed()):
                 self._write_index(lock)
 
     def _write_index(self, lock: int) -> None:
@@ -247,6 +248,10 @@ class Layer:
             yield
         except (OSError, InputError) as error:
             log.warning("%s cannot be reindexed: %s", self.folder, error)
+
+    def _index_was_changed(self) -> bool:
+        """Another process's save shows in MEMORY.md, even within one tick of the folder's time."""
+        return files.signature(self._index_file) != self._indexed[1]
 
     def _index_is_current(self) -> bool:
         return self._indexed == (self.entries, files.signature(self._index_file))
