@@ -1,5 +1,6 @@
 """Builds and wires everything from a root folder."""
 
+import copy
 import os
 from collections.abc import Callable
 from datetime import date
@@ -24,7 +25,7 @@ from router.phase.prompts import Prompts
 from router.secrets import Secrets
 from router.session.effects import Runtime
 from router.session.session import Session
-from router.settings import ModelSpec, load_settings
+from router.settings import ModelSpec, Settings, load_settings
 from router.storage.layout import MAIN_CONVERSATION, Layout
 
 # Stands in requests for a Model object in a project whose settings name no model.
@@ -81,6 +82,18 @@ class Project(Runtime):
         layout = scaffold.existing_project(None if path is None else Path(path))
         scaffold.keep_state_out_of_git(layout)
         return cls(layout, model, today)
+
+    def under(self, settings: Settings) -> Self:
+        """The same project with other channels, peer groups and risk profiles.
+
+        The two share their models, so only one of them is to be closed.
+        """
+        other = copy.copy(self)
+        other.settings = settings
+        if settings.risk_profiles != self.settings.risk_profiles:
+            other.registry = self.registry.with_risk_profiles(settings.risk_profiles)
+            other.scopes = Scopes(self.layout, settings, self.phases.allowances, self.origin.cache)
+        return other
 
     def session(
         self,

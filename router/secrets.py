@@ -59,6 +59,14 @@ class Secrets:
             if os.environ.get(name) in (None, _exported.get(name)):
                 os.environ[name] = _exported[name] = self.from_file[name]
 
+    def update_exports(self) -> None:
+        """Make what `export` put in the environment follow `.env`, as it was last read."""
+        for name in [name for name in _exported if os.environ.get(name) == _exported[name]]:
+            if name in self.from_file:
+                self.export([name])
+            else:
+                del os.environ[name], _exported[name]
+
     def redact(self, text: str) -> str:
         for value, mark, _ in self._hidden:
             text = text.replace(value, mark)

@@ -95,7 +95,7 @@ class Scopes:
         self._phases = phases
         self._boundaries: WeakKeyDictionary[Registry, dict[str, Boundary]] = WeakKeyDictionary()
         self.rights = cache(self._rights)
-        self._layer = cache(lambda folder: Layer(layout.root / folder))
+        self._layers: dict[str, Layer] = {}
         self._documents = cache(self._document_folder)
         self._tunings = cache(lambda a: tuning_index(layout.root / agent_routing(a), cached))
 
@@ -144,6 +144,14 @@ class Scopes:
     def memory(self, boundary: Boundary) -> Memory:
         folders = layer_folders(boundary.agent, boundary.reads_memory_of)
         return Memory(boundary.agent, folders, {n: self._layer(f) for n, f in folders.items()})
+
+    def loaded_layers(self) -> list[Layer]:
+        return list(self._layers.values())
+
+    def _layer(self, folder: str) -> Layer:
+        if folder not in self._layers:
+            self._layers[folder] = Layer(self._layout.root / folder)
+        return self._layers[folder]
 
     def boundary(self, registry: Registry, agent: str) -> Boundary:
         if agent not in (known := self._boundaries.setdefault(registry, {})):

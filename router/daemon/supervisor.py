@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 from router.access.sender import listeners
 from router.daemon.channels.http import HttpChannel
 from router.daemon.intake import Intake
+from router.daemon.revocation import revoke
 from router.errors import ConfigError, RouterError, log, missing_extra
 from router.project import Project
 from router.secrets import MIN_SECRET_LENGTH
@@ -20,6 +21,7 @@ from router.storage import files, locks
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 60
 OPEN_FILES_WANTED = 16384
+FOLLOW_SECONDS = 0.5
 _Task = asyncio.Task[None]
 
 
@@ -91,8 +93,10 @@ class Supervisor:
         for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
         self._start_channels()
+        self._keep(following := asyncio.create_task(self._follow_memory()))
         while await signals.get() == signal.SIGHUP:
             self._reload()
+        following.cancel()
         await self._drain(asyncio.create_task(signals.get()))
 
     def _checked_project(self) -> Project:
@@ -111,12 +115,27 @@ class Supervisor:
         try:
             project = self._checked_project()
         except (RouterError, OSError) as error:
+            self._serve(revoke(self._intake.project))
             log.warning("keeping the old settings: %s", error)
+            log.warning("any access that the new files take away is gone; they grant none yet")
             return
-        old, self._intake.project = self._intake.project, project
+        old = self._intake.project
         self._keep(asyncio.create_task(_close_after(old, set(self._intake.tasks))))
-        self._start_channels()
+        self._serve(project)
         log.info("reloaded")
+
+    def _serve(self, project: Project) -> None:
+        self._intake.project = project
+        project.secrets.update_exports()
+        self._start_channels()
+
+    async def _follow_memory(self) -> None:
+        """Turns go on beside a bulk import only if their view of its layer is recent."""
+        while True:
+            await asyncio.sleep(FOLLOW_SECONDS)
+            for layer in self._intake.project.scopes.loaded_layers():
+                with suppress(RouterError, OSError):  # The next turn to read it reports the fault.
+                    await layer.follow()
 
     def _start_channels(self) -> None:
         project, before, self._running = self._intake.project, self._running, {}

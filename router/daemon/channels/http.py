@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import Counter
 from contextlib import suppress
 from hashlib import sha256
 
@@ -15,6 +16,7 @@ from router.access.sender import Sender
 from router.daemon.intake import BusyError, ClosingError, Incoming, Intake, Outcome
 from router.errors import log
 from router.journal.history import PastMessage
+from router.secrets import MIN_SECRET_LENGTH
 from router.session.result import with_failures
 from router.text import Json
 
@@ -139,10 +141,14 @@ class HttpChannel:
     def _sender(self, request: web.Request) -> Sender:
         """Tokens are looked up by their hash, so the time taken says nothing about them."""
         project = self._intake.project
-        if self._senders[0] is not project:
+        if self._senders[0] != (source := (project, project.secrets.from_file)):
             tokens = project.settings.channels.get(self._name)
             values = {s: project.secrets.get(v) for s, v in tokens.tokens.items()} if tokens else {}
-            self._senders = project, {_digest(value): s for s, value in values.items() if value}
+            holders = Counter(values.values())
+            usable = (
+                s for s, v in values.items() if holders[v] == 1 and len(v) >= MIN_SECRET_LENGTH
+            )
+            self._senders = source, {_digest(values[sender]): sender for sender in usable}
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (name := self._senders[1].get(_digest(token.strip()))):
             raise _Refusal("a valid bearer token is needed", 401, "invalid_api_key")
