@@ -9,6 +9,7 @@ import typer
 
 from router.cli import output
 from router.cli.chat import plain
+from router.cli.chat.piped import with_piped_text
 from router.cli.chat.state import Chat
 from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, value
 from router.project import Project
@@ -43,7 +44,7 @@ def run(
         raise typer.BadParameter("use --record or --replay, not both")
     if with_state and not record:
         raise typer.BadParameter("--with-state goes with --record")
-    agent, messages = named or agent, messages or []
+    agent, messages = named or agent, with_piped_text(messages or [])
     if replay:
         with playing(replay, local_project(replay, project), model=model) as recorder:
             agent = agent or recorder.recorded_turns[0].agent
