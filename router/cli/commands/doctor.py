@@ -22,7 +22,7 @@ from router.phase.declaration import PHASES
 from router.project import Project
 from router.scaffold import existing_project
 from router.settings import ModelSpec
-from router.storage.layout import Layout
+from router.storage.layout import DEFAULT_AGENT, Layout
 
 
 class Finding(Struct, frozen=True):
@@ -81,7 +81,8 @@ def _topologies(layout: Layout) -> Iterator[str]:
     registry, faults = RegistryStore(layout).inspect()
     for name, profile in registry.profiles.items():
         is_routed_to = any(registry.permit(other, name) for other in registry.profiles)
-        if is_routed_to and not (faults or profile.role):
+        # The agent that `reyn init` makes takes whatever no other does, so it needs no role.
+        if is_routed_to and not (faults or profile.role or name == DEFAULT_AGENT):
             log.warning("%s has no role to route by: add one to its profile", name)
     for name, fault in faults.items():
         yield f"{fault}. Mend the file, or run `reyn topology rm {name}`"
@@ -119,7 +120,7 @@ def _permissions(project: Project) -> Iterator[str]:
     layout = project.layout
     if layout.env.exists() and layout.env.stat().st_mode & 0o077:
         log.warning("others can read your keys: chmod 600 %s", layout.env)
-    if not (layout.state / ".gitignore").exists():
+    if layout.state.exists() and not (layout.state / ".gitignore").exists():
         log.warning("git can see private state: `reyn chat` writes %s", layout.state / ".gitignore")
     for name in project.registry.current().profiles:
         if not project.boundary(name).jailed:
@@ -129,8 +130,9 @@ def _permissions(project: Project) -> Iterator[str]:
         if "*" in group.external_peers and group.access != "none":
             advice = "list the senders"
             log.warning("peer_groups.%s gives anyone %s access: %s", name, group.access, advice)
-    if not os.access(layout.state, os.W_OK):
-        yield f"{layout.state} cannot be written: run as its owner, or change its mode"
+    folder = layout.state if layout.state.exists() else layout.root
+    if not os.access(folder, os.W_OK):
+        yield f"{folder} cannot be written: run as its owner, or change its mode"
 
 
 def _memory(project: Project) -> Iterable[str]:
