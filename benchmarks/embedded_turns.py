@@ -21,7 +21,7 @@ def is_right(case, result):
     """`route`, `saves`, `writes` and `reads` say what must happen; nothing else may."""
     saved = " ".join(r.memory.description for r in result.op_results if r.memory).lower()
     ops = [op for decision in result.decisions for op in decision.ops]
-    written = " ".join(op.content or "" for op in ops).lower()
+    written = " ".join(getattr(op, "content", "") for op in ops).lower()
     wanted_ops = [(op, case[f"{op}s"]) for op in ("write", "read") if f"{op}s" in case]
     reply = result.reply.lower()
     return (

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
+from router.errors import log
 from router.storage import files
 from router.storage.threads import finish_in_thread
 
@@ -68,7 +69,9 @@ class Progress:
         self._unwritten.append((key + _DEED, deed))
 
     def halt(self, error: OSError) -> None:
-        self.halted = self.halted or f"its records cannot be written: {error.strerror or error}"
+        if not self.halted:
+            self.halted = f"its records cannot be written: {error.strerror or error}"
+            log.warning("a turn may have no more effects, since %s", self.halted)
 
     def account(self, prefix: str = "") -> str:
         """What was done under these keys, to follow a sentence about a failure."""

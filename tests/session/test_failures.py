@@ -76,7 +76,7 @@ def test_when_the_disk_fills_after_two_deletes_the_user_is_told_what_ran(
         reyn.file(file, "text")
 
     def fill(event):
-        if event.data.get("path") == "b.md":
+        if event.data.get("path") == "a.md":
             monkeypatch.setattr(owner, name, no_space)
 
     model = ScriptedModel(act(op("delete", "a.md"), op("delete", "b.md")), reply("Gone."))
