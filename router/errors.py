@@ -43,6 +43,10 @@ class ContextOverflowError(ModelError):
     """The request is larger than the model can read."""
 
 
+class UnreachableError(ModelError):
+    """No connection was made, so the provider never saw the request."""
+
+
 class DecisionError(RouterError):
     """The model answered, but with nothing that can be run."""
 

@@ -7,7 +7,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from router.errors import ConfigError, ModelError
+from router.errors import ConfigError, ModelError, UnreachableError
 from router.models import wire
 from router.models.base import Completion, Request, TextSink
 from router.secrets import Secrets
@@ -75,8 +75,10 @@ class DirectModel:
                 else:
                     collector.add(await self._read_whole(response))
         except aiohttp.ClientError as error:
-            where = self._url.origin()
-            raise wire.failure(None, f"the connection to {where} failed: {error}") from None
+            detail = f"the connection to {self._url.origin()} failed: {error}"
+            if isinstance(error, aiohttp.ClientConnectorError):
+                raise UnreachableError(detail) from None
+            raise wire.failure(None, detail) from None
         return collector.completion()
 
     async def aclose(self) -> None:

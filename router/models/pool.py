@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from router.models.base import Completion, Model, Request, TextSink
-from router.models.spend import Ledger, SpendingModel
+from router.models.spend import Ledger
+from router.models.spending import SpendingModel
 from router.models.wrappers import DeadlineModel, RedactingModel, RetryingModel, SchemaFallbackModel
 from router.secrets import Secrets
 from router.settings import EMBEDDED_PREFIX, ModelSpec

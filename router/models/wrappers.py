@@ -59,7 +59,7 @@ class SchemaFallbackModel(WrapperModel):
     refusals: int = 0
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        stream, refusals = _Stream(on_text), 0
+        stream, refusals = Stream(on_text), 0
         if request.schema and self.refusals < MAX_SCHEMA_REFUSALS:
             try:
                 completion = await self.wrapped.complete(request, stream.sink)
@@ -81,7 +81,7 @@ class RetryingModel(WrapperModel):
     max_retries: int
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        stream = _Stream(on_text)
+        stream = Stream(on_text)
         try:  # tenacity would add a tenth to a turn, so it takes over only after a failure.
             return await self.wrapped.complete(request, stream.sink)
         except ModelError as error:
@@ -104,7 +104,7 @@ class RetryingModel(WrapperModel):
         return too_late or (state.attempt_number > self.max_retries and not loading)
 
 
-class _Stream(Struct):
+class Stream(Struct):
     """Passes an answer's pieces on, and notes whether there were any."""
 
     on_text: TextSink | None
