@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import aclosing, asynccontextmanager, closing
 from functools import cached_property, partial
 from itertools import product
-from os.path import dirname, normpath
 from pathlib import Path
 from typing import Literal
 
@@ -15,17 +14,15 @@ from msgspec.structs import replace
 from router.agents.store import RegistryStore
 from router.errors import DecisionError, InputError, LimitError, ModelError
 from router.evals.cases import Case, load_cases
+from router.evals.following import Follower
 from router.evals.meter import Attempt, CachingModel, CapReached, Meter, attempt
-from router.journal.history import History, Line
 from router.models.base import Message, Usage
-from router.phase.decision import Decision
 from router.project import Project
 from router.replay.copying import Contents, knowledge_files, project_files
 from router.replay.throwaway import Throwaway
 from router.secrets import Secrets
-from router.session.session import Session
 from router.settings import load_settings
-from router.storage.layout import SHARED_MEMORY, Layout, agent_memory
+from router.storage.layout import Layout
 
 UNUSABLE = "(unusable)"
 
@@ -50,6 +47,7 @@ class Trial(Struct, frozen=True):
     gated: bool = False
     usage: Usage = field(default_factory=Usage)
     prompt: tuple[Message, ...] = ()
+    ended_empty: bool = False
 
     @property
     def faults(self) -> list[str]:
@@ -92,7 +90,7 @@ class Evaluator:
         for (trial,) in (run := self.run(variant, cases)):
             if trial.status == "not_run":
                 raise LimitError(CapReached.ADVICE)
-            if trial.status == "error":
+            if trial.status == "error" or trial.ended_empty:
                 advice = "Run it again to go on, or remove that case"
                 raise ModelError(f"{trial.case.where}: {trial.error}. {advice}")
         return run
@@ -101,11 +99,11 @@ class Evaluator:
         trials: dict[tuple[int, int], Trial] = {}
         waiting = product(range(repeats), enumerate(cases))
 
-        async def work(shared: Project) -> None:
+        async def work(follower: Follower) -> None:
             for repeat, (number, case) in waiting:
                 attempt.set(Attempt(repeat))
                 name = f"case-{number}-{repeat}"
-                trials[number, repeat] = await self._trial(variant, shared, case, name)
+                trials[number, repeat] = await self._trial(follower, case, name)
                 self.on_progress(variant.name, len(trials), len(cases) * repeats)
 
         async with self.opened(variant) as project:
@@ -114,10 +112,11 @@ class Evaluator:
             workers = 1 if session.model.runs_locally else self._concurrency
             if session.model.runs_locally:
                 await session.open_model()
+            follower = Follower(self.agent, project, partial(self.opened, variant))
             try:
-                async with asyncio.TaskGroup() as group:
+                async with aclosing(follower), asyncio.TaskGroup() as group:
                     for _ in range(workers):
-                        group.create_task(work(project))
+                        group.create_task(work(follower))
             except BaseExceptionGroup as errors:
                 raise errors.exceptions[0] from None
         return [[trials[n, repeat] for repeat in range(repeats)] for n in range(len(cases))]
@@ -141,16 +140,10 @@ class Evaluator:
             async with project:
                 yield project
 
-    async def _trial(self, variant: Variant, shared: Project, case: Case, name: str) -> Trial:
+    async def _trial(self, follower: Follower, case: Case, name: str) -> Trial:
         """Run a case in the conversation `name`."""
         try:
-            if case.reply_contains:
-                # A whole turn has effects, which no other case may see.
-                async with self.opened(variant) as own:
-                    decision, reply = await _whole_turn(await self._session(own, case, name), case)
-            else:
-                session = await self._session(shared, case, name)
-                decision, reply = await session.classify(case.message), ""
+            outcome = await follower.outcome(case, name)
         except CapReached:
             return Trial(case, "not_run")
         except ModelError as error:
@@ -161,30 +154,13 @@ class Evaluator:
             return Trial(case, "error", error=str(error))
         except (DecisionError, LimitError, InputError) as error:
             return replace(self._scored(case, UNUSABLE), error=str(error))
-        targets = sorted({message.to for message in decision.messages_to_agents})
-        writes = (op.subject for op in decision.ops if not (op.read_only or op.destructive))
-        layers = {SHARED_MEMORY, agent_memory(self.agent)}
-        saved = bool(decision.remember) or any(dirname(normpath(p)) in layers for p in writes)
-        trial = self._scored(case, "+".join(targets) or self.agent)
-        return replace(trial, saved=saved, reply=reply, gated=not trial.prompt)
-
-    async def _session(self, project: Project, case: Case, conversation: str) -> Session:
-        if case.history:
-            lines = [Line(message.role, message.text) for message in case.history]
-            await History(project.layout.history(self.agent, conversation)).append(lines)
-        return project.session(self.agent, conversation)
+        route = UNUSABLE if outcome.failure else "+".join(sorted(outcome.targets)) or self.agent
+        trial = replace(self._scored(case, route), error=outcome.failure)
+        return replace(trial, saved=outcome.saved, reply=outcome.reply, gated=not trial.prompt)
 
     def _scored(self, case: Case, route: str) -> Trial:
         """Its prompt is what the classify phase was first asked; nothing if the gate decided."""
         calls, asker = attempt.get(), (self.agent, "classify")
         prompts = (r.messages for r in calls.requests if (r.agent, r.phase) == asker)
-        return Trial(case, "scored", route, usage=calls.usage, prompt=next(prompts, ()))
-
-
-async def _whole_turn(session: Session, case: Case) -> tuple[Decision, str]:
-    """The decision that routed (the first with messages, or else the first), and the reply."""
-    result = await session.send(case.message)
-    if result.failures and result.unanswered_calls:
-        raise ModelError(result.failures[-1])
-    sending = (decision for decision in result.decisions if decision.messages_to_agents)
-    return next(sending, result.decisions[0]), result.reply
+        trial = Trial(case, "scored", route, usage=calls.usage, prompt=next(prompts, ()))
+        return replace(trial, ended_empty=calls.ended_empty)
