@@ -132,10 +132,13 @@ class Scopes:
         )
         if access == "none":
             return scope
+        tuning = tunings.view.private
+        if access != "write":  # Private examples quote what other people said.
+            tuning = tuning._replace(examples=scope.tuning.examples)
         return replace(
             scope,
             memory=self.memory(boundary),
-            tuning=tunings.view.private,
+            tuning=tuning,
             documents=tuple(map(self._documents, self._doc_folders(profile))),
             context_file=layout.context,
             shared_workspaces={sibling.agent: sibling.access for sibling in boundary.siblings},

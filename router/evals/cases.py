@@ -21,6 +21,7 @@ from router.text import Json
 MAX_BYTES = 100_000_000
 MAX_FAULTS_SHOWN = 10
 COLUMNS = ("message", "route", "history", "remember", "reply_contains", "private")
+GUEST = "guest"
 
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "x"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "0"), False)
@@ -32,7 +33,10 @@ MIN_CASES = 20
 
 
 class Case(Struct, frozen=True):
-    """A labelled message. `where` names its row, and a `private` one was a real turn."""
+    """A labelled message. `where` names its row, and a `private` one was a real turn.
+
+    One `from_guest` was written on a channel, and may be in no prompt but its own.
+    """
 
     where: str
     message: str
@@ -41,6 +45,7 @@ class Case(Struct, frozen=True):
     remember: bool | None = None
     reply_contains: str = ""
     private: bool = False
+    from_guest: bool = False
 
 
 def load_cases(path: Path, routes: Collection[str], agents: Collection[str]) -> list[Case]:
@@ -203,8 +208,9 @@ def _case(where: str, row: object, *, private: bool) -> Case:
     if not (message and route):
         raise ValueError(f"it has no {'route' if message else 'message'}")
     history, remember = _history(fields.get("history", [])), _flag(fields, "remember")
-    private = private or bool(_flag(fields, "private"))
-    return Case(where, message, route.lower(), history, remember, wanted, private)
+    from_guest = _text(fields, "private").lower() == GUEST
+    private = from_guest or private or bool(_flag(fields, "private"))
+    return Case(where, message, route.lower(), history, remember, wanted, private, from_guest)
 
 
 def _text(fields: Json, key: str) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from router.errors import ConfigError, log
 from router.evals import scores
 from router.evals.cases import Case, Splits, balanced, split
+from router.evals.guests import with_guests_marked
 from router.evals.proposal import Changes, Proposal, removals
 from router.evals.rewrite import rewrite
 from router.evals.runner import Evaluator, Variant
@@ -26,8 +27,11 @@ def tune(
     reflection_model: str | None,
 ) -> Proposal:
     """`limit` caps the cases that a model is asked about in each split."""
+    cases = with_guests_marked(cases, evaluator.origin)
     splits = split(cases)
     findings = ["Split: {} to fit, {} to choose, {} held out.".format(*map(len, splits))]
+    if guests := sum(case.from_guest for case in cases):
+        findings.append(f"{guests} cases are guests' words, which never become examples.")
     match = match or _better_match(evaluator, splits, findings)
     no_examples = removals(evaluator.agent, EXAMPLES, PRIVATE_EXAMPLES)
     # A gate would take the easy cases from both sides, and hide the difference.
@@ -68,7 +72,7 @@ def _examples(cases: Sequence[Case], match: Match) -> ExamplesFile:
     """A follow-up means nothing without its history, and a save is no example of routing."""
     by_route: dict[str, list[str]] = {}
     for case in cases:
-        if not (case.history or case.remember):
+        if not (case.history or case.remember or case.from_guest):
             by_route.setdefault(case.route, []).append(case.message)
     examples = {route: sorted(set(messages)) for route, messages in sorted(by_route.items())}
     return ExamplesFile(match=match, examples=examples)

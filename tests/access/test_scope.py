@@ -37,8 +37,10 @@ async def test_a_guests_history_is_for_that_sender_with_that_access(reyn, later,
     assert ("zebra" in request.prompt) == is_shown
 
 
-@pytest.mark.parametrize(("access", "is_shown"), [("none", False), ("read", True)])
-async def test_examples_from_real_turns_need_access(reyn, access, is_shown):
+@pytest.mark.parametrize(
+    ("access", "is_shown"), [("none", False), ("read", False), ("write", True)]
+)
+async def test_examples_from_real_turns_need_write_access(reyn, access, is_shown):
     for name, example in (("examples", "feed the cat"), ("examples.private", "feed the zebra")):
         examples = json.dumps({"examples": {"chef": [example]}})
         reyn.write(f".reyn/agents/default/routing/{name}.json", examples)

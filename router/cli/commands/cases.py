@@ -8,7 +8,8 @@ from router.agents.store import RegistryStore
 from router.cli import output
 from router.cli.options import ProjectDir, RoutingAgent, Since
 from router.errors import InputError
-from router.evals.cases import as_csv
+from router.evals.cases import GUEST, as_csv
+from router.evals.guests import is_from_guest
 from router.journal import events
 from router.journal.event_log import read_events
 from router.journal.history import PastMessage
@@ -54,6 +55,6 @@ def _rows(logged: list[events.Event], agent: str) -> Iterator[list[str]]:
         text, history = first.text, last_exchange.get(first.conversation, [])
         shown = compact_json([m.text for m in history]) if needs_history(text, history) else ""
         if len(targets) == 1:  # A case has one route.
-            yield [text, *targets, shown, saved, "", "yes"]
+            yield [text, *targets, shown, saved, "", GUEST if is_from_guest(first) else "yes"]
         reply = next((e.reply for e in rest if isinstance(e, events.TurnCompleted)), "")
         last_exchange[first.conversation] = [PastMessage("user", text), PastMessage("agent", reply)]
