@@ -11,8 +11,8 @@ from router.storage.layout import Layout
 
 
 def is_from_guest(message: UserMessageReceived) -> bool:
-    """Anybody on a channel counts: an event that was logged with no access reads as `write`."""
-    return bool(message.channel or message.sender) or message.access != "write"
+    """Anybody on a channel counts, since a sender who may write need not be the owner."""
+    return bool(message.channel or message.sender)
 
 
 def with_guests_marked(cases: Sequence[Case], layout: Layout) -> list[Case]:

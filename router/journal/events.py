@@ -20,7 +20,6 @@ class UserMessageReceived(EventData, tag="user_message_received", frozen=True):
     conversation: str | None = None
     channel: str = ""
     sender: str = ""
-    access: str = "write"
 
 
 class AgentRequestReceived(EventData, tag="agent_request_received", frozen=True):

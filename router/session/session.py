@@ -69,7 +69,7 @@ class Session:
         in_order = conversation_queue(self._runtime.layout.root, self.agent, self._id)
         async with in_order if history is None else nullcontext():
             turn, effects = await self._begin(text, chain)
-            who = self._sender.channel, self._sender.id, effects.scope.access
+            who = self._sender.channel, self._sender.id
             if not progress.is_resumed:
                 effects.events.emit(events.UserMessageReceived(turn.text, self._id, *who))
             result = await run_turn(turn, effects)
