@@ -43,9 +43,8 @@ class Secrets:
             for name in (name for name in source if name in self._named or pattern.search(name)):
                 if len(value := source[name].strip()) >= MIN_SECRET_LENGTH:
                     is_word = name not in self._named and _WORD.fullmatch(value)
-                    forms = (f"{name}={{}}", f"{name}: {{}}", ":{}@") if is_word else ("{}",)
-                    mark = f"[secret:{name}]"
-                    found |= {(form.format(value), form.format(mark), name) for form in forms}
+                    for before, after in _as_a_password(name) if is_word else [("", "")]:
+                        found.add((before + value + after, f"{before}[secret:{name}]{after}", name))
         self._hidden = sorted(found, key=lambda item: (-len(item[0]), item[2]))
 
     def get(self, name: str) -> str:
@@ -74,3 +73,9 @@ class Secrets:
         """The name of a secret that `text` holds, as its value or as its redaction."""
         found = (n for value, _, n in self._hidden if value in text or f"[secret:{n}]" in text)
         return next(found, None)
+
+
+def _as_a_password(name: str) -> list[tuple[str, str]]:
+    """What stands before and after a value that is given as a password."""
+    signs = ("=", " = ", ": ", '": ')
+    return [(":", "@"), *((name + sign + quote, "") for sign in signs for quote in ("", '"', "'"))]

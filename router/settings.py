@@ -23,8 +23,9 @@ _CLOSED = ("risk_profile", "channels.", "cost.", "peer_group")
 _RESTRICTIONS = (
     *("cost", "daily_cost_usd", "monthly_cost_usd", "daily_tokens", "monthly_tokens", "hard_limit"),
     *("risk_profiles", "forbidden_paths", "level", "readonly", "peer_groups", "max_model_calls"),
-    *("max_hop_depth", "max_pending_per_sender", "guest_messages_per_minute"),
+    *("max_hop_depth", "max_pending_per_sender", "guest_messages_per_minute", "budget"),
 )
+_NAMING_A_MODEL = ("model", "model_name", "default_model", "llm", "provider")
 # OpenAI serves these through its Responses API alone.
 _NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research|daybreak|-healthcare")
 
@@ -234,7 +235,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
 def load_settings(layout: Layout) -> Settings:
     settings, read = Settings(), list(settings_files(layout))
     # With no model named, a slip in one of these would start the download of the embedded one.
-    models = () if any("model" in data for _, data, _ in read) else ("model",)
+    models = () if any("model" in data for _, data, _ in read) else _NAMING_A_MODEL
     for path, data, merged in read:
         # Checked after each file, so that a fault is laid at the file that brought it.
         documents.report_unknown_keys(data, Settings, path, _CLOSED, (*_RESTRICTIONS, *models))

@@ -40,7 +40,7 @@ def test_a_model_is_chosen_by_phase_then_agent_then_project(reyn):
 
 
 def test_an_unknown_key_is_a_warning_with_a_suggestion(reyn, caplog):
-    reyn.write("reyn.yaml", "modle: a/b\nmodels: {x: {model: a/b, api_bas: y}}")
+    reyn.write("reyn.yaml", "model: a/b\nmodle: a/b\nmodels: {x: {model: a/b, api_bas: y}}")
     Project.open(reyn.root)
     assert "'modle' (did you mean 'model'?)" in caplog.text
     assert "'models.x.api_bas' (did you mean 'api_base'?)" in caplog.text
@@ -51,7 +51,7 @@ def test_an_unknown_key_is_a_warning_with_a_suggestion(reyn, caplog):
     [
         ("model: a/b\n\tlimits: 1\n", "reyn.yaml, line 2"),
         ("- a\n- b", "reyn.yaml, line 1"),
-        (b"model: a/b\n# caf\xe9", "reyn.yaml, line 2: not UTF-8"),
+        (b"\xff\xfe\x00", "reyn.yaml: not UTF-8"),
         ("limits: {llm: {timeout: soon}}", "limits.llm.timeout"),
         ("multi_agent: {max_hop_depth: -1}", "multi_agent.max_hop_depth"),
         ("model: standrd\nmodels: {standard: a/b}", "did you mean 'standard'"),

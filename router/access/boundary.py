@@ -7,7 +7,7 @@ from msgspec import Struct
 from router.agents.profile import Profile, SiblingAccess
 from router.agents.registry import Registry
 from router.settings import Level, RiskProfile, Settings
-from router.storage.layout import Layout
+from router.storage.layout import Layout, agent_docs
 
 
 class Sibling(Struct, frozen=True):
@@ -22,7 +22,7 @@ class Boundary(Struct, frozen=True, kw_only=True):
     """All that the settings grant one agent, whoever writes to it. Its paths are absolute.
 
     `own_folders` hold the documents and workspaces that are open to it, and `others_folders` those
-    that other agents' profiles name.
+    of the other agents.
     """
 
     agent: str
@@ -42,15 +42,17 @@ def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layo
     def located(path: str) -> str:
         return str(layout.root / os.path.expanduser(path))
 
+    def declared(of: Profile) -> str:
+        return located(of.workspace.path) if of.workspace.path else str(layout.workspace(of.name))
+
     def workspace(of: Profile) -> str:
-        moved = None if layout.confined else of.workspace.path
-        return located(moved) if moved else str(layout.workspace(of.name))
+        return str(layout.workspace(of.name)) if layout.confined else declared(of)
 
     risk = settings.risk_profiles[profile.risk_profile] if profile.risk_profile else RiskProfile()
     granted = sorted(pair for pair in profile.workspace.access.items() if pair[0] in everyone)
     readable = [profile, *(everyone[name] for name, mode in granted if "read" in mode)]
-    own = [*settings.docs, *profile.docs, *(p.workspace.path for p in readable)]
-    others = [f for p in everyone.values() if p is not profile for f in (*p.docs, p.workspace.path)]
+    own = [*settings.docs, *profile.docs, agent_docs(agent), *map(declared, readable)]
+    others = [f for p in everyone.values() if p is not profile for f in (*p.docs, declared(p))]
     return Boundary(
         agent=profile.name,
         level=risk.level,
@@ -59,6 +61,6 @@ def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layo
         siblings=tuple(Sibling(a, mode, workspace(everyone[a])) for a, mode in granted),
         reads_memory_of=tuple(sorted(set(profile.workspace.read_memory_from))),
         forbidden=tuple(map(located, risk.forbidden_paths)),
-        own_folders=tuple(map(located, filter(None, own))),
-        others_folders=tuple(map(located, filter(None, others))),
+        own_folders=tuple(map(located, own)),
+        others_folders=tuple(map(located, others)),
     )

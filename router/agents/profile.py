@@ -25,7 +25,7 @@ class WorkspaceSettings(Struct, frozen=True, omit_defaults=True):
 _USUAL_WORKSPACE = WorkspaceSettings()
 _RESTRICTIONS = (
     *("enabled", "disabled", "level", "readonly", "forbidden_paths", "access", "permissions"),
-    *("allowed_ops", "channels", "workspace", "sees_conversation"),
+    *("allowed_ops", "channels", "workspace", "sees_conversation", "active"),
 )
 _SWITCHES = ("enabled", "sees_conversation", "keeps_conversation", "unrestricted_filesystem")
 _TRUTH = {"yes": True, "on": True, "no": False, "off": False}

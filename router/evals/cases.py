@@ -9,6 +9,7 @@ from hashlib import sha256
 from itertools import chain, product, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -112,7 +113,8 @@ def _sheet_rows(path: Path) -> Iterator[tuple[str, object]]:
         raise InputError(f"{path}: larger than {MAX_BYTES:,} bytes")
     try:
         book = CalamineWorkbook.from_path(path)
-        sheets = {n: book.get_sheet_by_name(n).to_python(False) for n in book.sheet_names}
+        found = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in found}
     except CalamineError as error:
         raise InputError(f"{path}: not a spreadsheet that can be read ({error})") from None
     tables = {name: rows for name, rows in sheets.items() if any(map(_is_header, rows[:50]))}
@@ -204,7 +206,8 @@ def _case(where: str, row: object, *, private: bool) -> Case:
         raise ValueError(f"it has no {'route' if message else 'message'}")
     history, remember = _history(fields.get("history", [])), _flag(fields, "remember")
     private = private or bool(_flag(fields, "private"))
-    return Case(where, message, route.lower(), history, remember, wanted, private)
+    route = normalize("NFKC", route).lower()
+    return Case(where, message, route, history, remember, wanted, private)
 
 
 def _text(fields: Json, key: str) -> str:

@@ -77,7 +77,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     def text(self) -> str:
         head = {"name": self.name, "description": self.description, "type": self.type}
-        return f"---\n{documents.dump_yaml(head | self.extra)}---\n\n{self.body}\n"
+        others = dict(self.extra)
+        head |= {"saved": others.pop("saved")} if "saved" in others else {}
+        typed = documents.dump_yaml(others, bare=True) if others else ""
+        return f"---\n{documents.dump_yaml(head)}{typed}---\n\n{self.body}\n"
 
     def index_line(self) -> str:
         return f"- [{self.name}]({printable_name(self.slug)}.md) — {self.description}"
@@ -91,12 +94,17 @@ class Entry(Struct, frozen=True, omit_defaults=True):
         return f"{self.name} {self.description}", "" if self.body == self.description else self.body
 
     def says(self, name: str, description: str, body: str) -> bool:
-        """Whether saving these would add nothing. A capital inside a text is a change."""
-        if _plain(description) != _plain(self.description):
+        """Whether saving these would add nothing. A change of capitals is a change.
+
+        Only under another name may the description start in lower case and still be the same.
+        """
+        said = _plain(self.description)
+        if _plain(description) not in (said, said if name == self.name else _uncapitalised(said)):
             return False
-        known = {_plain(word) for word in words(f"{self.name} {self.description}")}
-        bodies = ("", _plain(self.description), _plain(self.body))
-        return known.issuperset(map(_plain, words(name))) and _plain(body) in bodies
+        known = set(map(_uncapitalised, words(_plain(f"{self.name} {said}"))))
+        bodies = ("", description, self.body, self.body.partition(EARLIER)[0])
+        is_named = known.issuperset(map(_uncapitalised, words(_plain(name))))
+        return is_named and _plain(body) in map(_plain, bodies)
 
     def corrected(self, by: "Entry", *, body_was_seen: bool) -> "Entry":
         """This entry as `by` has it, but with all that the author of `by` could not have meant."""
@@ -110,7 +118,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
 
 def _plain(text: str) -> str:
-    text = " ".join(normalize("NFKC", text).split()).rstrip(".。")
+    return " ".join(normalize("NFC", text).split()).rstrip(".。")
+
+
+def _uncapitalised(text: str) -> str:
     return text[:1].lower() + text[1:]
 
 

@@ -31,11 +31,12 @@ def take_typed_text(path: Path, entries: Sequence[Entry], lock: int) -> str:
     except ConfigError:
         lines = ["- [unreadable](MEMORY.md)"]
     added = [line for line in lines if line.strip() and line not in listed]
-    if any(map(_INDEX_LINE.fullmatch, added)):
+    typed = typed_facts(added)
+    if set(added) - set(typed.split("\n")):
         files.replace(backup := path.with_name(f"{path.name}.{time.time_ns()}.bak"), stored)
-        said = "%s is rebuilt from the entries, and listed others; its text is kept in %s"
+        said = "%s is rebuilt from the entries, and held other lines; its text is kept in %s"
         log.warning(said, path, backup.name)
-    return typed_facts(added)
+    return typed
 
 
 def typed_facts(lines: Sequence[str]) -> str:

@@ -29,6 +29,9 @@ ALIASED_CHARACTERS, ALIASED_TIMES = 100_000, 4
 
 # A top-level key with a value on its line, and the indented lines that continue it.
 _FIELD = re.compile(r"^([\w-]+):[ \t]+(\S.*(?:\n\s*[ \t][^\s#].*)*)", re.MULTILINE)
+_COLLECTION = re.compile(r"^([\w-]+):[ \t]+(?:\[.*\]|\{ *[\w-]+: .*\})[ \t]*$", re.MULTILINE)
+# Text pasted from a web page has no-break spaces in its indents and after its keys.
+_PASTED_SPACES = re.compile(r"^[ \xa0-]*(?:[\w.-]+:[ \xa0]+)?", re.MULTILINE)
 _YAML_ON_PURPOSE = re.compile(
     r"""("(\\[\s\S]|[^"\\])*"|'(''|[^'])*'|[|>][-+\d]*|null|~)([ \t]+#.*|[ \t]*)$""", re.MULTILINE
 )
@@ -39,6 +42,7 @@ _PLAINER = {
     "regex '^[A-Za-z_]": "must be the name of an environment variable, not its value",
 }
 _WESTERN = ("cp1252", "cp1250", "cp1254", "cp1257")
+_EASTERN_LATIN = ("Windows-1250", "Windows-1254", "Windows-1257")
 _ENCODINGS = (
     *("cp932", "euc-jp", "gb18030", "cp949", "big5", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1251", "cp1253", "cp1255", "cp1256", "cp874"),
@@ -81,6 +85,12 @@ class _Dumper(yaml.CSafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
+class _BareDumper(_Dumper):
+    """A dumper for what `_Loader` read: `true`, `3` and dates go back without quotes."""
+
+    yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
+
+
 def read(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
     """The text of a file that a person edits, with `\\n` for its line ends."""
     try:
@@ -98,15 +108,28 @@ def decode(data: bytes, source: object) -> str:
     if b"\0" not in data[:4]:
         with suppress(UnicodeDecodeError):
             return data.decode("utf-8-sig")
+    if len(data) > 7 and (encoding := _likely_encoding(data)):
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding).removeprefix("\ufeff")
+    raise ConfigError(f"{source}: not UTF-8 text, and its encoding is unclear; save it as UTF-8")
+
+
+def _likely_encoding(data: bytes) -> str | None:
     import chardet
 
-    # No Western word has five accents in a row, and chardet takes little Japanese for one.
-    likely = _ENCODINGS if re.search(rb"[\x80-\xfd]{5}", data) else (*_WESTERN, *_ENCODINGS)
+    text = data.decode(errors="replace")
+    if len(re.findall(r"[^\0-\x7f]", text)) > 4 * text.count("\ufffd") > 0:
+        return None  # It is UTF-8 with a fault, and any other encoding would garble the rest.
+    likely: Words = (*_WESTERN, *_ENCODINGS)
+    if b"\0" not in data and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        # Lines of plain English would outweigh the few that tell.
+        data = b"\n".join(line for line in data.splitlines() if not line.isascii())
+        # Western accents mostly stand alone, and never five in a row.
+        longest = max(map(len, re.findall(rb"[\x80-\xff]+", data)))
+        likely = _WESTERN if longest == 1 else _ENCODINGS if longest > 4 else likely
     found = chardet.detect(data, max_bytes=len(data), include_encodings=likely)
-    if found["encoding"] and len(data) > 7 and (found["confidence"] > 0.03 or likely is _ENCODINGS):
-        with suppress(UnicodeDecodeError):
-            return data.decode(found["encoding"]).removeprefix("\ufeff")
-    raise ConfigError(f"{source}: not UTF-8 text, and its encoding is unclear; save it as UTF-8")
+    is_a_toss_up = found["confidence"] < 0.03 and found["encoding"] in _EASTERN_LATIN
+    return "cp1252" if is_a_toss_up else found["encoding"]
 
 
 def read_optional(path: Path) -> str:
@@ -115,6 +138,8 @@ def read_optional(path: Path) -> str:
 
 def parse_any_yaml(text: str, source: object) -> Any:
     """Errors name `source` and the line."""
+    if "\u00a0" in text:
+        text = _PASTED_SPACES.sub(lambda start: start[0].replace("\u00a0", " "), text)
     try:
         if "&" in text and "*" in text and (node := yaml.compose(text, _Loader)):
             limit = len(text) + max(ALIASED_CHARACTERS, ALIASED_TIMES * len(text))
@@ -166,7 +191,7 @@ def quote_prose(text: str, keys: tuple[str, ...], *, comments: bool) -> str:
 
 
 def parse_frontmatter(text: str, source: object, *, prose: bool = True) -> tuple[Json, str]:
-    """Metadata and body. With `prose`, any value but a list means the rest of its line."""
+    """Metadata and body. With `prose`, all but a list or map means the rest of its line."""
     text = text.replace("\r\n", "\n").removeprefix("\ufeff").strip()
     if not _FRONTMATTER.detect(text):
         return {}, text
@@ -176,15 +201,16 @@ def parse_frontmatter(text: str, source: object, *, prose: bool = True) -> tuple
         raise ConfigError(f"{source}, line 1: the frontmatter has no closing ---") from None
     if prose:
         head = re.sub("(?m)^([\\w-]+:)\u00a0", r"\1 ", head)
-        lists = re.findall(r"^([\w-]+):[ \t]+\[.*\][ \t]*$", head, re.MULTILINE)
-        keys = [key.lower() for key, _ in _FIELD.findall(head) if key not in lists]
+        nested = _COLLECTION.findall(head)
+        keys = [key.lower() for key, _ in _FIELD.findall(head) if key not in nested]
         head = quote_prose(head, (*keys, "name", "description"), comments=False)
     return parse_yaml(head, source), body.strip()
 
 
-def dump_yaml(data: object, *, flow: bool = False) -> str:
+def dump_yaml(data: object, *, flow: bool = False, bare: bool = False) -> str:
     options: Json = {"allow_unicode": True, "sort_keys": False, "width": 2**30}
-    return str(yaml.dump(data, Dumper=_Dumper, default_flow_style=flow, **options))
+    dumper = _BareDumper if bare else _Dumper
+    return str(yaml.dump(data, Dumper=dumper, default_flow_style=flow, **options))
 
 
 def with_value(text: str, key: str, value: list[Any] | Json | str) -> str:

@@ -1,6 +1,7 @@
 """The earlier texts of a file."""
 
 import os
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -24,11 +25,16 @@ class Versions:
     def keep(self, file: Path) -> None:
         """Keep what `file` holds, which is about to be replaced or removed but not written to."""
         names = self._names()
+        # A change that failed has kept it already, and copies would push older texts out.
+        if names and _are_alike(file, self._folder / names[0]):
+            return
         target = self._folder / f"{int(names[0][:8]) + 1 if names else 1:08}{self._suffix}"
         if not names:
             files.make_folder(self._folder)
         if not _linked(file, target):
             shutil.copyfile(file, partial := self._folder / ".saving.tmp")
+            with files.opened(partial) as descriptor:
+                os.fsync(descriptor)
             os.replace(partial, target)
         room = MAX_BYTES - target.stat().st_size
         for count, name in enumerate(names, 2):
@@ -37,9 +43,17 @@ class Versions:
                 os.unlink(f"{self._folder}/{name}")
 
     def _names(self) -> list[str]:
+        is_version = re.compile(rf"\d{{8}}{re.escape(self._suffix)}").fullmatch
         with suppress(FileNotFoundError):
-            return sorted((n for n in os.listdir(self._folder) if n[:8].isdigit()), reverse=True)
+            return sorted(filter(is_version, os.listdir(self._folder)), reverse=True)
         return []
+
+
+def _are_alike(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        size = one.stat().st_size
+        return size == other.stat().st_size <= MAX_BYTES and one.read_bytes() == other.read_bytes()
+    return False
 
 
 def _linked(file: Path, target: Path) -> bool:

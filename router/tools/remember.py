@@ -2,6 +2,7 @@
 
 from router.memory.entry import Fact, MemoryChange, slug_for
 from router.memory.view import Memory
+from router.secrets import Secrets
 from router.tools.base import FileTool, Output, ToolContext, deny_if
 
 
@@ -15,8 +16,10 @@ class Remember(FileTool, tag="write", frozen=True, kw_only=True):
     fact: Fact
 
     @classmethod
-    def of(cls, fact: Fact, memory: Memory) -> "Remember":
-        return cls(f"{memory.folders[fact.layer]}/{slug_for(fact.type, fact.name)}.md", fact=fact)
+    def of(cls, fact: Fact, memory: Memory, secrets: Secrets) -> "Remember":
+        # A refusal is logged with its path, and in a slug no redaction would find a secret.
+        slug = slug_for(fact.type, secrets.redact(fact.name))
+        return cls(f"{memory.folders[fact.layer]}/{slug}.md", fact=fact)
 
     @property
     def folder(self) -> str:

@@ -56,7 +56,8 @@ class ToolRunner(Struct, kw_only=True):
 
     async def run(self, facts: Sequence[Fact], ops: Sequence[Tool]) -> tuple[OpResult, ...]:
         """Clear every op before any runs, so that a move whose write is refused deletes nothing."""
-        ops = (*(Remember.of(fact, self.scope.memory) for fact in facts), *ops)
+        self.seen.start_decision()
+        ops = (*(Remember.of(fact, self.scope.memory, self.secrets) for fact in facts), *ops)
         order, results = _running_order(ops), {}
         clearances = {n: self._recalled(n, ops[n]) or await self._clear(ops[n]) for n in order}
         for number, cleared in clearances.items():
@@ -162,7 +163,7 @@ class ToolRunner(Struct, kw_only=True):
                 self.seen.shown(output.source, output.offset, next_offset)
         if op.read_only or text:
             self.tokens = max(self.tokens - estimate_tokens(text), 0)
-        path = output.path or op.subject
+        path = self.secrets.redact(output.path or op.subject)
         return OpResult(op.op, path, "ok", text, next_offset, cut, output.memory, output.replaced)
 
     def _failure(self, op: Tool, error: Exception) -> OpResult:
@@ -177,7 +178,8 @@ class ToolRunner(Struct, kw_only=True):
             case _ if not isinstance(error, ToolError | RouterError | ValueError):
                 error = ToolError(f"{type(error).__name__}: {error}")
         status = error.status if isinstance(error, ToolError) else "error"
-        return OpResult(op.op, op.subject, status, self.secrets.redact(str(error)))
+        redact = self.secrets.redact
+        return OpResult(op.op, redact(op.subject), status, redact(str(error)))
 
 
 def _running_order(ops: Sequence[Tool]) -> list[int]:
@@ -189,7 +191,10 @@ def _running_order(ops: Sequence[Tool]) -> list[int]:
             return number
         path = PurePath(ops[number].subject)
         for later in range(number + 1, writes[-1] + 1):
-            if path.is_relative_to(other := PurePath(ops[later].subject)) or path in other.parents:
+            other = PurePath(ops[later].subject)
+            # Text written to the folder around it will fail, and so must come first.
+            is_around = other in path.parents and not hasattr(ops[later], "content")
+            if is_around or other.is_relative_to(path):
                 return later - 0.5
         return writes[-1] + 0.5
 

@@ -64,11 +64,17 @@ class Workspace(Struct, frozen=True):
 
     def read(self, path: str) -> tuple[Path, str]:
         """The file that `path` names or cites, and its text as a model may see it. Blocks."""
-        self.seen.tried(file := (cited := self._cited(path)) or self.resolve(path))
-        self.seen.opened(file, data := _bytes_of(cited or self.readable(path)))
+        cited = self._cited(path)
+        try:
+            data = _bytes_of(file := cited or self.readable(path))
+            text = documents.decode(data or b"", path)
+        except Exception:
+            self.seen.failed(cited or self.resolve(path))
+            raise
+        self.seen.opened(file, data)
         if data is None:
             raise FileNotFoundError(path)
-        return file, self.secrets.redact(documents.decode(data, path))
+        return file, self.secrets.redact(text)
 
     def is_folder(self, path: str) -> bool:
         return self.may_read(resolved := self.resolve(path)) and resolved.is_dir()
@@ -133,7 +139,7 @@ class Workspace(Struct, frozen=True):
 
     def _cited(self, path: str) -> Path | None:
         """The document that a search cites as `path`, unless the agent has a file of that name."""
-        if not self.documents or self.resolve(path).is_file():
+        if not self.documents or (self.may_read(own := self.resolve(path)) and own.is_file()):
             return None
         found = filter(None, (folder.cited(path) for folder in self.documents))
         return next(filter(self.grants.may_search, found), None)

@@ -34,7 +34,7 @@ def test_list_show_search_and_recall(reyn, memory):
 def test_a_replaced_or_deleted_entry_can_be_restored(reyn, memory):
     reyn.script(remember("Role", "Likes dark mode"))
     result = reyn.send("hi")
-    assert result.op_results[0].memory.replaced == "Backend engineer\nWrites Go"
+    assert result.op_results[0].memory.replaced == "Backend engineer"
     assert memory("restore", "Role") == "Restored user_role: Backend engineer\n"
     memory("delete", "Launch", "--yes")
     assert "Launch" not in read(reyn, INDEX)
@@ -100,7 +100,7 @@ def test_export_and_import(reyn, memory):
     [
         *(
             ({"slug": slug}, {}, "slug")
-            for slug in ("../outside", "a/b", ".x", "", "memory", "FINE")
+            for slug in ("../outside", "/a", "a/.b", ".x", "", "memory", "FINE")
         ),
         ({"slug": "x", "type": "person"}, {}, "type"),
         ({"name": "no slug"}, {}, "slug"),

@@ -41,7 +41,8 @@ def test_remember_is_one_call_lowered_to_a_write_and_an_index(reyn):
     result = reyn.send("hi")
     assert result.usage.model_calls == 1
     assert [r.op for r in result.op_results] == ["write", "regenerate_index"]
-    assert read(reyn, ".reyn/memory/user_role.md") == ENTRY
+    dated = ENTRY.replace("type: user\n", f"type: user\nsaved: '{reyn.today}'\n")
+    assert read(reyn, ".reyn/memory/user_role.md") == dated
 
 
 def test_remember_needs_no_more_than_write(reyn):
@@ -107,7 +108,7 @@ def test_the_index_is_right_whether_the_op_is_omitted_or_mistyped(reyn, index):
 
 @pytest.mark.parametrize(
     ("name", "status"),
-    [("MEMORY.md", "denied"), ("memory.md", "denied"), ("a.txt", "error"), ("sub/a.md", "error")],
+    [("MEMORY.md", "denied"), ("memory.md", "denied"), ("a.txt", "error"), (".x/a.md", "denied")],
 )
 def test_only_entries_can_be_written_in_a_layer(reyn, name, status):
     reyn.script(act(op("write", f".reyn/memory/{name}", content="x")), reply())
@@ -146,14 +147,14 @@ def test_an_unreadable_entry_is_named_and_can_be_deleted(reyn, caplog):
     assert not (reyn.root / ".reyn/memory/user_bad.md").exists()
 
 
-def test_lines_typed_into_the_index_are_backed_up_but_drift_is_not(reyn, caplog):
+def test_a_line_changed_in_the_index_is_backed_up_but_drift_is_not(reyn, caplog):
     reyn.script(remember("Pet", "a cat"))
     reyn.send("hi")
     write_entry(reyn, "user_pet", "Pet", "a dog")
     reyn.script(reply())
     reyn.send("hi")
     assert not list(reyn.root.glob(".reyn/memory/*.bak"))
-    reyn.write(INDEX, read(reyn, INDEX) + "- call the vet\n")
+    reyn.write(INDEX, read(reyn, INDEX).replace("a dog", "call the vet"))
     reyn.script(reply())
     reyn.send("hi")
     (backup,) = reyn.root.glob(".reyn/memory/*.bak")

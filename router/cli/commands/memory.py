@@ -198,7 +198,7 @@ def import_entries(
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
-    """Add the entries of an export, a Markdown file or a folder. If one is refused, none is added."""
+    """Add the entries of an export, a Markdown file or a folder: all of them, or none."""
     chosen = ChosenLayer(project, agent)
     secrets = chosen.secrets()
     done = transfer.import_file(chosen.layer, chosen.name, file, secrets, overwrite=overwrite)

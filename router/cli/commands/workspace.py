@@ -41,7 +41,8 @@ def restore(
         raise InputError(f"{agent} has no earlier version of {path}; --agent names another agent")
     if listing:
         rows = [[str(v["version"]), v["written"], f"{v['bytes']:,}", v["start"]] for v in kept]
-        output.show(as_json, kept, output.table(("VERSION", "WRITTEN", "BYTES", "START"), rows))
+        header = "VERSION", "WRITTEN (UTC)", "BYTES", "START"
+        output.show(as_json, kept, output.table(header, rows))
         return
     if version > len(kept):
         raise InputError(f"{path} has no such version; earlier versions kept: {len(kept)}")

@@ -75,7 +75,7 @@ class RegenerateIndex(FileTool, tag="regenerate_index", frozen=True):
             if path not in output and path.is_file() and workspace.may_read(path):
                 fields, _ = documents.parse_frontmatter(text_of(path), name)
                 lines.append(self._line({**fields, "slug": name[:-3]}))
-        return "".join(f"{line}\n" for line in lines)
+        return workspace.secrets.redact("".join(f"{line}\n" for line in lines))
 
     def _line(self, fields: dict[str, object]) -> str:
         """Plain substitution: a model writes the template, so nothing in it is evaluated."""
