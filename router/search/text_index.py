@@ -30,7 +30,7 @@ _ALPHABETIC_UNSPACED = "[\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3]+"
 # What writers may leave out: Hebrew's and Arabic's vowel marks, joiners, and emoji selectors.
 _OPTIONAL = "[\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\ufe00-\ufe0f]"
 # FTS5 passes over the accents of Latin letters only.
-_UNACCENTED = str.maketrans("άέήίόύώёΆΈΉΊΌΎΏЁ", "αεηιουωеΑΕΗΙΟΥΩЕ")  # noqa: RUF001
+_UNACCENTED = str.maketrans("άέήίόύώёΆΈΉΊΌΎΏЁ", "αεηιουωеΑΕΗΙΟΥΩЕ")
 _PARTICLES = "[のはがをにでとも]{1,2}|です|ます|すか|した|ませ|せん|いま|てい|あり|りま"
 # A Chinese character between kana, after 的, or by itself.
 _LONE_CHARACTER = "(?<=的)[\u3400-\u9fff]|(?<![\u3400-\u9fff])[\u3400-\u9fff](?![\u3400-\u9fff])"

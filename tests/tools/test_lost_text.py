@@ -194,7 +194,7 @@ class Crash(BaseException):
 
 
 class Fuse:
-    """Lets a number of calls to the file system pass. After that none does, as in a dead process."""
+    """Lets some calls to the file system pass. After that none does, as in a dead process."""
 
     def __init__(self, patch, left):
         self.left = left
