@@ -52,7 +52,9 @@ def test_no_graph_of_links_lets_an_op_out(reyn, tmp_path, seed):
     names = ["a", "b", "c", "d", "f.md", "..", "..", ".", "missing"]
 
     def any_path():
-        return "/".join(chance.choices(names, k=chance.randint(1, 4)))
+        first, second = chance.choices("abc", k=2)
+        detour = [first, "..", second] if chance.random() < 0.5 else chance.choices(names, k=2)
+        return "/".join([*detour, chance.choice(["f.md", *names])][chance.choice([0, 0, 1, 2]) :])
 
     for link in (folder / name for folder in (inside, inside / "d", outside[0]) for name in "abc"):
         far = chance.choice([*outside, inside]) / chance.choice(["", "f.md", "new.md", "a"])
