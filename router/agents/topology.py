@@ -63,7 +63,7 @@ class Topology(Struct, frozen=True, omit_defaults=True):
 
 def load_topology(path: Path) -> Topology:
     data = {"name": path.stem, **documents.parse_yaml(documents.read(path), path)}
-    documents.report_unknown_keys(data, Topology, path)
+    documents.report_unknown_keys(data, Topology, path, (), ("enabled", "disabled", "active"))
     topology = documents.convert(data, Topology, path)
     if topology.name != path.stem:
         raise ConfigError(f"{path}: name is '{topology.name}', but the file is '{path.name}'")

@@ -7,6 +7,7 @@ from datetime import date
 from functools import partial
 from itertools import islice
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -32,6 +33,7 @@ from router.session.turn import Turn
 from router.settings import ModelSpec, Settings
 from router.storage.layout import Layout
 from router.storage.threads import in_thread
+from router.text import compact_json
 from router.tools.runner import ToolRunner
 from router.tools.seen import Seen
 
@@ -124,7 +126,7 @@ class Effects:
                 await self._model(phase),
             )
             show = partial(self._show, turn, Growing()) if self.streams else None
-            step = Step(await self._asked.ask(model, self.events, show))
+            step = Step(self._redacted(await self._asked.ask(model, self.events, show)))
         self.chain.progress.put(turn.step_key, step)
         return step
 
@@ -173,6 +175,11 @@ class Effects:
             return reason
         log.warning("%s, for %s: %s", self.scope.agent, self.scope.sender.id, reason)
         return SOMETHING_WENT_WRONG
+
+    def _redacted(self, decision: Decision) -> Decision:
+        """A secret that was spelt with JSON's escapes shows only once the output is parsed."""
+        safe = self.runtime.secrets.redact(text := compact_json(decision))
+        return decision if safe == text else msgspec.json.decode(safe, type=Decision)
 
     def _to_keeper(self, turn: Turn) -> str | None:
         """The next agent on the way to the one that keeps the conversation, if it is still open."""

@@ -17,6 +17,7 @@ from router.testing import (
     error,
     hand_over,
     op,
+    raw,
     recall,
     remember,
     reply,
@@ -132,3 +133,10 @@ def test_a_correction_replaces_a_body_that_the_model_has_read(reyn):
     reyn.script(act(op("read", ".reyn/memory/user_wifi.md")), correction)
     reyn.send("it changed")
     assert "old" not in (reyn.root / ".reyn/memory/user_wifi.md").read_text()
+
+
+def test_a_secret_spelt_with_escapes_is_neither_shown_nor_stored(reyn):
+    reyn.write(".env", "MY_API_KEY=sk-test-0123456789\n")
+    reyn.script(raw('{"intent": "reply", "reply_text": "\\u0073k-test-0123456789"}'))
+    assert reyn.send("the key?").text == "[secret:MY_API_KEY]"
+    assert "0123456789" not in str(reyn.history())
