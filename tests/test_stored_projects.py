@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+import yaml
 
 from router.testing import ScriptedModel, act, op, reply
 from tests.daemon.conftest import Daemon
@@ -68,10 +69,17 @@ def test_a_guest_finds_her_conversation(release, server):
     assert ("PX204" in sent, "sencha" in sent) == (True, False)
 
 
-def test_the_cassette_shows_and_can_be_refreshed(release):
+def test_the_cassette_shows_and_can_be_refreshed(release, server):
     file = release / "cassettes/two-turns.yaml"
     assert "default> I row" in cli(release, "cassette", "show", file).stdout
+    assert "bundled" in cli(release, "cassette", "verify", file).stderr
+    turns = yaml.safe_load(file.read_text())["turns"]
+    server.answer(*(call["output"] for turn in turns for call in turn["calls"]))
+    (release / "reyn.local.yaml").write_text(f"api_base: {server.url}")
+    assert cli(release, "cassette", "refresh", file).returncode == 0
     assert answer(release, "cassette", "verify", file)[0]["ok"]
+    refreshed = yaml.safe_load(file.read_text())["turns"]
+    assert [(t["user"], t["reply"]) for t in refreshed] == [(t["user"], t["reply"]) for t in turns]
 
 
 def test_a_project_of_the_original_reyn_opens_and_chats_on(tmp_path):

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections import Counter, deque
 from collections.abc import Coroutine, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from router.access.sender import Sender, listeners, sender_on
@@ -106,15 +107,26 @@ class Intake:
         return task
 
     async def answer(
-        self, incoming: Incoming, on_text: TextSink | None = None, progress: Progress | None = None
+        self,
+        incoming: Incoming,
+        on_text: TextSink | None = None,
+        progress: Progress | None = None,
+        earlier: Sequence[Path] = (),
     ) -> Outcome:
-        """Run the turn, after the conversation's earlier ones. Never raises."""
+        """Run the turn, after the conversation's earlier ones. Never raises.
+
+        `earlier` are the records of those whose answers were not delivered.
+        """
         sender, agent, conversation, _, history = incoming
         key = (self.project.layout.root, agent, sender.conversation_id(conversation))
         async with conversation_queue(*key) if history is None else nullcontext():
             # The settings may have been reloaded while the message waited.
             sender = self.sender(sender.channel, sender.id, alone=sender.alone)
             incoming = incoming._replace(sender=sender)
+            for file in earlier:
+                with suppress(RouterError, OSError):
+                    session = self.project.session(agent, conversation, sender)
+                    await session.note_if_interrupted(Progress(file))
             return await self._answer(incoming, on_text, progress or Progress())
 
     async def _answer(

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -21,6 +21,7 @@ UNDELIVERED_SECONDS = 3600
 # A client may time out just as its answer is sent. It then closes the connection, and repeats.
 CONFIRMED_AFTER_SECONDS = 1
 UNCONFIRMED_SECONDS = 60
+_NEVER = float("inf")
 
 
 class KeyReusedError(RouterError):
@@ -40,7 +41,9 @@ class Posted(NamedTuple):
 class Attempt:
     """One run of a request's turn, which any number of connections may wait for."""
 
-    def __init__(self, intake: Intake, posted: Posted, digest: str, file: Path) -> None:
+    def __init__(
+        self, intake: Intake, posted: Posted, digest: str, file: Path, earlier: Sequence[Path]
+    ) -> None:
         self.file, self.digest, self.is_keyed = file, digest, posted.key is not None
         self.progress = Progress(file)
         if self.progress.get("request", str) not in (None, digest):
@@ -50,7 +53,7 @@ class Attempt:
         self._pieces: list[str] = []
         self._grown = asyncio.Event()
         on_text = self._add if posted.streams else None
-        work = intake.answer(posted.incoming, on_text, self.progress)
+        work = intake.answer(posted.incoming, on_text, self.progress, earlier)
         self.task = intake.accept(posted.incoming, work)
         self.task.add_done_callback(lambda _: self._grown.set())
 
@@ -87,15 +90,20 @@ class Retries:
         self._running: dict[Path, Attempt] = {}
         self._unconfirmed: dict[Path, asyncio.TimerHandle] = {}
         self._last_sent_on: dict[object, Path] = {}
+        self._undelivered: dict[str, set[Path]] = {}
+        for file in self._folder.glob("*-*.jsonl"):
+            self._undelivered.setdefault(_conversation_of(file), set()).add(file)
 
     def attempt(self, posted: Posted, connection: object) -> Attempt:
         """The running attempt at this request, or else a new one that goes on from any earlier."""
-        if earlier := self._last_sent_on.pop(connection, None):
-            self._forget(earlier)
-        sender, _, conversation, *_ = posted.incoming
+        if received := self._last_sent_on.pop(connection, None):
+            self._forget(received)
+        sender, agent, conversation, *_ = posted.incoming
         digest = sha256(msgspec.json.encode(conversation) + posted.body).hexdigest()
-        named = msgspec.json.encode([sender.channel, sender.id, posted.key or [digest]])
-        file = self._folder / f"{sha256(named).hexdigest()[:40]}.jsonl"
+        name = _hashed(sender.channel, sender.id, posted.key or [digest])
+        if conversation and posted.key is None:
+            name = f"{_hashed(sender.channel, sender.id, agent, conversation)}-{name}"
+        file = self._folder / f"{name}.jsonl"
         if running := self._running.get(file):
             if running.digest != digest:
                 raise KeyReusedError
@@ -106,7 +114,8 @@ class Retries:
         self._forget(sent)
         if (UNDELIVERED_SECONDS if posted.key is None else KEYED_SECONDS) < _age(file) < _NEVER:
             file.unlink()
-        attempt = self._running[file] = Attempt(self._intake, posted, digest, file)
+        (earlier := self._undelivered.get(_conversation_of(file), set())).discard(file)
+        attempt = self._running[file] = Attempt(self._intake, posted, digest, file, list(earlier))
         return attempt
 
     def finish(self, attempt: Attempt, outcome: Outcome, to: asyncio.BaseTransport | None) -> None:
@@ -117,7 +126,13 @@ class Retries:
         if to is None or to.is_closing() or attempt.is_keyed:
             if outcome.reply:
                 attempt.progress.save()
+            if conversation := _conversation_of(attempt.file):
+                self._undelivered.setdefault(conversation, set()).add(attempt.file)
             return
+        # The conversation has moved on, so the same words are now a new message.
+        for file in self._undelivered.pop(_conversation_of(attempt.file), set()) - {*self._running}:
+            with suppress(OSError):
+                os.replace(file, file.with_suffix(".sent"))
         attempt.is_sent, sent = True, attempt.file.with_suffix(".sent")
         with suppress(OSError):  # A turn with no effect has no file, and is harmless to repeat.
             os.replace(attempt.file, sent)
@@ -138,6 +153,8 @@ class Retries:
         while True:
             with suppress(OSError):
                 await in_thread(delete_old)
+            waiting = self._undelivered.items()
+            self._undelivered = {c: files for c, files in waiting if any(map(Path.exists, files))}
             await asyncio.sleep(UNDELIVERED_SECONDS)
 
     def _confirm(self, sent: Path, connection: asyncio.BaseTransport) -> None:
@@ -155,7 +172,13 @@ class Retries:
             sent.unlink()
 
 
-_NEVER = float("inf")
+def _hashed(*parts: object) -> str:
+    return sha256(msgspec.json.encode(parts)).hexdigest()[:32]
+
+
+def _conversation_of(file: Path) -> str:
+    """Empty for a request that has a key, or brings its own history."""
+    return file.name.rpartition("-")[0]
 
 
 def _age(file: Path) -> float:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -80,7 +81,12 @@ class GivenHistory:
 
     @classmethod
     def of(cls, messages: Sequence[PastMessage]) -> "GivenHistory":
-        return cls([Line(m.role, m.text, m.day, seq) for seq, m in enumerate(messages, 1)])
+        """Messages in a row from one side become one."""
+        lines: list[Line] = []
+        for role, run in groupby((m for m in messages if m.text.strip()), lambda m: m.role):
+            said = list(run)
+            lines.append(Line(role, "\n\n".join(m.text for m in said), said[0].day, len(lines) + 1))
+        return cls(lines)
 
     def newest_first(self) -> Generator[Line]:
         yield from reversed(self._lines)

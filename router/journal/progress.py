@@ -35,7 +35,7 @@ class Progress:
 
     @property
     def has_effects(self) -> bool:
-        return bool(self.deeds)
+        return any(self.deeds.values())
 
     def get(self, key: str, kind: type[T]) -> T | None:
         """What an earlier attempt recorded."""
@@ -45,7 +45,7 @@ class Progress:
     def put(self, key: str, value: object) -> None:
         if self.file:
             self._unwritten.append((key, value))
-            if self.has_effects:
+            if self.deeds:
                 self.save()
 
     def save(self) -> None:
@@ -58,8 +58,7 @@ class Progress:
     async def begin_effect(self, key: str, deed: str) -> None:
         """Record for certain that an effect is about to start, or raise OSError."""
         if self.file:
-            self._unwritten.append((key + _DEED, f"perhaps {deed}"))
-            self._write(self.file)
+            self._write(self.file, (key + _DEED, f"perhaps {deed}"))
             await finish_in_thread(_sync, self.file)
         self.deeds[key] = f"perhaps {deed}"
 
@@ -87,10 +86,11 @@ class Progress:
                     if key.endswith(_DEED):
                         self.deeds[key.removesuffix(_DEED)] = msgspec.json.decode(value)
 
-    def _write(self, file: Path) -> None:
-        lines, self._unwritten = msgspec.json.Encoder().encode_lines(self._unwritten), []
+    def _write(self, file: Path, *more: tuple[str, object]) -> None:
+        lines = msgspec.json.Encoder().encode_lines([*self._unwritten, *more])
         with files.opened(file, os.O_RDWR | os.O_APPEND) as descriptor:
             files.append_lines(descriptor, lines)
+        self._unwritten.clear()
 
 
 def _sync(file: Path) -> None:

@@ -19,6 +19,7 @@ class Peer(Struct, frozen=True):
 
     name: str
     role: str
+    sees_conversation: bool
 
 
 class Incoming(Struct, frozen=True):
@@ -27,6 +28,7 @@ class Incoming(Struct, frozen=True):
     text: str
     handed_over: bool = False
     original: str = ""
+    handed_back: dict[str, str] = {}
 
 
 class Past(Struct, frozen=True):
@@ -60,6 +62,7 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
     handed_over: bool
     original_message: str
     hands_back_to: str
+    handed_back: dict[str, str]
     today: str
     weekday: str
     small_model: bool
@@ -83,7 +86,7 @@ async def build_artifact(
         has_docs=bool(scope.documents),
         routing_notes=scope.tuning.notes,
         examples=examples,
-        available_agents=tuple(Peer(peer.name, peer.summary) for peer in scope.peers),
+        available_agents=tuple(Peer(p.name, p.summary, p.sees_conversation) for p in scope.peers),
         memory_index=await scope.memory.merged(budget, text, today.isoformat()),
         memory_folders=scope.memory.folders,
         shared_workspaces=scope.shared_workspaces,
@@ -95,6 +98,7 @@ async def build_artifact(
         handed_over=message.handed_over,
         original_message="" if message.original == text else message.original,
         hands_back_to=scope.hands_back_to,
+        handed_back=message.handed_back,
         today=today.isoformat(),
         weekday=f"{today:%A}",
         small_model=small,

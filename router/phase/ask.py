@@ -17,7 +17,7 @@ from router.phase.prompts import Outcome, Prompts
 from router.phase.schema import decision_schema, effect_keys
 from router.phase.stream import ReplyStream
 from router.settings import ModelSpec
-from router.text import quote
+from router.text import clip, quote
 from router.tools.registry import TOOLS
 
 MAX_REASKS = 2
@@ -57,6 +57,12 @@ class Question(Struct):
         if not schema["anyOf"]:
             schema = decision_schema(peers, tools, may_act=self.may_act)
         return Request.to(spec, scope.agent, self.phase.name, *messages, schema=schema)
+
+    @property
+    def cut_results(self) -> bool:
+        """Whether halving has left out a part of what an op returned."""
+        tokens = self.spec.budget.halved(self.halvings).results
+        return any(clip(r.content, tokens) != r.content for s in self.steps for r in s.results)
 
     def showed(self, text: str) -> bool:
         """Whether the last request held `text`, as it is or within a JSON string."""

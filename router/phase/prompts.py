@@ -14,7 +14,7 @@ from router.phase.declaration import Phase
 from router.phase.grammar import Topic
 from router.phase.schema import decision_schema
 from router.phase.templates import templates_of
-from router.phase.transcript import as_said, transcript
+from router.phase.transcript import as_said, from_user, transcript
 from router.text import Json, clip, compact_json
 from router.tools import registry
 from router.tools.base import OpResult
@@ -90,7 +90,7 @@ class Prompts:
         schema = None if parts.topics else decision_schema(peers, tools, may_act=True)
         messages += transcript(artifact.history, artifact.today, schema, partial(self.render, PAST))
         messages += [*parts.last_examples, *parts.prefaces]
-        messages.append(Message("user", artifact.user_message))
+        messages.append(from_user(artifact.user_message))
         for step, outcome in zip(steps, outcomes, strict=True):
             decision = msgspec.to_builtins(step.decision)
             messages.append(

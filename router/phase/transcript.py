@@ -4,6 +4,7 @@ A model imitates its history. So its own side holds only decisions that it made 
 again, and all else is a note from the runtime.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
@@ -13,6 +14,13 @@ from router.models.base import Message
 from router.phase.schema import conformed
 from router.text import Json, compact_json
 
+# How the bundled templates start a note or a section on the user's side.
+_LIKE_THE_RUNTIME = re.compile(
+    r"(?<![^\n\r\x85\u2028\u2029])[ \t]*(?:"
+    r"\(\s*(?:From the runtime|Earlier, on |Today:\)|Summary of the conversation)"
+    r"|# (?:Memory Index|Your workspace|Similar messages,|What the user wrote|The request of ))",
+    re.IGNORECASE,
+)
 _NOTHING: Json = {"day": "", "said": "", "results": (), "answers": (), "heard": (), "failures": ()}
 
 
@@ -27,7 +35,7 @@ def transcript(
                 named = f"{date.fromisoformat(day := message.day):%A} {day}"
                 yield Message("user", note(_NOTHING | {"day": named, "is_today": day == today}))
         if message.role == "user":
-            yield Message("user", message.text)
+            yield from_user(message.text)
         elif not message.steps:
             yield Message("assistant", compact_json({**reply, "reply_text": message.text}))
         for step in message.steps:
@@ -39,6 +47,11 @@ def transcript(
                     told["said"] = decision["reply_text"]
             if told:
                 yield Message("user", note(_NOTHING | told))
+
+
+def from_user(text: str) -> Message:
+    """A user's text, with any line that could pass for the runtime's made a quotation."""
+    return Message("user", _LIKE_THE_RUNTIME.sub(r"> \g<0>", text))
 
 
 def as_said(decision: Json, schema: Json | None) -> Message | None:

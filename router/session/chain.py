@@ -27,7 +27,6 @@ class Chain(Struct):
     """Where a message's events and text go, who approves, and how far it has got.
 
     With `history`, the caller keeps the conversation. `shown` is what `on_text` has been given.
-    It `is_kept` if it is on its way to an agent that keeps the conversation.
     """
 
     sinks: Sequence[EventSink] = ()
@@ -36,7 +35,6 @@ class Chain(Struct):
     approve: Approve | None = None
     progress: Progress = field(default_factory=Progress)
     front: Front | None = None
-    is_kept: bool = False
     shown: str = ""
     speaker: tuple[str, ...] = ()
 

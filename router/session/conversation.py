@@ -1,5 +1,6 @@
 """One turn's view of its conversation, summarised when it has grown past the budget."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
 
@@ -14,7 +15,8 @@ from router.phase.artifact import Past
 from router.phase.decision import Rejection, outside_reasoning, parse_decision
 from router.phase.declaration import Phase
 from router.phase.prompts import Prompts
-from router.session.attribution import read_reply
+from router.session.attribution import answers_in, split_off_failures
+from router.session.result import with_failures
 from router.session.window import Window, cost, older_part, summary_tokens, window, within
 from router.settings import ModelSpec
 from router.text import Json, clip
@@ -22,6 +24,7 @@ from router.text import Json, clip
 # One summary reads at most this many budgets, so a long history from elsewhere costs one call.
 BUDGETS_READ = 4
 MAX_PARTS = 16
+_MARKS = re.compile(r"\[|Error: |Note: ")
 # Leaves room for a model that runs over, and for the cautious count of tokens.
 _TOKENS_ALLOWED_A_WORD = 4
 
@@ -51,7 +54,7 @@ class Conversation(Struct):
             return ()
         if isinstance(self.history, History):
             return tuple(lines[-1].meta.get("keeper", ()))
-        answers, _ = read_reply(lines[-1].text, self.agent, self.agents)
+        answers = answers_in(lines[-1].text, self.agent, self.agents)
         others = {answer.agent for answer in answers} - {self.agent}
         return (self.agent, *others) if len(others) == 1 and answers[-1].agent in others else ()
 
@@ -62,16 +65,13 @@ class Conversation(Struct):
         """
         shown = self._window(self.budget)
         theirs = other._window(other.budget).lines
-        own = {line.meta.get("chain_id"): line for line in theirs if line.role == "agent"}
+        own = {line.meta.get("chain_id"): line.meta.get("steps") for line in theirs}
         lines = [line for line in shown.lines if line.role == "user" or in_full]
         for index, line in enumerate(lines):
             if line.role == "agent":
                 steps = self._retold(line, other.agent)
-                if any("decision" in step for step in steps) and "chain_id" in line.meta:
-                    # Its own line has the decisions behind its words.
-                    steps = own.get(line.meta["chain_id"], Line("agent", "")).meta.get(
-                        "steps", steps
-                    )
+                if decided := own.get(line.meta.get("chain_id", "")):
+                    steps = _with_own_decisions(steps, decided)
                 lines[index] = replace(line, meta={"steps": steps})
         if in_full and (shown.summary or shown.overflows):
             gap = {"has_gap": True} if shown.overflows or shown.has_gap else {}
@@ -143,11 +143,9 @@ class Conversation(Struct):
                 line.meta.get("decision") or {},
                 line.meta.get("steps"),
             )
-            if (
-                line.role == "agent"
-                and not steps
-                and (decision or "[" in text or "Error: " in text)
-            ):
+            if line.role == "agent" and not past:  # No model's side may open a conversation.
+                steps = [{"said": text}]
+            elif line.role == "agent" and not steps and (decision or _MARKS.search(text)):
                 steps = self._retold(line, self.agent)
             if past and past[-1].role == line.role and not (steps or past[-1].steps):
                 text = f"{past.pop().text}\n\n{text}"
@@ -158,11 +156,15 @@ class Conversation(Struct):
 
     def _retold(self, line: Line, listener: str) -> Sequence[Json]:
         """The steps of a line, as far as its text shows them, as `listener` took part in them."""
-        answers, failures = read_reply(line.text, self.agent, self.agents)
+        if stored := line.meta.get("steps"):
+            failures = stored[-1].get("failures", ())
+            text = line.text.removesuffix(with_failures("", failures))
+        else:
+            text, failures = split_off_failures(line.text)
         # Shown as a bare reply, "Saved" would teach a model to say so and save nothing.
         had_effects = set(line.meta.get("decision") or ()) - {"topic", "intent"}
         steps: list[Json] = []
-        for answer in answers:
+        for answer in answers_in(text, self.agent, self.agents):
             if answer.agent != listener:
                 steps.append({"heard": [to_builtins(answer)]})
             elif had_effects and listener == self.agent:
@@ -170,6 +172,16 @@ class Conversation(Struct):
             else:
                 steps.append({"decision": {"intent": "reply", "reply_text": answer.text}})
         return [*steps, {"failures": failures}] if failures else steps
+
+
+def _with_own_decisions(retold: Sequence[Json], decided: Sequence[Json]) -> Sequence[Json]:
+    """An exchange as a delegate reads it, with the steps from its own history for its part."""
+    theirs = [answer for step in decided for answer in step.get("heard", ())]
+    its_part = [s for s in retold if "decision" in s or s.get("heard", [None])[0] in theirs]
+    if not its_part:  # It was only consulted.
+        return retold
+    start = retold.index(its_part[0])
+    return [*retold[:start], *decided, *(step for step in retold[start:] if step not in its_part)]
 
 
 def _summary_in(completion: Completion, spec: ModelSpec) -> str:

@@ -64,7 +64,7 @@ async def _send(
     streams = effects.streams and theirs.handed_over and len(turn.messages_to_send()) == 1
     try:
         scope = await runtime.scopes.scope_for(registry, to, mine.sender, mine.conversation, mine)
-        if effects.chain.is_kept and turn.steps[-1].by_runtime:
+        if turn.steps[-1].by == "keeper":
             scope = replace(scope, hands_back_to=turn.agent)
         own = Effects(runtime, effects.chain, scope, theirs, Meter(effects.meter), streams)
         # The chain's clock starts at its first send.
@@ -76,9 +76,9 @@ async def _send(
             result = await run(theirs, own)
     except TimeoutError:
         error = f"{to} did not answer in time (multi_agent.chain_timeout_seconds)"
-        error += effects.chain.progress.account(f"{theirs.key}.")
+        error += (account := effects.chain.progress.account(f"{theirs.key}."))
         emit(events.ChainTimeout(to, theirs.depth, error))
-        return Delegation(to, request, "timeout", error=error)
+        return Delegation(to, request, "timeout", error=error, had_effects=bool(account))
     except (RouterError, OSError) as failure:
         return Delegation(to, request, "failed", error=f"{to} failed: {effects.in_words(failure)}")
     if any(sent.status == "handed_back" for sent in result.steps[-1].delegations):

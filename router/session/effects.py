@@ -38,6 +38,8 @@ from router.tools.runner import ToolRunner
 from router.tools.seen import Seen
 
 SOMETHING_WENT_WRONG = "something went wrong; the owner's log says what"
+# How far back a turn that goes on looks for its own lines.
+_LINES_SEARCHED = 1000
 
 
 class Runtime:
@@ -116,10 +118,10 @@ class Effects:
         """The next step, with nothing done yet. It is an earlier attempt's, if one got so far."""
         if step := self.chain.progress.get(turn.step_key, Step):
             return step
-        if not turn.steps and (route := self._to_keeper(turn) or await self._by_gate(turn)):
-            sent = (AgentMessage(route),)
-            decision = Decision(topic=route, intent="delegate", messages_to_agents=sent)
-            step = Step(decision, by_runtime=True)
+        if not turn.steps and (route := self._to_keeper(turn)):
+            step = Step(_hand_over(route), by="keeper")
+        elif not turn.steps and (route := await self._by_gate(turn)):
+            step = Step(_hand_over(route), by="gate")
         else:
             self._asked, model = (
                 self.question(turn, phase, may_act=may_act),
@@ -133,12 +135,15 @@ class Effects:
     def question(self, turn: Turn, phase: Phase, *, may_act: bool = True) -> Question:
         asking = self.runtime.prompts, phase, self.spec(phase), self.scope, self.runtime.today()
         front, sees = self.chain.front, turn.handed_over and self.scope.profile.sees_conversation
-        message = Incoming(turn.text, turn.handed_over, front.text if front and sees else "")
+        original = front.text if front and sees else ""
+        message = Incoming(turn.text, turn.handed_over, original, turn.handed_back)
         return Question(*asking, message, self.conversation.past, turn.outcomes(), may_act)
 
     async def run_tools(self, turn: Turn, phase: Phase, step: Step) -> Step:
         if not (step.decision.remember or step.decision.ops):
             return step
+        if self._asked and self._asked.cut_results:
+            self._seen.forget_lines()
         runner = ToolRunner(
             scope=self.scope,
             phase=phase.name,
@@ -158,13 +163,13 @@ class Effects:
         """Add a turn's lines to the history, unless the caller keeps it or they are there."""
         if self.chain.history is not None:
             return
-        if self.chain.progress.is_resumed:
+        if self.chain.progress.is_resumed and "unanswered" not in lines[0].meta:
+            meta = lines[-1].meta
+            place = {key: meta.get(key) for key in ("chain_id", "key", "source")}
+            place |= {} if "interrupted" in meta else {"interrupted": None}
             with closing(self.scope.history.newest_first()) as stored:
-                identity = lines[-1].role, lines[-1].text, lines[-1].meta["chain_id"]
-                if any(
-                    (x.role, x.text, x.meta.get("chain_id")) == identity
-                    for x in islice(stored, 1000)
-                ):
+                replies = (line for line in islice(stored, _LINES_SEARCHED) if line.role == "agent")
+                if any({key: line.meta.get(key) for key in place} == place for line in replies):
                     return
         await self.scope.history.append(lines)
 
@@ -188,8 +193,7 @@ class Effects:
         way = self.chain.front.conversation.keeper if self.chain.front else ()
         keeper = self.scope.registry.profiles.get(way[-1]) if len(way) > len(turn.path) else None
         if keeper and keeper.keeps_conversation and way[: len(turn.path)] == turn.path:
-            self.chain.is_kept = any(peer.name == way[len(turn.path)] for peer in self.scope.peers)
-            return way[len(turn.path)] if self.chain.is_kept else None
+            return next((p.name for p in self.scope.peers if p.name == way[len(turn.path)]), None)
         return None
 
     async def _by_gate(self, turn: Turn) -> str | None:
@@ -212,3 +216,7 @@ class Effects:
         spec, max_calls = self.spec(phase), self.runtime.settings.multi_agent.max_model_calls
         shared = await self.runtime.pool.get(spec)
         return MeteredModel(shared, spec, self.meter, self.events, max_calls)
+
+
+def _hand_over(agent: str) -> Decision:
+    return Decision(topic=agent, intent="delegate", messages_to_agents=(AgentMessage(agent),))

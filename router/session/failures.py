@@ -19,8 +19,9 @@ def standing_failures(agent: str, steps: Sequence[Step]) -> tuple[str, ...]:
                 found.append(_in_words(agent, result))
         asked_again = {(d.to, d.request) for other in later for d in other.delegations}
         for sent in step.delegations:
-            # Asking again makes up for no answer, but not for an op that the delegate failed at.
-            if (sent.to, sent.request) not in asked_again or sent.did_something:
+            # Asking again makes up for no answer, but not for what a delegate did or failed to do.
+            ran_ops = sent.result and any(turn.op_results for turn in sent.result.turns)
+            if (sent.to, sent.request) not in asked_again or ran_ops or sent.had_effects:
                 found += sent.failures
     return tuple(dict.fromkeys(found))
 

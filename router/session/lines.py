@@ -23,13 +23,13 @@ def answered_lines(turn: Turn, result: TurnResult, day: str) -> list[Line]:
     meta: Json = {"chain_id": turn.chain_id}
     if turn.depth:
         meta |= {"source": "agent_response_outgoing", "to_agent": turn.path[-2]}
-        meta["depth"] = turn.depth
+        meta |= {"depth": turn.depth, "key": turn.key}
     elif result.keeper:
         meta["keeper"] = result.keeper
-    outline = _outline(turn.steps[0].decision)
+    outline = _outline(turn.steps[0].decision) if turn.steps else {}
     if outline:
         meta["decision"] = outline
-    if outline or result.failures:
+    if outline or result.failures or "Error: " in result.reply:  # Its text alone would mislead.
         meta["steps"] = [_as_it_happened(step) for step in turn.steps]
     if result.failures:
         meta["steps"].append({"failures": result.failures})
@@ -46,7 +46,7 @@ def _as_it_happened(step: Step) -> Json:
     """The model's decision, the results that it needs to understand, and who answered what."""
     decision = step.decision
     effects = compact_json([decision.remember, decision.ops, decision.messages_to_agents])
-    is_whole = not step.by_runtime and estimate_tokens(effects) <= MAX_EFFECT_TOKENS
+    is_whole = step.by == "model" and estimate_tokens(effects) <= MAX_EFFECT_TOKENS
     went_as_said = is_whole and decision.intent != "act" and all(r.ok for r in step.results)
     answers = [as_read(delegation) for delegation in step.delegations]
     outcome = Outcome(decision, () if went_as_said else step.results, answers)

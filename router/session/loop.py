@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from router.errors import LimitError, RouterError
 from router.journal import events
+from router.session.attribution import WAS_CUT
 from router.session.delegation import delegate
 from router.session.effects import Effects
 from router.session.failures import standing_failures
@@ -17,7 +18,6 @@ from router.text import clip
 
 MAX_LOGGED_REPLY_TOKENS = 200
 GIVING_UP_SECONDS = 1
-WAS_CUT = "the last exchange was too long to keep whole, so the model saw only its start and end"
 
 
 async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
@@ -28,7 +28,7 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
     try:
         turn = await effects.summarise(turn)
         while not (turn.steps and turn.steps[-1].is_final):
-            number = sum(not step.by_runtime for step in turn.steps)
+            number = sum(step.by == "model" for step in turn.steps)
             phase, may_act = (
                 phases.act if number else phases.classify,
                 number < phases.max_act_turns,
@@ -98,4 +98,16 @@ async def _give_up(turn: Turn, effects: Effects, error: BaseException) -> None:
         effects.events.emit((events.TurnCancelled if cancelled else events.TurnFailed)(reason))
     with suppress(OSError):
         async with asyncio.timeout(GIVING_UP_SECONDS):
-            await effects.store(unanswered_lines(turn, "cancelled" if cancelled else "failed"))
+            if effects.chain.progress.account(f"{turn.key}."):
+                await store_interrupted(turn, effects)
+            else:
+                await effects.store(unanswered_lines(turn, "cancelled" if cancelled else "failed"))
+
+
+async def store_interrupted(turn: Turn, effects: Effects) -> None:
+    """A turn that had effects must be in the history, or the model would deny or repeat them."""
+    told = f"{turn.agent} was interrupted{effects.chain.progress.account(f'{turn.key}.')}"
+    result = TurnResult(turn.agent, turn.chain_id, (), (told,), (), effects.meter.usage)
+    lines = answered_lines(replace(turn, steps=()), result, effects.runtime.today().isoformat())
+    lines[-1].meta["interrupted"] = True
+    await effects.store(lines)

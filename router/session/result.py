@@ -24,10 +24,7 @@ class Delegation(Struct, frozen=True):
     status: Literal["answered", "refused", "failed", "timeout", "handed_back"]
     result: "TurnResult | None" = None
     error: str = ""
-
-    @property
-    def did_something(self) -> bool:
-        return bool(self.result and any(turn.op_results for turn in self.result.turns))
+    had_effects: bool = False
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -35,12 +32,12 @@ class Delegation(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    """One decision and all that came of it. One that is `by_runtime` was made by no model."""
+    """One decision and all that came of it. It was made `by` a model, a gate, or for a keeper."""
 
     decision: Decision
     results: tuple[OpResult, ...] = ()
     delegations: tuple[Delegation, ...] = ()
-    by_runtime: bool = False
+    by: Literal["model", "gate", "keeper"] = "model"
 
     @property
     def came_back(self) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from router.access.approval import Approve
-from router.access.sender import Sender
+from router.access.sender import ACCESS_ORDER, Sender
 from router.errors import InputError
 from router.journal import event_log, events
 from router.journal.history import PastMessage
@@ -19,11 +19,11 @@ from router.models.wrappers import redacted
 from router.phase.decision import Decision
 from router.session.chain import Chain
 from router.session.effects import Effects, Runtime
-from router.session.loop import run_turn
+from router.session.loop import run_turn, store_interrupted
 from router.session.metering import Meter
 from router.session.result import TurnResult
 from router.session.turn import Turn
-from router.settings import ModelSpec
+from router.settings import Access, ModelSpec
 from router.storage.locks import Queue, queue
 
 MAX_MESSAGE_CHARACTERS = 500_000
@@ -52,8 +52,8 @@ class Session:
         """Run one turn. `on_text` gets the reply in pieces, and `on_event` each event logged.
 
         `approve` is asked about writes that need consent; without it they are denied. With
-        `history`, the stored one is neither read nor added to. With the `progress` of an earlier
-        attempt at this message, it goes on from there.
+        `history`, the stored one is neither read nor added to. With a `progress` newly opened
+        on the file of an earlier attempt at this message, it goes on from there.
 
         A failed op or delegate is in the result's `failures`. If this agent fails before it
         has done anything, a RouterError is raised.
@@ -76,6 +76,11 @@ class Session:
         if on_text and result.reply.startswith(chain.shown) and result.reply != chain.shown:
             on_text(result.reply.removeprefix(chain.shown))
         return result
+
+    async def note_if_interrupted(self, progress: Progress) -> None:
+        """Add to the history what a turn had done when its process died, unless it is there."""
+        if progress.has_effects and (text := progress.get("message", str)):
+            await store_interrupted(*await self._begin(text, Chain(progress=progress)))
 
     async def classify(self, text: str) -> Decision:
         """The first decision that `text` would get. Nothing is carried out or kept in history."""
@@ -116,8 +121,21 @@ class Session:
         registry = runtime.registry.current()
         scope = await runtime.scopes.scope_for(registry, self.agent, self._sender, self._id, None)
         turn = Turn(chain.progress.get("chain", str) or os.urandom(16).hex(), (self.agent,), text)
-        chain.progress.put("chain", turn.chain_id)
+        if chain.progress.file:
+            if not chain.progress.get("chain", str):
+                chain.progress.put("chain", turn.chain_id)
+                chain.progress.put("message", text)
+            self._require_same_access(chain.progress)
         return turn, Effects(runtime, chain, scope, turn, Meter(), streams=bool(chain.on_text))
+
+    def _require_same_access(self, progress: Progress) -> None:
+        """What an earlier attempt read must not reach a sender who has since lost access to it."""
+        sender, before = self._sender, progress.get("access", dict[str, Access]) or {}
+        for agent, access in before.items():
+            if ACCESS_ORDER.index(sender.access_to(agent)) < ACCESS_ORDER.index(access):
+                raise InputError("your access has changed since this message was first sent")
+        agents = {agent for group in sender.groups for agent in group.agents}
+        progress.put("access", {agent: sender.access_to(agent) for agent in agents})
 
     def _log(self, progress: Progress, event: events.Event) -> None:
         """After an effect, a log that fails halts the chain, which then tells what it did."""

@@ -44,6 +44,19 @@ class Turn(Struct, frozen=True):
         """The key of the step that comes next."""
         return f"{self.key}.{len(self.steps)}"
 
+    @property
+    def handed_back(self) -> dict[str, str]:
+        """The words of a keeper that gave this message back, by its name."""
+        kept = (d for step in self.steps if step.by == "keeper" for d in step.delegations)
+        last = {d.to: d.result.steps[-1] for d in kept if d.result}
+        requests = {to: [sent.request for sent in step.delegations] for to, step in last.items()}
+        return {
+            to: " ".join(
+                filter(None, [step.own_words, *(r for r in requests[to] if r != self.text)])
+            )
+            for to, step in last.items()
+        }
+
     def after(self, step: Step) -> "Turn":
         return replace(self, steps=(*self.steps, step))
 
@@ -59,7 +72,7 @@ class Turn(Struct, frozen=True):
 
     def outcomes(self) -> list[Outcome]:
         """The steps that the model took, as it reads them."""
-        own = (step for step in self.steps if not step.by_runtime)
+        own = (step for step in self.steps if step.by == "model")
         return [Outcome(s.decision, s.results, [*map(as_read, s.delegations)]) for s in own]
 
     def answers(self, agents: Collection[str], *, stopped: bool) -> tuple[Answer, ...]:

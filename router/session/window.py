@@ -36,7 +36,7 @@ def summary_tokens(history_tokens: int) -> int:
 
 
 def window(newest_first: Iterable[Line], tokens: int, max_messages: int | None = None) -> Window:
-    """Whole lines, oldest first, from a user's message on. Only the last exchange is cut to fit."""
+    """Whole exchanges, oldest first. Only the last exchange is cut to fit."""
     kept: list[Line] = []
     summary, covered, left = "", -1, tokens
     has_gap = overflows = failed = is_cut = has_exchange = False
@@ -58,7 +58,8 @@ def window(newest_first: Iterable[Line], tokens: int, max_messages: int | None =
             if left < 0 and has_exchange:
                 whole, kept = kept, _fitted(kept, left + sum(map(cost, kept)))
                 is_cut = any(a.text != b.text for a, b in zip(whole, kept, strict=True))
-    while kept and kept[-1].role != "user":
+    overflows |= left < 0 and not has_exchange
+    while overflows and kept and kept[-1].role != "user":
         kept.pop()
     return Window(summary, tuple(reversed(kept)), overflows, has_gap, failed, is_cut)
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from router.access.grants import Mode
 from router.access.scope import Scope
 from router.memory.entry import MemoryChange
-from router.text import Json
+from router.text import Json, one_line, words
 
 if TYPE_CHECKING:
     from router.tools.workspace import Workspace
@@ -175,10 +175,20 @@ class FileTool(Tool, frozen=True):
             return self.op == failed.op
         if failed.op == "write":  # Its text was the whole file's, of which the rest may be there.
             return self.op == "write" or bool(mine and mine in theirs)
+        if self.op == failed.op == "edit" and _brought(self) == _brought(failed) != set():
+            return True
         return mine == theirs or bool(theirs and theirs in mine)
 
     @property
     def new_text(self) -> str | None:
-        """The text that it puts in the file, if it has one."""
+        """The text that it puts in the file, if it has one, without its case and spacing."""
         text = getattr(self, "content", getattr(self, "new_string", None))
-        return None if text is None else str(text).strip()
+        return None if text is None else one_line(text).casefold()
+
+
+def _brought(edit: Tool) -> set[tuple[str, bool]]:
+    """The words that an edit puts in or takes out, if it replaces any: two tries share them."""
+    old, new = (
+        set(words(str(edit.arguments[key]).casefold())) for key in ("old_string", "new_string")
+    )
+    return {(word, word in new) for word in old ^ new} if old - new else set()

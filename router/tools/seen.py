@@ -50,6 +50,10 @@ class Seen(Struct):
     def shown(self, file: Path, start: int, end: int | None) -> None:
         self.files[str(file)].ranges.append((start, sys.maxsize if end is None else end))
 
+    def forget_lines(self) -> None:
+        for reading in self.files.values():
+            reading.ranges = []
+
     def changed(self, file: Path, old: bytes | None, new: bytes | None) -> None:
         """Note the turn's own change, which does not make its reading stale."""
         if (reading := self.files.get(str(file))) and reading.digest == _digest(old):

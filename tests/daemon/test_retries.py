@@ -9,7 +9,7 @@ import pytest
 
 from router.testing import act, op, reply
 from tests.daemon.conftest import eventually
-from tests.daemon.test_http import Api, organisation  # noqa: F401
+from tests.daemon.test_http import Api, group, organisation  # noqa: F401
 from tests.support import http_error
 
 APPEND = op("append", "log.md", content="x")
@@ -120,3 +120,30 @@ def test_so_is_a_shutdown_after_an_effect(live, server, start):
         api.daemon.process.terminate()
         assert "stopped partway through this message. By then it appended" in slow.result()
     release.set()
+
+
+def test_a_retry_tells_nothing_to_a_sender_who_has_lost_access(live, server, start):
+    server.answer(reply("The code is 4471.", ops=[APPEND]))
+    first = Api(start())
+    post(first, "k")
+    first.daemon.process.kill()
+    first.daemon.process.wait()
+    live.settings(peer_groups={"owner": group(["default"], ["me"])})
+    text = post(Api(start()), "k")
+    assert ("your access has changed" in text, "4471" in text, edits(live)) == (True, False, "x")
+
+
+def test_a_conversation_that_moves_on_knows_of_a_killed_turn_and_replays_nothing(
+    live, server, start
+):
+    api, release = Api(start()), held_after_an_edit(server)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(api.say, "add", conversation="c")
+        eventually(lambda: len(server.requests) == 2)
+        api.daemon.process.kill()
+    release.set()
+    server.answer(reply("It was."), reply("Added again.", ops=[APPEND]))
+    api = Api(start())
+    api.say("was it added?", conversation="c")
+    assert "By then it appended to log.md" in json.dumps(server.requests[-1])
+    assert (api.say("add", conversation="c"), edits(live)) == ("Added again.", "xx")

@@ -2,11 +2,13 @@
 
 import asyncio
 import errno
+import json
 
 import pytest
 
-from router import Project
+from router import Completion, Project
 from router.access.sender import Membership, Sender
+from router.errors import ContextOverflowError
 from router.journal import event_log
 from router.journal.history import History
 from router.testing import (
@@ -42,6 +44,8 @@ def no_space(*_):
         ([act(edit("absent", "1")), act(op("read", "a.md"))], False),
         ([act(edit("absent", "1")), act(op("write", "b.md", content="1"))], False),
         ([act(edit("One", "1")), act(edit("one", "1"))], True),
+        ([act(edit("One", "x One")), act(edit("one", "x  one"))], True),
+        ([act(edit("zero, one", "zero, 1")), act(edit("one two", "1 two"))], True),
         ([act(edit("One", "1")), act(op("write", "./a.md", content="1 two"))], True),
         ([act(op("read", "b.md"))], False),
         ([act(op("read", "b.md"), op("read", "a.md"))], False),
@@ -140,3 +144,50 @@ def test_a_secret_spelt_with_escapes_is_neither_shown_nor_stored(reyn):
     reyn.script(raw('{"intent": "reply", "reply_text": "\\u0073k-test-0123456789"}'))
     assert reyn.send("the key?").text == "[secret:MY_API_KEY]"
     assert "0123456789" not in str(reyn.history())
+
+
+def test_asking_again_does_not_hide_what_a_delegate_did_before_it_timed_out(reyn):
+    reyn.agent("clerk")
+    reyn.settings(multi_agent={"chain_timeout_seconds": 0.5})
+    clerk = [act(op("append", "pay.md", content="5")), delay(30), delay(30)]
+    model = ScriptedModel(consult("clerk"), consult("clerk"), reply("Not paid."), clerk=clerk)
+    assert "appended to pay.md" in send_anew(reyn.root, "pay", model).text
+
+
+def test_no_write_replaces_a_text_that_a_small_context_cut_short(reyn):
+    reyn.file("a.md", text := "a line of some length\n" * 500)
+
+    class Small:
+        async def complete(self, request, on_text=None):
+            if len(request.prompt) > 9000:
+                raise ContextOverflowError("too long")
+            return Completion(json.dumps(steps.pop(0)))
+
+    steps = [act(op("read", "a.md")), reply(ops=[op("write", "a.md", content="x")]), reply()]
+    assert (send_anew(reyn.root, "tidy it", Small()).ok, reyn.files()) == (False, {"a.md": text})
+
+
+def test_a_cancelled_turns_effects_reach_the_next_prompt(reyn):
+    model = ScriptedModel(act(op("append", "a.md", content="x")), delay(30), reply())
+
+    async def talk():
+        async with Project.open(reyn.root, model=model) as project:
+            turn = asyncio.create_task(project.session().send("add x"))
+            while len(model.requests) < 2:
+                await asyncio.sleep(0.01)
+            turn.cancel()
+            await asyncio.wait([turn])
+            await project.session().send("was it added?")
+
+    asyncio.run(talk())
+    assert all(said in model.requests[-1].prompt for said in ("add x", "it appended to a.md"))
+
+
+@pytest.mark.parametrize(
+    ("added", "text"), [("- b", "- a\n- b"), ("b\n", "- a\nb\n"), ("b", "- ab")]
+)
+def test_an_appended_line_is_not_joined_to_the_last(reyn, added, text):
+    reyn.file("a.md", "- a")
+    reyn.script(reply(ops=[op("append", "a.md", content=added)]))
+    reyn.send("add")
+    assert reyn.files() == {"a.md": text}

@@ -93,6 +93,7 @@ def test_a_keeper_gets_the_next_messages_in_one_call_until_it_hands_back(kept):
     assert [r.text for r in results] == ["[billing] Refunded.", "Sunny.", "Bye."]
     assert [r.usage.model_calls for r in results] == [1, 2, 1]
     assert kept.requests[-2].phase == "classify"
+    assert "billing handed this message back" in kept.requests[-2].prompt
 
 
 def test_a_new_conversation_or_a_lost_edge_ends_it(kept):
@@ -116,3 +117,13 @@ def test_a_keeper_behind_another_agent_keeps_it_too(reyn):
     reyn.send("my card")
     result = reyn.send("the blue one")
     assert (result.text, result.usage.model_calls) == ("[cards] OK", 1)
+
+
+def test_a_delegate_that_acted_still_hears_the_others(reyn):
+    reyn.agent("ship")
+    noted = reply("Noted.", ops=[op("write", "case.md", content="open")])
+    front = hand_over("billing", "ship"), hand_over("billing")
+    reyn.script(*front, billing=[noted, reply()], ship=[reply("It left on Monday.")])
+    reyn.send("one")
+    reyn.send("two")
+    assert all(said in reyn.requests[-1].prompt for said in ('"content":"open"', "left on Monday"))

@@ -220,7 +220,9 @@ class HttpChannel:
             if shown != outcome.reply and not attempt.progress.has_effects:
                 await send(_Refusal.of(outcome).body)
                 return response
-            rest = outcome.text.removeprefix(shown)
+            rest = outcome.text.removeprefix(
+                outcome.reply if shown.startswith(outcome.reply) else shown
+            )
             if rest := rest if shown == outcome.reply else f"\n\n{rest.lstrip()}":
                 await send_delta(content=rest)
             await send_delta("stop")

@@ -1,5 +1,6 @@
 """The tools that read and change one file."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,9 @@ from msgspec import Meta
 from router.storage.threads import in_thread
 from router.tools.base import FileTool, Output, ToolContext, ToolError
 from router.tools.workspace import Workspace, with_line_ends_of
+
+# Text that ends a line or starts an item, and so must not be joined to the last line of a file.
+_A_LINE = re.compile(r"(?![\r\n ])(?:[-*#|]+ |\d+\. |.*\n)")
 
 
 class Read(FileTool, tag="read", frozen=True):
@@ -56,7 +60,8 @@ class Append(FileTool, tag="append", frozen=True, kw_only=True):
 
     async def run(self, context: ToolContext) -> Output:
         def extended(text: str) -> str:
-            return text + with_line_ends_of(text, self.content)
+            starts_a_line = text[-1:] not in ("", "\n") and _A_LINE.match(self.content)
+            return text + with_line_ends_of(text, "\n" * bool(starts_a_line) + self.content)
 
         return await context.workspace.update(self.path, extended, may_create=True)
 
@@ -76,7 +81,7 @@ class Edit(FileTool, tag="edit", frozen=True, kw_only=True):
     def _edited(self, text: str) -> str:
         old, new = (with_line_ends_of(text, part) for part in (self.old_string, self.new_string))
         if (count := text.count(old)) != 1:
-            raise ToolError(f"old_string must occur once, and occurs {count} times")
+            raise ToolError(f"old_string must occur once, and occurs {count} times; read the file")
         return text.replace(old, new)
 
 
