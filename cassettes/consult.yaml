@@ -78,20 +78,17 @@ turns:
     phase: act
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
     output: '{"topic":"result","intent":"reply","reply_text":"The processing time for a refund can vary depending on the bank''s policies and the amount of the refund. Typically, it can take anywhere from a few days to a couple of weeks."}'
-    input_tokens: 785
+    input_tokens: 783
     output_tokens: 53
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-22
     - assistant: '{"topic":"billing","intent":"act","messages_to_agents":[{"to":"billing","request":""}]}'
     - user: |-
-        billing answered:
-        """
-        The processing time for a refund can vary depending on the bank's policies and the amount of the refund. Typically, it can take anywhere from a few days to a couple of weeks.
-        """
+        billing answered: "The processing time for a refund can vary depending on the bank's policies and the amount of the refund. Typically, it can take anywhere from a few days to a couple of weeks."
 
-        Use these results to answer my message: Ask billing how long a refund takes
+        Use these results to answer my message: "Ask billing how long a refund takes"
     schema: '{"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["result"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false}]}'
 project:
   .reyn/agents/billing/profile.yaml: |
@@ -140,18 +137,20 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  bundled/phases/act.md: ed89f26e
-  bundled/phases/classify.md: d44761d3
+  bundled/phases/act.md: f372e905
+  bundled/phases/classify.md: 0475e40f
   bundled/phases/compact.md: 8d2c34b5
   bundled/prompts/act.j2: 9072681f
   bundled/prompts/classify.j2: 9072681f
-  bundled/prompts/compact.j2: 43e59240
+  bundled/prompts/compact.j2: 700e4911
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: 8c4ae947
-  bundled/prompts/reask.j2: c4fab63a
+  bundled/prompts/large_model.j2: bdf88950
+  bundled/prompts/outcome.j2: 3869f9a9
+  bundled/prompts/past.j2: 55e21dc5
+  bundled/prompts/reask.j2: db95bd46
   bundled/prompts/reflect.j2: b17b3fd8
-  bundled/prompts/results.j2: 05a62513
+  bundled/prompts/results.j2: feba2516
   bundled/prompts/small_model.j2: bef04b65
   bundled/prompts/small_topics.j2: 141e9910
-  bundled/prompts/summary.j2: 8edcd812
+  bundled/prompts/summary.j2: ec17623b
   reyn.yaml: dda1b006

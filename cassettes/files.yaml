@@ -68,16 +68,16 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
-    input_tokens: 560
+    input_tokens: 565
     output_tokens: 28
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-13
     - user: Do you remember my shoe size?
     - assistant: '{"topic":"question about me","intent":"reply","reply_text":"You have not told me that."}'
     - user: Write 'buy milk' to todo.txt
-    - assistant: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"todo.txt"}],"reply_text":"I wrote todo.txt."}'
+    - assistant: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"todo.txt","content":"buy milk"}],"reply_text":"I wrote todo.txt."}'
     - user: What does todo.txt say?
     schema: |-
       {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","question about me","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
@@ -87,25 +87,22 @@ turns:
     phase: act
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
     output: '{"topic":"result","intent":"reply","reply_text":"todo.txt says: buy milk"}'
-    input_tokens: 629
+    input_tokens: 634
     output_tokens: 24
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 2, messages 1-18
     - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
     - user: |-
-        todo.txt holds:
-        """
-        buy milk
-        """
+        "todo.txt" holds: "buy milk"
 
-        Use these results to answer my message: What does todo.txt say?
+        Use these results to answer my message: "What does todo.txt say?"
     schema: '{"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["result"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false}]}'
 - agent: default
   user: Read missing.txt
   reply: |-
-    There is no such file as missing.txt.
+    missing.txt is not found.
 
     Error: default could not read missing.txt: there is no such file
   failed: true
@@ -115,15 +112,19 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
     output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
-    input_tokens: 800
-    output_tokens: 28
-    temperature: 0.0
+    input_tokens: 845
+    output_tokens: 27
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 3, messages 1-13
     - same: call 1, messages 14-22
-    - same: call 3, messages 17-18
-    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}],"reply_text":"todo.txt says: buy milk"}'
+    - same: call 3, messages 17-19
+    - user: |-
+        (From the runtime:
+        "todo.txt" holds: "buy milk"
+        )
+    - assistant: '{"topic":"result","intent":"reply","reply_text":"todo.txt says: buy milk"}'
     - user: Read missing.txt
     schema: |-
       {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
@@ -133,18 +134,18 @@ turns:
     agent: default
     phase: act
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"result","intent":"reply","reply_text":"There is no such file as missing.txt."}'
-    input_tokens: 866
-    output_tokens: 26
-    temperature: 0.0
+    output: '{"topic":"result","intent":"reply","reply_text":"missing.txt is not found."}'
+    input_tokens: 917
+    output_tokens: 23
+    temperature: 0
     max_tokens: 700
     messages:
-    - same: call 4, messages 1-26
+    - same: call 4, messages 1-28
     - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
     - user: |-
-        read missing.txt failed (not_found): there is no such file
+        read "missing.txt" failed (not_found): "there is no such file"
 
-        Use these results to answer my message: Read missing.txt
+        Use these results to answer my message: "Read missing.txt"
     schema: as in call 3
 project:
   .reyn/agents/billing/profile.yaml: |
@@ -193,18 +194,20 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  bundled/phases/act.md: ed89f26e
-  bundled/phases/classify.md: d44761d3
+  bundled/phases/act.md: f372e905
+  bundled/phases/classify.md: 0475e40f
   bundled/phases/compact.md: 8d2c34b5
   bundled/prompts/act.j2: 9072681f
   bundled/prompts/classify.j2: 9072681f
-  bundled/prompts/compact.j2: 43e59240
+  bundled/prompts/compact.j2: 700e4911
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: 8c4ae947
-  bundled/prompts/reask.j2: c4fab63a
+  bundled/prompts/large_model.j2: bdf88950
+  bundled/prompts/outcome.j2: 3869f9a9
+  bundled/prompts/past.j2: 55e21dc5
+  bundled/prompts/reask.j2: db95bd46
   bundled/prompts/reflect.j2: b17b3fd8
-  bundled/prompts/results.j2: 05a62513
+  bundled/prompts/results.j2: feba2516
   bundled/prompts/small_model.j2: bef04b65
   bundled/prompts/small_topics.j2: 141e9910
-  bundled/prompts/summary.j2: 8edcd812
+  bundled/prompts/summary.j2: ec17623b
   reyn.yaml: dda1b006

@@ -68,6 +68,7 @@ turns:
       name: Diet
       description: The user is vegetarian
       type: user
+      saved: '2027-01-02'
       ---
 
       The user is vegetarian
@@ -188,18 +189,20 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  bundled/phases/act.md: ed89f26e
-  bundled/phases/classify.md: d44761d3
+  bundled/phases/act.md: f372e905
+  bundled/phases/classify.md: 0475e40f
   bundled/phases/compact.md: 8d2c34b5
   bundled/prompts/act.j2: 9072681f
   bundled/prompts/classify.j2: 9072681f
-  bundled/prompts/compact.j2: 43e59240
+  bundled/prompts/compact.j2: 700e4911
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: 8c4ae947
-  bundled/prompts/reask.j2: c4fab63a
+  bundled/prompts/large_model.j2: bdf88950
+  bundled/prompts/outcome.j2: 3869f9a9
+  bundled/prompts/past.j2: 55e21dc5
+  bundled/prompts/reask.j2: db95bd46
   bundled/prompts/reflect.j2: b17b3fd8
-  bundled/prompts/results.j2: 05a62513
+  bundled/prompts/results.j2: feba2516
   bundled/prompts/small_model.j2: bef04b65
   bundled/prompts/small_topics.j2: 141e9910
-  bundled/prompts/summary.j2: 8edcd812
+  bundled/prompts/summary.j2: ec17623b
   reyn.yaml: dda1b006

@@ -68,30 +68,35 @@ turns:
     schema: '{"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","question about me","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false}]}'
 - agent: default
   user: What is a primary key?
-  reply: '[database] A primary key is a unique identifier for each record in a database table. It is used to uniquely identify each record and prevent data duplication.'
+  reply: '[database] A primary key is a unique identifier for each record in a database table. It ensures that no two records have the same value for the primary key, making it easier to manage and query the data.'
   calls:
   - call: 3
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
     output: '{"topic":"engineering","intent":"delegate","messages_to_agents":[{"to":"engineering","request":""}]}'
-    input_tokens: 598
+    input_tokens: 606
     output_tokens: 30
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-16
-    - assistant: '{"topic":"billing","intent":"delegate","messages_to_agents":[{"to":"billing","request":""}],"reply_text":"[billing] To get a refund, you need to contact the seller or the platform where you made the purchase. Provide them with your order details and explain why you want a refund. They will guide you through the refund process."}'
-    - user: What is a primary key?
+    - assistant: '{"topic":"billing","intent":"delegate","messages_to_agents":[{"to":"billing","request":""}]}'
+    - user: |-
+        (From the runtime:
+        billing told the user: "To get a refund, you need to contact the seller or the platform where you made the purchase. Provide them with your order details and explain why you want a refund. They will guide you through the refund process."
+        )
+
+        What is a primary key?
     schema: as in call 1
   - call: 4
     agent: engineering
     phase: classify
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
     output: '{"topic":"database","intent":"delegate","messages_to_agents":[{"to":"database","request":""}]}'
-    input_tokens: 190
+    input_tokens: 259
     output_tokens: 30
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - system: |-
@@ -104,7 +109,14 @@ turns:
     - assistant: '{"topic":"database","intent":"delegate","messages_to_agents":[{"to":"database","request":""}]}'
     - user: How do I deal with css, html, web pages?
     - assistant: '{"topic":"frontend","intent":"delegate","messages_to_agents":[{"to":"frontend","request":""}]}'
-    - user: What is a primary key?
+    - user: |-
+        How do I get a refund?
+
+        (From the runtime:
+        billing told the user: "To get a refund, you need to contact the seller or the platform where you made the purchase. Provide them with your order details and explain why you want a refund. They will guide you through the refund process."
+        )
+
+        What is a primary key?
     schema: |-
       {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","question about me","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
       {"type":"object","properties":{"topic":{"type":"string","enum":["database","SQL","tables","keys","queries","sql"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["database"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
@@ -113,10 +125,10 @@ turns:
     agent: database
     phase: classify
     model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"general","intent":"reply","reply_text":"A primary key is a unique identifier for each record in a database table. It is used to uniquely identify each record and prevent data duplication."}'
-    input_tokens: 111
-    output_tokens: 44
-    temperature: 0.0
+    output: '{"topic":"general","intent":"reply","reply_text":"A primary key is a unique identifier for each record in a database table. It ensures that no two records have the same value for the primary key, making it easier to manage and query the data."}'
+    input_tokens: 180
+    output_tokens: 56
+    temperature: 0
     max_tokens: 700
     messages:
     - system: |-
@@ -124,7 +136,7 @@ turns:
         Answer in JSON. First name the topic of the message:
         - general: a question or a problem. Answer it yourself, in one or two sentences of plain English.
     - same: call 2, messages 2-3
-    - user: What is a primary key?
+    - same: call 4, messages 6-6
     schema: as in call 2
 project:
   .reyn/agents/billing/profile.yaml: |
@@ -173,18 +185,20 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  bundled/phases/act.md: ed89f26e
-  bundled/phases/classify.md: d44761d3
+  bundled/phases/act.md: f372e905
+  bundled/phases/classify.md: 0475e40f
   bundled/phases/compact.md: 8d2c34b5
   bundled/prompts/act.j2: 9072681f
   bundled/prompts/classify.j2: 9072681f
-  bundled/prompts/compact.j2: 43e59240
+  bundled/prompts/compact.j2: 700e4911
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: 8c4ae947
-  bundled/prompts/reask.j2: c4fab63a
+  bundled/prompts/large_model.j2: bdf88950
+  bundled/prompts/outcome.j2: 3869f9a9
+  bundled/prompts/past.j2: 55e21dc5
+  bundled/prompts/reask.j2: db95bd46
   bundled/prompts/reflect.j2: b17b3fd8
-  bundled/prompts/results.j2: 05a62513
+  bundled/prompts/results.j2: feba2516
   bundled/prompts/small_model.j2: bef04b65
   bundled/prompts/small_topics.j2: 141e9910
-  bundled/prompts/summary.j2: 8edcd812
+  bundled/prompts/summary.j2: ec17623b
   reyn.yaml: dda1b006

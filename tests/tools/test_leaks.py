@@ -160,7 +160,6 @@ def test_an_approver_sees_every_argument(reyn):
     [
         reply(ops=[op("regenerate_index", ".", output_path="i.md", header=KEY)]),
         reply(ops=[op("regenerate_index", ".", output_path="i.md", entry_template=KEY)]),
-        reply(ops=[op("write", "b.md", content="x", kind=KEY)]),
         reply(ops=[op("write", KEY, content="x")]),
         reply(ops=[op("append", "a.md", content=KEY)]),
         remember(KEY, "x"),
@@ -175,8 +174,14 @@ def test_no_argument_carries_a_secret_into_a_file(reyn, decision, spelt):
     reyn.script(lambda request: answer if len(reyn.requests) == 1 else reply())
     assert not any(r.ok for r in reyn.send("go").op_results)
     assert (reyn.files(), reyn.memory()) == ({"a.md": "a"}, {})
-    records = stored_text(reyn) if spelt == KEY else str(reyn.events())
-    assert not re.search("sk.live.4f9a", records, re.IGNORECASE)
+    assert not re.search("sk.live.4f9a", stored_text(reyn), re.IGNORECASE)
+
+
+def test_a_secret_given_as_an_ops_kind_is_stored_nowhere(reyn):
+    reyn.write(".env", f"SHOP_KEY={KEY}")
+    reyn.script(lambda request: reply(ops=[op("write", "b.md", content="x", kind=KEY)]))
+    reyn.send("go")
+    assert KEY not in stored_text(reyn)
 
 
 def test_an_index_does_not_copy_a_secret_from_the_files_it_lists(reyn):
