@@ -12,9 +12,8 @@ from router.phase.artifact import RoutingArtifact
 from router.phase.decision import Decision, Rejection
 from router.phase.declaration import Phase
 from router.phase.grammar import Topic
-from router.phase.schema import decision_schema
 from router.phase.templates import templates_of
-from router.phase.transcript import as_said, from_user, transcript
+from router.phase.transcript import Transcript, as_said, from_user
 from router.text import Json, clip, compact_json
 from router.tools import registry
 from router.tools.base import OpResult
@@ -64,6 +63,7 @@ class Prompts:
     def __init__(self, root: Path, phases: Iterable[Phase]) -> None:
         self._templates = templates_of(root)
         self.render = self._templates.render
+        self._transcript = Transcript(partial(self.render, PAST))
         for name in (*(phase.prompt for phase in phases), RESULTS, SUMMARY, REASK, PAST):
             self._templates.check(name)
 
@@ -87,14 +87,14 @@ class Prompts:
         if artifact.summary:
             messages.append(Message("user", self.render(SUMMARY, variables)))
         peers = tuple(peer.name for peer in artifact.available_agents)
-        schema = None if parts.topics else decision_schema(peers, tools, may_act=True)
-        messages += transcript(artifact.history, artifact.today, schema, partial(self.render, PAST))
+        choices = None if parts.topics else (peers, tools)
+        messages += self._transcript.messages(artifact.history, artifact.today, choices)
         messages += [*parts.last_examples, *parts.prefaces]
         messages.append(from_user(artifact.user_message))
         for step, outcome in zip(steps, outcomes, strict=True):
             decision = msgspec.to_builtins(step.decision)
             messages.append(
-                as_said(decision, schema) or Message("assistant", compact_json(decision))
+                as_said(decision, choices) or Message("assistant", compact_json(decision))
             )
             messages.append(Message("user", self.render(RESULTS, variables | outcome)))
         if rejection:

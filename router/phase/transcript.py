@@ -5,14 +5,20 @@ again, and all else is a note from the runtime.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
+
+import msgspec
 
 from router.journal.history import PastMessage
 from router.models.base import Message
-from router.phase.schema import conformed
+from router.phase.schema import conformed, decision_schema
 from router.text import Json, compact_json
+
+Choices = tuple[tuple[str, ...], tuple[str, ...]] | None
+"""The agents and the ops in the schema of a decision. With None, one is shown as it was made."""
 
 # How the bundled templates start a note or a section on the user's side.
 _LIKE_THE_RUNTIME = re.compile(
@@ -24,40 +30,53 @@ _LIKE_THE_RUNTIME = re.compile(
 _NOTHING: Json = {"day": "", "said": "", "results": (), "answers": (), "heard": (), "failures": ()}
 
 
-def transcript(
-    history: Sequence[PastMessage], today: str, schema: Json | None, note: Callable[[Json], str]
-) -> Iterator[Message]:
-    """`note` words a note. With no `schema`, decisions are shown as they were made."""
-    day, reply = today, conformed({"intent": "reply"}, schema) if schema else {"intent": "reply"}
-    for message in (*history, PastMessage("user", "", day=today)):
-        if message.day and message.day != day:
-            with suppress(ValueError):
-                named = f"{date.fromisoformat(day := message.day):%A} {day}"
-                yield Message("user", note(_NOTHING | {"day": named, "is_today": day == today}))
-        if message.role == "user":
-            yield from_user(message.text)
-        elif not message.steps:
-            yield Message("assistant", compact_json({**reply, "reply_text": message.text}))
-        for step in message.steps:
-            told = {key: value for key, value in step.items() if key != "decision"}
-            if decision := step.get("decision"):
-                if said := as_said(decision, schema):
-                    yield said
-                elif decision.get("reply_text") and decision["intent"] != "act":
-                    told["said"] = decision["reply_text"]
-            if told:
-                yield Message("user", note(_NOTHING | told))
+class Transcript:
+    """Turns past messages into those of a request. `note` words a note from the runtime."""
+
+    def __init__(self, note: Callable[[Json], str]) -> None:
+        self._note = note
+        # Each later turn shows a step again, and wording one costs a tenth of a turn.
+        self._shown = lru_cache(maxsize=2048)(self._step)
+
+    def messages(
+        self, history: Sequence[PastMessage], today: str, choices: Choices
+    ) -> list[Message]:
+        day, messages = today, []
+        for past in (*history, PastMessage("user", "", day=today)):
+            if past.day and past.day != day:
+                with suppress(ValueError):
+                    named = f"{date.fromisoformat(day := past.day):%A} {day}"
+                    note = self._note(_NOTHING | {"day": named, "is_today": day == today})
+                    messages.append(Message("user", note))
+            if past.role == "user":
+                messages.append(from_user(past.text))
+                continue
+            for step in past.steps or [{"decision": {"intent": "reply", "reply_text": past.text}}]:
+                messages += self._shown(msgspec.json.encode(step), choices)
+        return messages
+
+    def _step(self, encoded: bytes, choices: Choices) -> list[Message]:
+        told = msgspec.json.decode(encoded)
+        said = (decision := told.pop("decision", None)) and as_said(decision, choices)
+        if decision and not said and decision["intent"] != "act" and decision.get("reply_text"):
+            told["said"] = decision["reply_text"]
+        notes = [Message("user", self._note(_NOTHING | told))] if told else []
+        return [said, *notes] if said else notes
 
 
 def from_user(text: str) -> Message:
     """A user's text, with any line that could pass for the runtime's made a quotation."""
-    return Message("user", _LIKE_THE_RUNTIME.sub(r"> \g<0>", text))
+    return Message(
+        "user", _LIKE_THE_RUNTIME.sub(r"> \g<0>", text) if "(" in text or "#" in text else text
+    )
 
 
-def as_said(decision: Json, schema: Json | None) -> Message | None:
+def as_said(decision: Json, choices: Choices) -> Message | None:
     """None if the schema no longer allows it."""
-    with suppress(ValueError):
-        return Message(
-            "assistant", compact_json(conformed(decision, schema) if schema else decision)
+    try:
+        whole = (
+            conformed(decision, decision_schema(*choices, may_act=True)) if choices else decision
         )
-    return None
+    except ValueError:
+        return None
+    return Message("assistant", compact_json(whole))
