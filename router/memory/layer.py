@@ -71,7 +71,7 @@ class Layer:
         return sorted(name[:-3] for name in self._files.items)
 
     def versions(self, slug: str) -> Versions:
-        return Versions(self.folder / ".versions" / slug, ".md")
+        return Versions(self.folder / ".versions" / slug, ".md", may_be_large=False)
 
     def slugs_with_versions(self) -> set[str]:
         return {name.rpartition("/")[0] for name in entry_files(self.folder / ".versions")}

@@ -15,9 +15,10 @@ MAX_BYTES = 100_000_000
 class Versions:
     """One file's last 20 texts, in a folder of their own. Past 100 MB, only the newest are kept."""
 
-    def __init__(self, folder: Path, suffix: str = "") -> None:
+    def __init__(self, folder: Path, suffix: str = "", *, may_be_large: bool = True) -> None:
         self._folder = folder
         self._suffix = suffix
+        self._may_be_large = may_be_large
 
     def newest_first(self) -> list[Path]:
         return [self._folder / name for name in self._names()]
@@ -38,7 +39,8 @@ class Versions:
             os.replace(partial, target)
         room = MAX_BYTES - target.stat().st_size
         for count, name in enumerate(names, 2):
-            room -= os.stat(f"{self._folder}/{name}").st_size
+            if self._may_be_large:
+                room -= os.stat(f"{self._folder}/{name}").st_size
             if count > KEPT or room < 0:
                 os.unlink(f"{self._folder}/{name}")
 
