@@ -1,6 +1,7 @@
 """What the settings and the profiles together grant an agent."""
 
 import os
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 
@@ -21,8 +22,8 @@ class Sibling(Struct, frozen=True):
 class Boundary(Struct, frozen=True, kw_only=True):
     """All that the settings grant one agent, whoever writes to it. Its paths are absolute.
 
-    `own_folders` hold the documents and workspaces that are open to it, and `others_folders` those
-    of the other agents.
+    `own_folders` hold the documents and workspaces that are open to it, and `agents_folders` those
+    that belong to any one agent.
     """
 
     agent: str
@@ -33,7 +34,11 @@ class Boundary(Struct, frozen=True, kw_only=True):
     reads_memory_of: tuple[str, ...]
     forbidden: tuple[str, ...]
     own_folders: tuple[str, ...]
-    others_folders: tuple[str, ...]
+    agents_folders: tuple[str, ...]
+
+
+# Found once for all the agents of a registry, of which there may be thousands.
+_agents_folders: WeakKeyDictionary[Registry, tuple[str, ...]] = WeakKeyDictionary()
 
 
 def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layout) -> Boundary:
@@ -52,7 +57,9 @@ def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layo
     granted = sorted(pair for pair in profile.workspace.access.items() if pair[0] in everyone)
     readable = [profile, *(everyone[name] for name, mode in granted if "read" in mode)]
     own = [*settings.docs, *profile.docs, agent_docs(agent), *map(declared, readable)]
-    others = [f for p in everyone.values() if p is not profile for f in (*p.docs, declared(p))]
+    if registry not in _agents_folders:
+        folders = (f for p in everyone.values() for f in (*p.docs, declared(p)))
+        _agents_folders[registry] = tuple(map(located, folders))
     return Boundary(
         agent=profile.name,
         level=risk.level,
@@ -62,5 +69,5 @@ def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layo
         reads_memory_of=tuple(sorted(set(profile.workspace.read_memory_from))),
         forbidden=tuple(map(located, risk.forbidden_paths)),
         own_folders=tuple(map(located, own)),
-        others_folders=tuple(map(located, others)),
+        agents_folders=_agents_folders[registry],
     )

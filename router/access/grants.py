@@ -150,7 +150,7 @@ class Grants:
 
     @cached_property
     def _searched(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        return _folded(self._boundary.own_folders), _folded(self._boundary.others_folders)
+        return _folded(self._boundary.own_folders), _folded(self._boundary.agents_folders)
 
     def needs_approval(self, written: Path | None) -> bool:
         """Whether a person must agree to this write. None stands for an effect that is no write."""
