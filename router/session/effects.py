@@ -123,10 +123,8 @@ class Effects:
         elif not turn.steps and (route := await self._by_gate(turn)):
             step = Step(_hand_over(route), by="gate")
         else:
-            self._asked, model = (
-                self.question(turn, phase, may_act=may_act),
-                await self._model(phase),
-            )
+            self._asked = self.question(turn, phase, may_act=may_act)
+            model = await self._model(phase)
             show = partial(self._show, turn, Growing()) if self.streams else None
             step = Step(self._redacted(await self._asked.ask(model, self.events, show)))
         self.chain.progress.put(turn.step_key, step)

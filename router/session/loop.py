@@ -29,16 +29,13 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
         turn = await effects.summarise(turn)
         while not (turn.steps and turn.steps[-1].is_final):
             number = sum(step.by == "model" for step in turn.steps)
-            phase, may_act = (
-                phases.act if number else phases.classify,
-                number < phases.max_act_turns,
-            )
-            if number <= phases.max_act_turns:
-                step = await effects.decide(turn, phase, may_act=may_act)
-            if number > phases.max_act_turns or (step.decision.intent == "act" and not may_act):
-                raise LimitError(
-                    f"no answer after {phases.max_act_turns} act turns (max_act_turns)"
-                )
+            phase = phases.act if number else phases.classify
+            may_act = number < phases.max_act_turns
+            if number > phases.max_act_turns:
+                raise _out_of_act_turns(phases.max_act_turns)
+            step = await effects.decide(turn, phase, may_act=may_act)
+            if step.decision.intent == "act" and not may_act:
+                raise _out_of_act_turns(phases.max_act_turns)
             # The step is noted before the send, whose failure must not hide what the ops did.
             turn = turn.after(await effects.run_tools(turn, phase, step))
             if progress.halted and turn.steps[-1].results:
@@ -52,6 +49,10 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
         stopped_by += progress.account(f"{turn.key}.")
     progress.put(f"{turn.key} result", result := _result(turn, effects, stopped_by))
     return await _finish(turn, effects, result)
+
+
+def _out_of_act_turns(limit: int) -> LimitError:
+    return LimitError(f"no answer after {limit} act turns (max_act_turns)")
 
 
 def _result(turn: Turn, effects: Effects, stopped_by: str | None) -> TurnResult:
