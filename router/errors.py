@@ -4,11 +4,19 @@ import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 log = logging.getLogger("router")
 
-_EXTRAS = {"local": ("mistralrs", "psutil"), "telegram": ("telegram",), "tune": ("gepa", "sklearn")}
+_EXTRAS = {
+    "local": ("mistralrs", "psutil"),
+    "mcp": ("mcp",),
+    "telegram": ("telegram",),
+    "tune": ("gepa", "sklearn"),
+}
+
+Status = Literal["ok", "not_found", "denied", "error", "unknown"]
+SOMETHING_WENT_WRONG = "something went wrong; the owner's log says what"
 
 
 class RouterError(Exception):
@@ -57,6 +65,21 @@ class LimitError(RouterError):
 
 class BudgetError(RouterError):
     """A cap on spending stands in the way of a model call."""
+
+
+class ToolError(Exception):
+    """A failure of an op or a tool, in words for the model and the user.
+
+    Its status is `unknown` if the work began, and may or may not have finished.
+    """
+
+    def __init__(self, reason: str, status: Status = "error") -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class ToolFaultError(ToolError):
+    """A tool broke in a way that its author did not word. Only the owner is told the details."""
 
 
 class MismatchError(AssertionError):

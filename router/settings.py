@@ -62,8 +62,14 @@ class CallLimits(Struct, frozen=True, omit_defaults=True):
     max_retries: Count = 3
 
 
+class ToolLimits(Struct, frozen=True, omit_defaults=True):
+    timeout: Seconds = 60
+    approval_hours: Seconds = 72
+
+
 class Limits(Struct, frozen=True, omit_defaults=True):
     llm: CallLimits = CallLimits()
+    tools: ToolLimits = ToolLimits()
 
 
 class MultiAgent(Struct, frozen=True, omit_defaults=True):

@@ -9,12 +9,18 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from router.access.sender import Sender, listeners, sender_on
-from router.errors import BudgetError, ContextOverflowError, InputError, RouterError, log
+from router.errors import (
+    SOMETHING_WENT_WRONG,
+    BudgetError,
+    ContextOverflowError,
+    InputError,
+    RouterError,
+    log,
+)
 from router.journal.history import PastMessage
 from router.journal.progress import Progress
 from router.models.base import TextSink, Usage
 from router.project import Project
-from router.session.effects import SOMETHING_WENT_WRONG
 from router.session.result import with_failures
 from router.session.session import conversation_queue
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from router.access.scope import Scope, Scopes
 from router.agents.references import CheckedRegistry
-from router.errors import ConfigError, DecisionError, ModelError, log
+from router.errors import SOMETHING_WENT_WRONG, ConfigError, DecisionError, ModelError, log
 from router.journal.events import CompactionFailed, Emitter, GateDecided
 from router.journal.history import GivenHistory, History, Line
 from router.models.base import Model
@@ -37,7 +37,6 @@ from router.text import compact_json
 from router.tools.runner import ToolRunner
 from router.tools.seen import Seen
 
-SOMETHING_WENT_WRONG = "something went wrong; the owner's log says what"
 # How far back a turn that goes on looks for its own lines.
 _LINES_SEARCHED = 1000
 

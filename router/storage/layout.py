@@ -67,6 +67,9 @@ class Layout:
         self.archive = self.state / "archive"
         self.input_history = self.state / "input_history"
         self.context = self.root / "REYN.md"
+        self.approvals = self.state / "approvals"
+        self.tools = self.root / "tools"
+        self.mcp = self.root / ".mcp.json"
         self.env = self.root / ".env"
 
     def home(self, agent: str) -> Path:

@@ -3,28 +3,19 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from router.access.grants import Mode
 from router.access.scope import Scope
+from router.errors import Status, ToolError
 from router.memory.entry import MemoryChange
 from router.text import Json, one_line, words
 
 if TYPE_CHECKING:
     from router.tools.workspace import Workspace
-
-Status = Literal["ok", "not_found", "denied", "error", "unknown"]
-
-
-class ToolError(Exception):
-    """A failure of an op, in words for the model and the user."""
-
-    def __init__(self, reason: str, status: Status = "error") -> None:
-        super().__init__(reason)
-        self.status = status
 
 
 def deny_if(reason: str | None) -> None:

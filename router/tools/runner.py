@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from router.access.approval import Approval, Approve
 from router.access.scope import Scope
-from router.errors import RouterError
+from router.errors import RouterError, ToolError
 from router.journal.events import ApprovalAnswered, Emitter, PermissionDenied, ToolExecuted
 from router.journal.progress import Progress
 from router.memory.entry import Fact
 from router.secrets import Secrets
 from router.storage.threads import in_thread
 from router.text import clip, estimate_tokens
-from router.tools.base import OpResult, Output, Tool, ToolContext, ToolError, deny_if
+from router.tools.base import OpResult, Output, Tool, ToolContext, deny_if
 from router.tools.remember import Remember
 from router.tools.seen import Seen
 from router.tools.workspace import Workspace

@@ -10,6 +10,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from router.access.grants import Grants
+from router.errors import ToolError
 from router.memory.entry import is_entry_file
 from router.memory.layer import Layer
 from router.search.documents import DocumentFolder
@@ -20,7 +21,7 @@ from router.storage.layout import Layout
 from router.storage.threads import finish_in_thread
 from router.storage.versions import Versions
 from router.text import printable_name
-from router.tools.base import Output, ToolError, deny_if
+from router.tools.base import Output, deny_if
 from router.tools.seen import Seen
 
 T = TypeVar("T")

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from router.errors import ToolError
 from router.storage.threads import in_thread
-from router.tools.base import FileTool, Output, ToolContext, ToolError
+from router.tools.base import FileTool, Output, ToolContext
 from router.tools.workspace import Workspace, with_line_ends_of
 
 # Text that ends a line or starts an item, and so must not be joined to the last line of a file.

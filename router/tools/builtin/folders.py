@@ -7,10 +7,11 @@ from pathlib import Path
 
 from msgspec import UNSET, UnsetType
 
+from router.errors import ToolError
 from router.storage import documents
 from router.storage.threads import in_thread
 from router.text import one_line
-from router.tools.base import FileTool, Output, ToolContext, ToolError
+from router.tools.base import FileTool, Output, ToolContext
 from router.tools.workspace import Workspace, text_of
 
 DEFAULT_ENTRY_TEMPLATE = "- [{slug}]({slug}.md)"

@@ -7,9 +7,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from router.access.scope import Scope
+from router.errors import ToolError
 from router.search.documents import Passage, search_documents
 from router.text import clip, estimate_tokens, printable_name
-from router.tools.base import Output, Tool, ToolContext, ToolError
+from router.tools.base import Output, Tool, ToolContext
 
 MAX_PASSAGES = 8
 # More are sought than are shown, since the agent may not be allowed to read some.
