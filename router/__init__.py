@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from router.access.approval import Approval as Approval
     from router.errors import RouterError as RouterError
+    from router.errors import ToolError as ToolError
     from router.journal.events import Event as Event
     from router.journal.history import PastMessage as PastMessage
     from router.models.base import Completion as Completion
@@ -13,10 +15,14 @@ if TYPE_CHECKING:
     from router.project import Project as Project
     from router.session.result import TurnResult as TurnResult
     from router.session.session import Session as Session
+    from router.toolbox.base import Context as Context
+    from router.toolbox.functions import tool as tool
 
 _MODULES = dict.fromkeys(("Completion", "Model", "Request"), "models.base")
 _MODULES |= {"Event": "journal.events", "PastMessage": "journal.history", "RouterError": "errors"}
 _MODULES |= {"Project": "project", "Session": "session.session", "TurnResult": "session.result"}
+_MODULES |= {"tool": "toolbox.functions", "Context": "toolbox.base", "ToolError": "errors"}
+_MODULES |= {"Approval": "access.approval"}
 __all__ = list(_MODULES)
 
 

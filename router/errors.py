@@ -36,6 +36,10 @@ class InputError(RouterError):
     """The caller asked for something that does not exist or is not allowed."""
 
 
+class NotWaitingError(InputError):
+    """An approval has been answered, has expired, or is not the caller's to answer."""
+
+
 class ModelError(RouterError):
     """The provider failed. `status` is its HTTP status, or None if there was no whole answer."""
 

@@ -10,23 +10,29 @@ from typing import Self
 from msgspec.structs import replace
 
 from router import scaffold
+from router.access.approval import Approval, Verdict
 from router.access.boundary import Boundary
 from router.access.scope import Scopes
-from router.access.sender import OWNER, Sender
+from router.access.sender import OWNER, Sender, sender_on
 from router.agents.references import CheckedRegistry
 from router.agents.store import RegistryStore
 from router.errors import InputError, log
+from router.journal.events import EventSink
 from router.memory.view import Memory
-from router.models.base import Message, Model, Request
+from router.models.base import Message, Model, Request, TextSink
 from router.models.pool import Intercept, ModelPool
 from router.models.spend import Ledger
 from router.phase.declaration import Phases
 from router.phase.prompts import Prompts
 from router.secrets import Secrets
 from router.session.effects import Runtime
+from router.session.result import TurnResult
 from router.session.session import Session
+from router.session.waiting import WaitingTurns
 from router.settings import ModelSpec, Settings, load_settings
 from router.storage.layout import MAIN_CONVERSATION, Layout
+from router.toolbox.base import Toolbox, ToolSet
+from router.toolbox.project_tools import ProjectTools
 
 # Stands in requests for a Model object in a project whose settings name no model.
 UNNAMED_MODEL = "custom/model"
@@ -46,8 +52,12 @@ class Project(Runtime):
         *,
         intercept: Intercept | None = None,
         origin: Layout | None = None,
+        wrap_tools: Callable[[ProjectTools], Toolbox] | None = None,
     ) -> None:
-        """A throwaway copy takes its keys and local weights from its `origin`, and spends there."""
+        """A throwaway copy takes its keys, tools and local weights from its `origin`.
+
+        It also spends there. `intercept` and `wrap_tools` stand between it and what is live.
+        """
         settings, origin = load_settings(layout), origin or layout
         name, custom = (model, None) if isinstance(model, str | None) else (None, model)
         if custom is not None:
@@ -57,7 +67,12 @@ class Project(Runtime):
         self.registry = CheckedRegistry(RegistryStore(layout), settings)
         self.phases = Phases(layout.root, settings, name)
         self.prompts = Prompts(layout.root, self.phases.by_name.values())
-        self.scopes = Scopes(layout, settings, self.phases.allowances, origin.cache)
+        has_tools = layout.tools.is_dir() or layout.mcp.exists()
+        home, timeout = layout if has_tools else origin, settings.limits.tools.timeout
+        self.own_tools = ProjectTools(home, home.cache, self.secrets, timeout)
+        self.toolbox = wrap_tools(self.own_tools) if wrap_tools else self.own_tools
+        self.scopes = self._scopes(settings)
+        self.waiting = WaitingTurns(layout.approvals)
         ledger = Ledger((origin if custom is None else layout).spend, settings.cost)
         retries = settings.limits.llm.max_retries
         self.pool = ModelPool(origin.root, self.secrets, retries, ledger, custom, intercept)
@@ -66,6 +81,8 @@ class Project(Runtime):
         for folder in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
             if not (layout.root / os.path.expanduser(folder)).is_dir():
                 log.warning("docs: there is no folder '%s' in %s", folder, layout.root)
+        if any(p.tools for p in profiles) and "call" not in self.phases.classify.allowed_ops:
+            log.warning("no tool can be called: add `call` to allowed_ops in phases/classify.md")
 
     @classmethod
     def open(
@@ -92,7 +109,7 @@ class Project(Runtime):
         other.settings = settings
         if settings.risk_profiles != self.settings.risk_profiles:
             other.registry = self.registry.with_risk_profiles(settings.risk_profiles)
-            other.scopes = Scopes(self.layout, settings, self.phases.allowances, self.origin.cache)
+            other.scopes = self._scopes(settings)
         return other
 
     def session(
@@ -109,6 +126,39 @@ class Project(Runtime):
         if not (agent and agent in known and known[agent].enabled):
             agent = self.registry.current().enabled_profile(agent).name
         return Session(self, agent, conversation, sender)
+
+    def approvals(self, by: Sender = OWNER) -> list[Approval]:
+        """All that waits for consent, oldest first."""
+        return self.waiting.approvals(by)
+
+    async def decide(
+        self,
+        id: str,
+        approved: bool,
+        reason: str = "",
+        *,
+        by: Sender = OWNER,
+        on_text: TextSink | None = None,
+        on_event: EventSink | None = None,
+    ) -> TurnResult:
+        """Answer an approval, and run the rest of its turn under the grants as they are now.
+
+        The model and the user read the `reason` for a refusal.
+        """
+        if not isinstance(approved, bool):
+            raise InputError("`approved` is True or False")
+        stopped, asked = self.waiting.find(id, by)
+        sender = OWNER
+        if asked.user is not None:
+            sender = sender_on(self.settings, asked.channel, asked.user, alone=stopped.alone)
+        session = Session(self, stopped.agent, asked.conversation, sender)
+        verdict = Verdict(approved, reason.encode(errors="replace").decode())
+        return await session.go_on(id, verdict, by, on_text, on_event)
+
+    async def tools(self, agent: str) -> ToolSet:
+        """Those that an agent can call for the owner."""
+        profile = self.registry.current().profile(agent)
+        return await self.scopes.tools(profile, self.boundary(agent), OWNER)
 
     def boundary(self, agent: str) -> Boundary:
         return self.scopes.boundary(self.registry.current(), agent)
@@ -131,7 +181,15 @@ class Project(Runtime):
         return completion.text if completion.finish_reason == "stop" else ""
 
     async def aclose(self) -> None:
-        await self.pool.aclose()
+        try:
+            await self.toolbox.aclose()
+        finally:
+            await self.pool.aclose()
+
+    def _scopes(self, settings: Settings) -> Scopes:
+        return Scopes(
+            self.layout, settings, self.phases.allowances, self.origin.cache, self.toolbox
+        )
 
     async def __aenter__(self) -> Self:
         return self

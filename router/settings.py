@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict, astuple, replace
 
 from router.errors import ConfigError, suggestion
 from router.storage import documents
@@ -83,6 +83,7 @@ class ChatSettings(Struct, frozen=True, omit_defaults=True):
     history_tokens: Positive | None = None
     memory_tokens: Positive | None = None
     result_tokens: Positive | None = None
+    tool_tokens: Positive | None = None
 
 
 class RiskProfile(Struct, frozen=True, omit_defaults=True):
@@ -111,6 +112,8 @@ class PeerGroup(Struct, frozen=True, omit_defaults=True):
     external_peers: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     access: Access = "none"
+    tools: tuple[str, ...] = ()
+    approves: bool = False
 
 
 class Daemon(Struct, frozen=True, omit_defaults=True):
@@ -138,9 +141,10 @@ class Budget(Struct, frozen=True):
     history: int
     memory: int
     results: int
+    tools: int
 
     def halved(self, times: int) -> "Budget":
-        return Budget(self.history >> times, self.memory >> times, self.results >> times)
+        return Budget(*(tokens >> times for tokens in astuple(self)))
 
 
 class ModelSpec(Struct, frozen=True):
@@ -169,8 +173,10 @@ class ModelSpec(Struct, frozen=True):
         return self.adapter == "embedded"
 
 
-_HOSTED = ModelSpec("", None, None, None, None, False, 120, 600, Budget(6000, 2000, 8000))
-_EMBEDDED = ModelSpec("", None, None, 0, 700, True, 600, 1800, Budget(1000, 400, 1200), Price(0, 0))
+_HOSTED = ModelSpec("", None, None, None, None, False, 120, 600, Budget(6000, 2000, 8000, 5000))
+_EMBEDDED = ModelSpec(
+    "", None, None, 0, 700, True, 600, 1800, Budget(1000, 400, 1200, 600), Price(0, 0)
+)
 
 
 def _adapter_for(name: str, api_base: str | None) -> Adapter:
@@ -231,7 +237,8 @@ class Settings(Struct, frozen=True, omit_defaults=True):
         given["chain_timeout"] = self.multi_agent.chain_timeout_seconds
         chat, room = self.chat, usual.budget
         history, memory = chat.history_tokens or room.history, chat.memory_tokens or room.memory
-        given["budget"] = Budget(history, memory, chat.result_tokens or room.results)
+        results, tools = chat.result_tokens or room.results, chat.tool_tokens or room.tools
+        given["budget"] = Budget(history, memory, results, tools)
         return replace(usual, **{key: value for key, value in given.items() if value is not None})
 
     def _key_variable(self, chosen: ModelSettings) -> str | None:

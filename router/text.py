@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -46,7 +47,19 @@ def words(text: str) -> list[str]:
 
 def quote(value: object) -> str:
     """Text as a JSON string on one line, so that nothing in it can pass for what is around it."""
-    return re.sub("[\x85\u2028\u2029]", lambda end: f"\\u{ord(end[0]):04x}", compact_json(value))
+    return _on_one_line(compact_json(value))
+
+
+def as_data(text: str) -> str:
+    """Like `quote`, but a JSON object or list stays one, which saves a second layer of escapes."""
+    if text.startswith(("{", "[")):
+        with suppress(msgspec.DecodeError, RecursionError):
+            return _on_one_line(msgspec.json.format(text, indent=-1))
+    return quote(text)
+
+
+def _on_one_line(json: str) -> str:
+    return re.sub("[\x85\u2028\u2029]", lambda end: f"\\u{ord(end[0]):04x}", json)
 
 
 def printable_name(name: str) -> str:

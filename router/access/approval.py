@@ -8,18 +8,49 @@ from router.text import Json
 
 
 class Approval(Struct, frozen=True):
-    """An op that waits for consent: the `path` that it would change, and its other `arguments`."""
+    """An op that waits for consent: the `path` that it would change, and its other `arguments`.
+
+    `tool` is the tool that would be called, or else the op again. `user` is whose message it
+    serves, on their `channel`; None is the owner. It can be answered until it `expires`.
+    """
 
     agent: str
     op: str
     path: str
     arguments: Json
+    tool: str = ""
+    user: str | None = None
+    channel: str = ""
+    conversation: str = ""
+    id: str = ""
+    expires: str = ""
+
+    @property
+    def all_arguments(self) -> Json:
+        return {"path": self.path, **self.arguments} if self.path else self.arguments
 
     @property
     def text(self) -> str:
-        """Every argument, each under its name if there are several."""
-        named = len(self.arguments) > 1
+        """Every argument, each under its name unless it is a file's text."""
+        named = len(self.arguments) > 1 or not self.path
         return "\n".join(f"{k}: {v}" if named else str(v) for k, v in self.arguments.items())
+
+    def as_json(self) -> Json:
+        """As commands and the daemon list it."""
+        who = {"user": self.user, "channel": self.channel, "conversation": self.conversation}
+        what = {"agent": self.agent, "tool": self.tool, "arguments": self.all_arguments}
+        return {"id": self.id, **what, **who, "expires": self.expires}
+
+    def is_same_op(self, other: "Approval") -> bool:
+        same_tool = (self.agent, self.op, self.tool) == (other.agent, other.op, other.tool)
+        return same_tool and self.all_arguments == other.all_arguments
+
+
+class Verdict(Struct, frozen=True):
+    """A person's answer to an approval."""
+
+    approved: bool
+    reason: str = ""
 
 
 Approve = Callable[[Approval], Awaitable[bool]]

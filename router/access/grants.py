@@ -25,10 +25,11 @@ Mode = Literal["read", "write"]
 
 _RECORDS = ("topologies", "events", "archive", "cache", "cases", "spend", "daemon", "input_history")
 _IN_STATE = [
-    f"{STATE}/{name}" for name in (*_RECORDS, "turns", ".versions", ".gitignore", ".registry.lock")
+    f"{STATE}/{name}"
+    for name in (*_RECORDS, "turns", "approvals", ".versions", ".gitignore", ".registry.lock")
 ]
-_PROTECTED = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases", *_IN_STATE)
-_PROTECTED_ANYWHERE = {".env", ".git", "reyn.yaml", "reyn.local.yaml"}
+_PROTECTED = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases", "tools", *_IN_STATE)
+_PROTECTED_ANYWHERE = {".env", ".git", ".mcp.json", "reyn.yaml", "reyn.local.yaml"}
 _FORBIDDEN = (
     *("/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/run", "/sbin", "/sys", "/usr"),
     *("/var/lib", "/var/log", "/var/spool", "/Library", "/System"),

@@ -23,12 +23,13 @@ from router.routing.tuning import Tuning, tuning_index
 from router.search.documents import DocumentFolder
 from router.settings import Access, Settings
 from router.storage.layout import Layout, agent_docs, agent_routing
+from router.toolbox.base import NO_TOOLS, Context, Toolbox, ToolSet
 
-Allowances = Mapping[str, tuple[Permissions, Mapping[str, Mode]]]
+Allowances = Mapping[str, tuple[Permissions, Mapping[str, Mode | None]]]
 
 
 class Rights(Struct, frozen=True):
-    """The tools, by name, and the paths that a turn has in one phase."""
+    """The ops, by name, and the paths that a turn has in one phase."""
 
     tools: tuple[str, ...]
     grants: Grants
@@ -37,9 +38,10 @@ class Rights(Struct, frozen=True):
 class Scope(Struct, frozen=True, kw_only=True, dict=True):
     """What one agent may see and do for one sender.
 
-    `path` lists the agents of its chain down to this one. The fields with defaults hold what is the
-    owner's, and stay empty for a sender with no access. An agent that was sent the message because
-    it keeps the conversation `hands_back_to` the one before it.
+    `path` lists the agents of its chain down to this one. `tools` are those of the `toolbox` that
+    both the agent and the sender have. The fields with defaults hold what is the owner's, and stay
+    empty for a sender with no access. An agent that was sent the message because it keeps the
+    conversation `hands_back_to` the one before it.
     """
 
     profile: Profile
@@ -54,6 +56,8 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
     identity_file: Path
     memory: Memory
     tuning: Tuning
+    toolbox: Toolbox
+    tools: ToolSet
     documents: tuple[DocumentFolder, ...] = ()
     context_file: Path | None = None
     shared_workspaces: dict[str, SiblingAccess] = {}
@@ -62,6 +66,13 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
     @property
     def agent(self) -> str:
         return self.profile.name
+
+    @property
+    def caller(self) -> Context:
+        """Who a tool is called for."""
+        sender = self.sender
+        name = sender.conversation_name(self.conversation)
+        return Context(sender.user, self.agent, name, sender.channel)
 
     @cached_property
     def peers(self) -> tuple[Profile, ...]:
@@ -87,12 +98,13 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
 class Scopes:
     """Makes scopes. It opens each layer and folder once, for all the turns that share it.
 
-    `phases` gives each phase's permissions, and its tools with the mode that each needs.
+    `phases` gives each phase's permissions, and its ops with any access that each needs.
     """
 
     def __init__(
-        self, layout: Layout, settings: Settings, phases: Allowances, cached: Path
+        self, layout: Layout, settings: Settings, phases: Allowances, cached: Path, toolbox: Toolbox
     ) -> None:
+        self._toolbox = toolbox
         self._layout = layout
         self._settings = settings
         self._phases = phases
@@ -132,6 +144,8 @@ class Scopes:
             identity_file=layout.identity(agent),
             memory=Memory(agent, layer_folders(agent), {}),
             tuning=tunings.view.public,
+            toolbox=self._toolbox,
+            tools=await self.tools(profile, boundary, sender),
         )
         if access == "none":
             return scope
@@ -146,6 +160,12 @@ class Scopes:
             context_file=layout.context,
             shared_workspaces={sibling.agent: sibling.access for sibling in boundary.siblings},
         )
+
+    async def tools(self, profile: Profile, boundary: Boundary, sender: Sender) -> ToolSet:
+        if not (profile.tools and (allowed := sender.tools_with(profile.name))):
+            return NO_TOOLS
+        listed = await self._toolbox.tools(profile.tools)
+        return listed.only(allowed, read_only=boundary.level == "readonly")
 
     def memory(self, boundary: Boundary) -> Memory:
         folders = layer_folders(boundary.agent, boundary.reads_memory_of)
@@ -168,7 +188,9 @@ class Scopes:
         rights = {}
         for phase, (permissions, modes) in self._phases.items():
             grants = Grants(self._layout, boundary, permissions, access)
-            tools = (tool for tool, mode in modes.items() if not grants.mode_refusal(mode))
+            tools = (
+                tool for tool, mode in modes.items() if not (mode and grants.mode_refusal(mode))
+            )
             rights[phase] = Rights(tuple(tools), grants)
         return rights
 

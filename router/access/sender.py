@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import get_args
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from router.agents.registry import Registry
 from router.settings import Access, Settings
@@ -13,10 +13,12 @@ ACCESS_ORDER: tuple[Access, ...] = get_args(Access)
 
 
 class Membership(Struct, frozen=True):
-    """What one peer group gives a sender: these agents, with this access."""
+    """What one peer group gives a sender: these agents, with this access and these tools."""
 
     agents: frozenset[str]
     access: Access
+    tools: tuple[str, ...] = ()
+    approves: bool = False
 
 
 class Sender(Struct, frozen=True):
@@ -40,6 +42,23 @@ class Sender(Struct, frozen=True):
         held = (group.access for group in self.groups if agent in group.agents)
         return "write" if self.is_owner else max(held, key=ACCESS_ORDER.index, default="none")
 
+    def tools_with(self, agent: str) -> tuple[str, ...]:
+        """The names, or patterns, of the tools that this agent may call for them."""
+        listed = (name for group in self.groups if agent in group.agents for name in group.tools)
+        return ("*",) if self.is_owner else tuple(listed)
+
+    def approves_for(self, agent: str) -> bool:
+        """Whether they may see and answer what this agent asks consent for."""
+        return self.is_owner or any(g.approves and agent in g.agents for g in self.groups)
+
+    @property
+    def user(self) -> str | None:
+        """Who they are to a tool or an approver; None for the owner."""
+        return None if self.is_owner else self.id
+
+    def conversation_name(self, conversation_id: str) -> str:
+        return conversation_id if self.is_owner else str(json.decode(conversation_id)[-1])
+
     def conversation_id(self, name: str) -> str:
         """The id of their conversation of this name, which is no other sender's."""
         return name if self.is_owner else compact_json([self.channel, self.id, name])
@@ -51,7 +70,9 @@ OWNER = Sender("", "", (), is_owner=True)
 def sender_on(settings: Settings, channel: str, sender: str, *, alone: bool = True) -> Sender:
     """Somebody on a channel. In a chat with others, their groups give them no access."""
     groups = (
-        Membership(frozenset(group.agents), group.access if alone else "none")
+        Membership(
+            frozenset(group.agents), group.access if alone else "none", group.tools, group.approves
+        )
         for group in settings.peer_groups.values()
         if group.channel == channel
         and {sender, "*"} & set(group.external_peers)

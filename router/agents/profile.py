@@ -48,6 +48,8 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     workspace: WorkspaceSettings = _USUAL_WORKSPACE
     sees_conversation: bool = True
     keeps_conversation: bool = False
+    tools: tuple[str, ...] = ()
+    auto_approve: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:

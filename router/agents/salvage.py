@@ -62,7 +62,11 @@ def _narrowed(old: Profile, new: Profile | FaultyProfile, settings: Settings) ->
         old = replace(old, risk_profile=new.risk_profile)
     if new.channels and set(new.channels) <= set(old.channels):
         old = replace(old, channels=new.channels)
-    return replace(old, workspace=workspace, docs=tuple(d for d in old.docs if d in new.docs))
+    lists = {
+        key: tuple(item for item in getattr(old, key) if item in getattr(new, key))
+        for key in ("docs", "tools", "auto_approve")
+    }
+    return replace(old, workspace=workspace, **lists)
 
 
 def _granted_only(agents: Collection[str], profile: Profile) -> Profile:

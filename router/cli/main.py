@@ -66,7 +66,7 @@ class _LazyGroup(TyperGroup):
         except (KeyboardInterrupt, typer.Abort):
             sys.exit(128 + signal.SIGINT)
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            output.discard_results()
             sys.exit(128 + signal.SIGPIPE)
 
 

@@ -25,7 +25,8 @@ def progress_line(event: Event) -> str | None:
 def _deed(done: events.ToolExecuted) -> str:
     if not (change := done.memory):
         did = TOOLS[done.op].past_tense if done.op in TOOLS else "ran"
-        return f"{'replaced' if done.replaced else did} {done.path}"
+        given = "" if done.arguments in ("", "{}") else f" {excerpt(done.arguments, 200)}"
+        return f"{'replaced' if done.replaced else did} {done.path}{given}"
     verb = "already knew" if change.action == "unchanged" else change.action
     was = "" if change.replaced is None else f" (replacing: {excerpt(change.replaced, 200)})"
     return f"{verb} “{excerpt(change.name)}”: {excerpt(change.description, 200)}{was}"
@@ -38,9 +39,14 @@ def outcome_line(event: Event) -> str | None:
             return _deed(done)
         case events.GateDecided():
             return progress_line(event)
+        case events.ApprovalRequested() as asked:
+            return f"waits for approval {asked.id}: {asked.op} {asked.path}"
+        case events.ApprovalAnswered() as answer:
+            by = answer.sender and f" by {answer.sender} on {answer.channel}"
+            return f"{'approved' if answer.granted else 'denied'}{by}: {answer.op} {answer.path}"
     if "error" not in (data := event.data) and "reason" not in data:
         return None
-    about = " ".join(str(data[key]) for key in ("op", "path", "error", "reason") if data.get(key))
+    about = " ".join(str(data[key]) for key in ("op", "path", "arguments", "error", "reason") if data.get(key))
     return f"{event.type.replace('_', ' ')}{about and ': '}{excerpt(about, 200)}"
 
 

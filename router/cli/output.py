@@ -1,7 +1,9 @@
 """Prints results on stdout and all else on stderr, with terminal control characters escaped."""
 
 import logging
+import os
 import re
+from typing import TextIO
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,12 +14,31 @@ import msgspec
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+# Where results go, once they no longer go to sys.stdout.
+_results: TextIO | None = None
+
+
+def reserve_stdout() -> None:
+    """From now on, whatever other code or its child processes print goes to stderr."""
+    global _results
+    if _results is None and sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:
+        sys.stdout.flush()
+        _results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+
+
+def discard_results() -> None:
+    """After a closed pipe, so that the last flush does not fail as well."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), (_results or sys.stdout).fileno())
+
+
 def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def say(text: str) -> None:
-    print(printable(text), flush=True)
+    print(printable(text), file=_results, flush=True)
 
 
 def note(text: str) -> None:
@@ -32,7 +53,7 @@ def complain(problem: object) -> None:
 
 def say_json(value: object) -> None:
     text = msgspec.json.encode(value).decode()
-    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
+    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), file=_results, flush=True)
 
 
 def show(as_json: bool, value: object, text: str, nothing: str = "") -> None:

@@ -62,16 +62,26 @@ class ToolExecuted(EventData, tag="tool_executed", frozen=True):
     error: str = ""
     memory: MemoryChange | None = None
     replaced: bool = False
+    arguments: str = ""
 
 
 class PermissionDenied(ToolExecuted, tag="permission_denied", frozen=True):
     pass
 
 
+class ApprovalRequested(EventData, tag="approval_requested", frozen=True):
+    op: str
+    path: str
+    id: str
+
+
 class ApprovalAnswered(EventData, tag="approval_answered", frozen=True):
     op: str
     path: str
     granted: bool
+    id: str = ""
+    channel: str = ""
+    sender: str = ""
 
 
 class AgentMessageSent(EventData, tag="agent_message_sent", frozen=True):

@@ -32,6 +32,7 @@ class Progress:
         if file:
             self._load(file)
         self.is_resumed = bool(self._records)
+        self._number = self.get("number", int) or 0
 
     @property
     def has_effects(self) -> bool:
@@ -43,10 +44,30 @@ class Progress:
         return msgspec.json.decode(stored, type=kind) if stored else None
 
     def put(self, key: str, value: object) -> None:
-        if self.file:
-            self._unwritten.append((key, value))
-            if self.deeds:
-                self.save()
+        self._unwritten.append((key, value))
+        if self.file and self.deeds:
+            self.save()
+
+    def answer(self, key: str, value: object) -> None:
+        """Record what came from outside, for this attempt to `get` as well as later ones."""
+        self._records[key] = msgspec.Raw(msgspec.json.encode(value))
+        self.put(key, value)
+
+    def next_number(self) -> int:
+        """A number that no attempt at this chain has been given."""
+        self._number += 1
+        self.put("number", self._number)
+        return self._number
+
+    async def keep_in(self, file: Path) -> None:
+        """Make sure that `file` holds all that is recorded so far, or raise OSError."""
+        if file == self.file:
+            self._write(file)
+            await finish_in_thread(_sync, file)
+            return
+        written = self.file.read_bytes() if self.file and self.file.exists() else b""
+        rest = msgspec.json.Encoder().encode_lines(self._unwritten)
+        await finish_in_thread(files.replace, file, written + b"\n" + rest)
 
     def save(self) -> None:
         try:

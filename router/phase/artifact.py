@@ -8,6 +8,7 @@ from router.access.scope import Scope
 from router.agents.profile import SiblingAccess
 from router.journal.history import PastMessage
 from router.memory.view import MemoryIndex
+from router.phase.offer import DescribedTool, Offer
 from router.routing.examples import Example
 from router.storage import documents
 from router.storage.threads import in_thread
@@ -66,10 +67,21 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
     today: str
     weekday: str
     small_model: bool
+    described_tools: tuple[DescribedTool, ...]
+    tool_names: tuple[str, ...]
+    tool_count: int
+    nearest_tools: tuple[DescribedTool, ...]
 
 
 async def build_artifact(
-    scope: Scope, message: Incoming, past: Past, budget: int, today: date, small: bool, phase: str
+    scope: Scope,
+    message: Incoming,
+    past: Past,
+    offer: Offer,
+    budget: int,
+    today: date,
+    small: bool,
+    phase: str,
 ) -> RoutingArtifact:
     """Examples help to route, so only classify gets them. `budget` is for the memory index."""
     text, rights = message.text, scope.rights[phase]
@@ -102,4 +114,8 @@ async def build_artifact(
         today=today.isoformat(),
         weekday=f"{today:%A}",
         small_model=small,
+        described_tools=offer.described,
+        tool_names=offer.names,
+        tool_count=len(offer.tools),
+        nearest_tools=offer.nearest(text),
     )

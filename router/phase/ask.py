@@ -10,14 +10,17 @@ from router.errors import ContextOverflowError, DecisionError
 from router.journal.events import DecisionRejected, Emitter
 from router.models.base import Completion, Model, Request, TextSink
 from router.phase.artifact import Incoming, Past, build_artifact
-from router.phase.decision import Decision, Rejection, parse_decision
+from router.phase.decision import Decision, parse_decision
 from router.phase.declaration import Phase
 from router.phase.grammar import topic_schema
+from router.phase.offer import offer_of
 from router.phase.prompts import Outcome, Prompts
+from router.phase.rejection import Rejection
 from router.phase.schema import decision_schema, effect_keys
 from router.phase.stream import ReplyStream
 from router.settings import ModelSpec
 from router.text import clip, quote
+from router.toolbox.base import NO_TOOLS, ToolSet
 from router.tools.registry import TOOLS
 
 MAX_REASKS = 2
@@ -44,19 +47,25 @@ class Question(Struct):
 
     async def request(self, rejection: Rejection | None = None) -> Request:
         scope, spec, budget = self.scope, self.spec, self.spec.budget.halved(self.halvings)
-        past = self.past(budget.history)
+        past, offer = self.past(budget.history), offer_of(self.tools, budget.tools)
         artifact = await build_artifact(
-            scope, self.message, past, budget.memory, self.today, spec.small, self.phase.name
+            scope, self.message, past, offer, budget.memory, self.today, spec.small, self.phase.name
         )
         peers, rights = tuple(peer.name for peer in scope.peers), scope.rights[self.phase.name]
-        tools = tuple(op for op in rights.tools if TOOLS[op].is_useful(scope))
+        useful = (op for op in rights.tools if TOOLS[op].is_useful(scope))
+        ops = tuple(op for op in useful if op != "tools" or not offer.is_whole)
         messages, topics = self.prompts.compose(
-            self.phase.prompt, tools, artifact, self.steps, budget.results, rejection
+            self.phase.prompt, ops, offer, artifact, self.steps, budget.results, rejection
         )
-        schema = topic_schema(topics, peers, tools, may_act=self.may_act)
+        schema = topic_schema(topics, peers, ops, offer.tools, may_act=self.may_act)
         if not schema["anyOf"]:
-            schema = decision_schema(peers, tools, may_act=self.may_act)
+            schema = decision_schema(peers, ops, offer, may_act=self.may_act)
         return Request.to(spec, scope.agent, self.phase.name, *messages, schema=schema)
+
+    @property
+    def tools(self) -> ToolSet:
+        """Those that this phase may call."""
+        return self.scope.tools if "call" in self.scope.rights[self.phase.name].tools else NO_TOOLS
 
     @property
     def cut_results(self) -> bool:
@@ -76,7 +85,7 @@ class Question(Struct):
             completion, shown = await self._complete(model, on_text, rejection)
             _require_whole(completion, self.spec)
             try:
-                decision = parse_decision(completion.text, self.scope.registry.profiles)
+                decision = parse_decision(completion.text, self.scope.registry.profiles, self.tools)
             except Rejection as error:
                 rejection = error
                 events.emit(DecisionRejected(self.phase.name, str(error)))

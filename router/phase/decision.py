@@ -10,7 +10,10 @@ from msgspec.structs import replace
 
 from router.memory.entry import Fact
 from router.phase.answer import find_answer
+from router.phase.calls import ARGUMENT_KEYS, checked_call
+from router.phase.rejection import Rejection
 from router.text import Json
+from router.toolbox.base import NO_TOOLS, ToolSet
 from router.tools.registry import TOOLS, Op, required_arguments
 
 Intent = Literal["reply", "act", "delegate"]
@@ -20,10 +23,11 @@ MAX_ITEMS = 100
 _REMARKS = ("reason", "reasoning", "thought", "thoughts", "why", "explanation", "confidence")
 _LISTS = ("remember", "ops", "messages_to_agents")
 _ANY_ARGUMENT = {name for tool in TOOLS.values() for name in tool.__struct_fields__}
+_ANY_ARGUMENT -= {"tool", "arguments"}  # Dropped from another op, they would change its meaning.
 # The keys of each list's items, and then those whose value is one of a few words.
 _SPELLING: dict[str, tuple[Collection[str], *tuple[str, ...]]] = {
     "remember": (Fact.__struct_fields__, "layer", "type"),
-    "ops": ({"op", *_ANY_ARGUMENT}, "op", "kind"),
+    "ops": ({"op", "tool", "arguments", *_ANY_ARGUMENT}, "op", "kind"),
     "messages_to_agents": (("to", "request"),),
 }
 _SEPARATORS = re.compile(r"\\_|[\s-]+")
@@ -54,17 +58,7 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unk
         return bool(self.remember or self.ops or self.messages_to_agents)
 
 
-class Rejection(Exception):
-    """Unusable output. `problem` picks the wording in the re-ask template."""
-
-    def __init__(self, problem: str, detail: str = "", output: str = "") -> None:
-        super().__init__(f"{problem.replace('_', ' ')}{detail and ': '}{detail}")
-        self.problem = problem
-        self.detail = detail
-        self.output = output
-
-
-def parse_decision(output: str, agents: Collection[str]) -> Decision:
+def parse_decision(output: str, agents: Collection[str], tools: ToolSet = NO_TOOLS) -> Decision:
     """`agents` are all that exist; whether one may be sent to is decided at the send."""
     answer = find_answer(output)
     found, prose = answer.objects, answer.text
@@ -79,7 +73,7 @@ def parse_decision(output: str, agents: Collection[str]) -> Decision:
     except (UnicodeEncodeError, RecursionError):
         raise Rejection("not_json") from None
     try:
-        decision = _with_exact_names(_convert(data), agents)
+        decision = _with_exact_names(_convert(data, tools), agents)
         _check(decision, agents)
     except Rejection as rejection:
         rejection.output = text
@@ -97,13 +91,17 @@ def outside_reasoning(output: str) -> tuple[list[Json], str]:
 
 
 def _without_nulls(data: Any) -> Any:
-    """A strict schema requires every key, so null stands for an absent one."""
+    """A strict schema requires every key, so null stands for an absent one.
+
+    In a tool's arguments it may be a value, which only the tool's schema can tell.
+    """
     if isinstance(data, dict):
-        return {key: _without_nulls(value) for key, value in data.items() if value is not None}
+        given = (item for item in data.items() if item[1] is not None)
+        return {k: value if k in ARGUMENT_KEYS else _without_nulls(value) for k, value in given}
     return list(map(_without_nulls, data)) if isinstance(data, list) else data
 
 
-def _convert(data: Json) -> Decision:
+def _convert(data: Json, tools: ToolSet) -> Decision:
     data = _respelt(data, Decision.__struct_fields__, "intent")
     data = {key: value for key, value in data.items() if key not in _REMARKS and value != []}
     for key, spelling in _SPELLING.items():
@@ -111,7 +109,9 @@ def _convert(data: Json) -> Decision:
             items = items if isinstance(items, list) else [items]
             data[key] = [_respelt(item, *spelling) for item in items]
     if isinstance(ops := data.get("ops"), list):
-        data["ops"] = [_own_arguments(op) for op in ops]
+        data["ops"] = ops = [_own_arguments(checked_call(op, tools)) for op in ops]
+        if any(isinstance(op, dict) and op.get("op") == "call" for op in ops):
+            data |= {"intent": "act", "reply_text": ""}  # No reply comes before a result.
     try:
         return msgspec.convert(data, Decision, strict=False)
     except msgspec.ValidationError as error:

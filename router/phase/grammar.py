@@ -11,8 +11,10 @@ import msgspec
 from msgspec import Struct
 
 from router.phase.decision import Intent
-from router.phase.schema import STRING, one_of, record
+from router.phase.schema import text_call, typed_call
+from router.phase.strict import STRING, one_of, record
 from router.text import Json
+from router.toolbox.base import ToolSet
 from router.tools.registry import TOOLS
 
 _TEXT: Json = {"type": "string", "minLength": 1}
@@ -26,7 +28,7 @@ class Topic(Struct, frozen=True, forbid_unknown_fields=True):
 
     `ops` has one item for each op of the decision. It maps the ops to choose from to the paths
     that each may take; with none listed, any. `say` fixes the reply, and names
-    in `remember` make the save an update of one of them.
+    in `remember` make the save an update of one of them. `call` names a tool to call.
     """
 
     labels: tuple[str, ...]
@@ -35,10 +37,16 @@ class Topic(Struct, frozen=True, forbid_unknown_fields=True):
     to: str | None = None
     say: str | None = None
     ops: tuple[Choices, ...] = ()
+    call: str | None = None
 
 
 def topic_schema(
-    topics: Sequence[Topic], agents: Collection[str], allowed_ops: Collection[str], *, may_act: bool
+    topics: Sequence[Topic],
+    agents: Collection[str],
+    allowed_ops: Collection[str],
+    tools: ToolSet,
+    *,
+    may_act: bool,
 ) -> Json:
     """Topics that this agent and phase could not carry out are left out."""
     branches = []
@@ -46,18 +54,21 @@ def topic_schema(
         ops = [{op: paths for op, paths in c.items() if op in allowed_ops} for c in topic.ops]
         can_save = not topic.remember or "write" in allowed_ops
         can_send = topic.to is None or topic.to in agents
-        if all(ops) and can_save and can_send and (may_act or topic.intent != "act"):
-            branches.append(_branch(topic, ops))
+        can_call = topic.call is None or topic.call in tools
+        if all(ops) and can_save and can_send and can_call and (may_act or topic.intent != "act"):
+            branches.append(_branch(topic, ops, tools))
     return {"anyOf": branches}
 
 
-def _branch(topic: Topic, ops: Sequence[Choices]) -> Json:
+def _branch(topic: Topic, ops: Sequence[Choices], tools: ToolSet) -> Json:
     fields = {"topic": one_of(*dict.fromkeys(topic.labels)), "intent": one_of(topic.intent)}
     if topic.remember:
         name = _SHORT if isinstance(topic.remember, bool) else one_of(*topic.remember)
         fields["remember"] = _exactly(record(description=_TEXT, name=name))
     if ops:
         fields["ops"] = _exactly(*({"anyOf": [_op(*pair) for pair in c.items()]} for c in ops))
+    if topic.call:
+        fields["ops"] = _exactly(typed_call(tools[topic.call]) or text_call(topic.call))
     if topic.to:
         fields["messages_to_agents"] = _exactly(record(to=one_of(topic.to), request=one_of("")))
     if topic.intent == "reply":

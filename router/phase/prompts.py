@@ -9,9 +9,11 @@ import msgspec
 
 from router.models.base import Message
 from router.phase.artifact import RoutingArtifact
-from router.phase.decision import Decision, Rejection
+from router.phase.decision import Decision
 from router.phase.declaration import Phase
 from router.phase.grammar import Topic
+from router.phase.offer import Offer
+from router.phase.rejection import Rejection
 from router.phase.templates import templates_of
 from router.phase.transcript import Transcript, as_said, from_user
 from router.text import Json, clip, compact_json
@@ -70,7 +72,8 @@ class Prompts:
     def compose(
         self,
         template: str,
-        tools: tuple[str, ...],
+        ops: tuple[str, ...],
+        offer: Offer,
         artifact: RoutingArtifact,
         steps: Sequence[Outcome],
         result_tokens: int,
@@ -79,7 +82,7 @@ class Prompts:
         """The rules, the examples, the history, the incoming text, then each step so far."""
         outcomes = [described(step, result_tokens) for step in steps]
         variables: Json = msgspec.to_builtins(artifact)
-        variables |= {"allowed_ops": tools, "tools": registry.described(tools), "steps": outcomes}
+        variables |= {"allowed_ops": ops, "tools": registry.described(ops), "steps": outcomes}
         parts = _Parts()
         functions = {name: getattr(parts, name) for name in _FUNCTIONS}
         rules = Message("system", self.render(template, variables | functions))
@@ -87,7 +90,7 @@ class Prompts:
         if artifact.summary:
             messages.append(Message("user", self.render(SUMMARY, variables)))
         peers = tuple(peer.name for peer in artifact.available_agents)
-        choices = None if parts.topics else (peers, tools)
+        choices = None if parts.topics else (peers, ops, offer)
         messages += self._transcript.messages(artifact.history, artifact.today, choices)
         messages += [*parts.last_examples, *parts.prefaces]
         messages.append(from_user(artifact.user_message))
@@ -100,6 +103,7 @@ class Prompts:
         if rejection:
             quoted = clip(rejection.output, MAX_QUOTED_TOKENS)
             fault = {"problem": rejection.problem, "detail": rejection.detail, "output": quoted}
+            fault |= {"usage": "\n".join(clip(line, result_tokens) for line in rejection.usage)}
             messages.insert(-1, Message("user", self.render(REASK, variables | fault)))
         return _alternating(messages), parts.topics
 
@@ -118,8 +122,7 @@ def described(step: Outcome, tokens: int) -> Json:
     for result in step.results:
         content, tool = clip(result.content, tokens), registry.TOOLS[result.op]
         shown = {"content": content, "cut": result.cut or content != result.content}
-        about = {"family": tool.family, "read_only": tool.read_only}
-        results.append(msgspec.to_builtins(result) | shown | about)
+        results.append(msgspec.to_builtins(result) | shown | {"family": tool.family})
     return {"results": results, "answers": answers}
 
 

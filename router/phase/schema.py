@@ -1,8 +1,4 @@
-"""The JSON schema of a decision, narrowed to what a phase and its agent can do.
-
-It keeps to what every provider's strict mode takes: each key required, and no `$ref`, `oneOf`
-or bounds.
-"""
+"""The JSON schema of a decision, narrowed to what a phase and its agent can do."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -11,32 +7,34 @@ from typing import Any, get_args
 import msgspec
 
 from router.memory.entry import EntryType, LayerName
+from router.phase.offer import Offer
+from router.phase.strict import NULL, STRING, one_of, parts_of, record, strict
 from router.text import Json, compact_json
+from router.toolbox.base import ToolSpec
 from router.tools.registry import TOOLS
 
 # OpenAI limits longer enums. The parser and the send check each name anyway.
 MAX_LISTED_AGENTS = 250
-STRING: Json = {"type": "string"}
+# Claude takes 16 unions in a request, and 20 strict tools. OpenAI takes 1,000 values of enums.
+MAX_UNIONS = 16
+MAX_TYPED_TOOLS = 20
+MAX_PARTS_AND_VALUES = 500
 _EMPTY = {"string": "", "array": (), "boolean": False, "integer": 0, "number": 0}
 
 
-def record(**properties: Json) -> Json:
-    closed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **closed}
-
-
-def one_of(*values: str) -> Json:
-    return {"type": "string", "enum": list(values)}
-
-
 @lru_cache(maxsize=256)
-def decision_schema(agents: tuple[str, ...], ops: tuple[str, ...], *, may_act: bool) -> Json:
+def decision_schema(
+    agents: tuple[str, ...], ops: tuple[str, ...], offer: Offer, *, may_act: bool
+) -> Json:
     """`reply_text` is last, so that a reply can stream once the lists are seen to be empty."""
     lists: Json = {}
     if "write" in ops:
         kinds = {"layer": one_of(*get_args(LayerName)), "type": one_of(*get_args(EntryType))}
         lists["remember"] = record(**kinds, name=STRING, description=STRING, body=STRING)
-    if variants := _op_variants(ops):
+    variants = _op_variants(ops)
+    if "call" in ops and may_act:
+        variants += _call_variants(offer, variants)
+    if variants:
         lists["ops"] = {"anyOf": variants}
     if agents:
         names = one_of(*agents) if len(agents) <= MAX_LISTED_AGENTS else STRING
@@ -50,25 +48,62 @@ def decision_schema(agents: tuple[str, ...], ops: tuple[str, ...], *, may_act: b
 def _op_variants(ops: tuple[str, ...]) -> list[Json]:
     """Tools with the same arguments share a variant, which saves tokens."""
     alike: dict[str, tuple[Json, list[str]]] = {}
-    for name in (name for name in TOOLS if name in ops):
-        fields = {f.name: _strict(msgspec.json.schema(f.type)) for f in TOOLS[name].listed_fields()}
+    for name in (name for name in TOOLS if name in ops and name != "call"):
+        fields = {f.name: strict(msgspec.json.schema(f.type)) for f in TOOLS[name].listed_fields()}
         alike.setdefault(compact_json(fields), (fields, []))[1].append(name)
     return [record(op=one_of(*names), **fields) for fields, names in alike.values()]
 
 
-def _strict(schema: Json) -> Json:
-    """The schema of a scalar or of a list, without its bounds. The parser checks those."""
-    if choices := schema.get("anyOf"):
-        parts = [_strict(choice) for choice in choices]
-        plain = all(len(part) == 1 for part in parts)
-        return {"type": [part["type"] for part in parts]} if plain else {"anyOf": parts}
-    if "items" in schema:
-        return {"type": "array", "items": _strict(schema["items"])}
-    return one_of(*schema["enum"]) if "enum" in schema else {"type": schema["type"]}
+def _call_variants(offer: Offer, others: list[Json]) -> list[Json]:
+    """One with typed arguments for each tool that the providers' limits leave room for.
+
+    The rest share one whose arguments are JSON text.
+    """
+    if not offer.is_whole:
+        return [_call(STRING, arguments=STRING)]
+    typed: list[Json] = []
+    as_text = []
+    for spec in offer.tools.values():
+        variant = typed_call(spec) if len(typed) < MAX_TYPED_TOOLS else None
+        if variant and _is_within_limits({"anyOf": [*others, *typed, variant]}):
+            typed.append(variant)
+        else:
+            as_text.append(spec.name)
+    return [*typed, text_call(*as_text)] if as_text else typed
+
+
+def typed_call(spec: ToolSpec) -> Json | None:
+    """None if strict mode has no way to state its parameters."""
+    plain = spec.takes.plain
+    if not (plain.get("properties") or plain.get("additionalProperties") or plain.get("anyOf")):
+        return _call(one_of(spec.name))
+    with suppress(ValueError):
+        return _call(one_of(spec.name), arguments=strict(plain))
+    return None
+
+
+def text_call(*names: str) -> Json:
+    return _call(one_of(*names), arguments=STRING)
+
+
+def _call(tool: Json, **arguments: Json) -> Json:
+    """`tool` comes first, since OpenAI tells the variants of a union apart by their first key."""
+    return record(tool=tool, op=one_of("call"), **arguments)
+
+
+def _is_within_limits(schema: Json) -> bool:
+    parts = list(parts_of(schema))
+    unions = sum("anyOf" in part or isinstance(part["type"], list) for part in parts)
+    size = len(parts) + sum(len(part.get("enum", ())) for part in parts)
+    return unions <= MAX_UNIONS and size <= MAX_PARTS_AND_VALUES
 
 
 def conformed(value: Any, schema: Json) -> Any:
     """A decision or a part of one, with every key that the schema requires; or else ValueError."""
+    if value is None and NULL in schema.get("anyOf", ()):
+        return None
+    if isinstance(value, dict) and schema == STRING:  # A call's arguments.
+        return compact_json(value)
     if "anyOf" in schema:
         for variant in schema["anyOf"]:
             with suppress(ValueError):

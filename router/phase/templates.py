@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from router.errors import ConfigError
 from router.storage import documents
 from router.storage.layout import bundled
-from router.text import Json, quote, shortened
+from router.text import Json, as_data, quote, shortened
 
 _FILE_PREFIX = "<prompt> "
 
@@ -25,7 +25,7 @@ def _environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"quote": quote, "shortened": shortened}
+    environment.filters |= {"quote": quote, "as_data": as_data, "shortened": shortened}
     return environment
 
 

@@ -14,20 +14,23 @@ import msgspec
 
 from router.journal.history import PastMessage
 from router.models.base import Message
+from router.phase.offer import Offer
 from router.phase.schema import conformed, decision_schema
 from router.text import Json, compact_json
 
-Choices = tuple[tuple[str, ...], tuple[str, ...]] | None
-"""The agents and the ops in the schema of a decision. With None, one is shown as it was made."""
+Choices = tuple[tuple[str, ...], tuple[str, ...], Offer] | None
+"""The agents, ops and tools in the schema of a decision. With None, it is shown as it was made."""
 
 # How the bundled templates start a note or a section on the user's side.
 _LIKE_THE_RUNTIME = re.compile(
     r"(?<![^\n\r\x85\u2028\u2029])[ \t]*(?:"
     r"\(\s*(?:From the runtime|Earlier, on |Today:\)|Summary of the conversation)"
-    r"|# (?:Memory Index|Your workspace|Similar messages,|What the user wrote|The request of ))",
+    r"|# (?:Memory Index|Your workspace|Tools that may|Similar messages,"
+    r"|What the user wrote|The request of ))",
     re.IGNORECASE,
 )
 _NOTHING: Json = {"day": "", "said": "", "results": (), "answers": (), "heard": (), "failures": ()}
+_NOTHING |= {"waiting": (), "resumed": ""}
 
 
 class Transcript:

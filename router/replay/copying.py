@@ -23,7 +23,16 @@ SETTINGS = paths.SETTINGS_FILES[0]
 MAX_COPIED_BYTES = 200_000_000
 _PROFILES, _IDENTITIES = f"{STATE}/agents/*/{PROFILE}", f"{STATE}/agents/*/IDENTITY.md"
 _DERIVED = (".git", ".versions", ".cache")
-_NOT_COPIED_STATE = (*_DERIVED, "events", "archive", "cache", "spend", "daemon", "turns")
+_NOT_COPIED_STATE = (
+    *_DERIVED,
+    "events",
+    "archive",
+    "cache",
+    "spend",
+    "daemon",
+    "turns",
+    "approvals",
+)
 
 _NAME = r"[^/.][^/]*"
 _AGENT = rf"\.reyn/agents/{_NAME}"

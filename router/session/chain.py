@@ -12,6 +12,7 @@ from router.journal.progress import Progress
 from router.models.base import TextSink
 from router.session.attribution import Answer
 from router.session.conversation import Conversation
+from router.session.result import TurnResult
 from router.settings import Access
 
 
@@ -46,3 +47,9 @@ class Chain(Struct):
                 text, self.speaker = "\n\n" * bool(self.shown) + text, speaker
             self.shown += text
             self.on_text(text)
+
+    def show_rest(self, result: TurnResult) -> TurnResult:
+        """Show whatever of the finished reply did not stream."""
+        if self.on_text and result.reply.startswith(self.shown) and result.reply != self.shown:
+            self.on_text(result.reply.removeprefix(self.shown))
+        return result

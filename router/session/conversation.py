@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
+from itertools import filterfalse
 
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
@@ -12,9 +13,10 @@ from router.journal.events import HistoryCompacted
 from router.journal.history import GivenHistory, History, Line, PastMessage, Role
 from router.models.base import Completion, Message, Model, Request
 from router.phase.artifact import Past
-from router.phase.decision import Rejection, outside_reasoning, parse_decision
+from router.phase.decision import outside_reasoning, parse_decision
 from router.phase.declaration import Phase
 from router.phase.prompts import Prompts
+from router.phase.rejection import Rejection
 from router.session.attribution import answers_in, split_off_failures
 from router.session.result import with_failures
 from router.session.window import Window, cost, older_part, summary_tokens, window, within
@@ -30,13 +32,17 @@ _TOKENS_ALLOWED_A_WORD = 4
 
 
 class Conversation(Struct):
-    """An agent's history as one turn sees it. It is read once, so every phase sees the same."""
+    """An agent's history as one turn sees it. It is read once, so every phase sees the same.
+
+    A chain that goes on after an approval does not see the lines that it left when it stopped.
+    """
 
     agent: str
     agents: Collection[str]
     history: History | GivenHistory
     budget: int
     max_messages: int | None
+    resumed_chain: str = ""
     windows: dict[int, Window] = {}
 
     def past(self, tokens: int | None = None) -> Past:
@@ -57,6 +63,13 @@ class Conversation(Struct):
         answers = answers_in(lines[-1].text, self.agent, self.agents)
         others = {answer.agent for answer in answers} - {self.agent}
         return (self.agent, *others) if len(others) == 1 and answers[-1].agent in others else ()
+
+    @property
+    def approvals(self) -> set[str]:
+        """The ids of those that its recent turns stopped for."""
+        return {
+            id for line in self._window(self.budget).lines for id in line.meta.get("waiting", ())
+        }
 
     def handed_to(self, other: "Conversation", *, in_full: bool) -> "Conversation":
         """What the user and the agents said to each other, as the agent of `other` took part in it.
@@ -132,8 +145,12 @@ class Conversation(Struct):
     def _window(self, tokens: int) -> Window:
         if tokens not in self.windows:
             with closing(self.history.newest_first()) as lines:
-                self.windows[tokens] = window(lines, tokens, self.max_messages)
+                shown = filterfalse(self._is_own_stop, lines) if self.resumed_chain else lines
+                self.windows[tokens] = window(shown, tokens, self.max_messages)
         return self.windows[tokens]
+
+    def _is_own_stop(self, line: Line) -> bool:
+        return "waiting" in line.meta and line.meta.get("chain_id") == self.resumed_chain
 
     def _messages(self, lines: Iterable[Line]) -> tuple[PastMessage, ...]:
         past: list[PastMessage] = []

@@ -34,7 +34,9 @@ async def delegate(turn: Turn, effects: Effects, run: RunTurn) -> tuple[Delegati
         key, message = f"{turn.key}.{len(turn.steps) - 1}.{number}", messages[number]
         if not (sent := progress.get(key, Delegation)):
             theirs = Turn(turn.chain_id, (*turn.path, message.to), message.request, key, to_user)
-            progress.put(key, sent := await _send(registry, turn, effects, run, theirs))
+            sent = await _send(registry, turn, effects, run, theirs)
+            if sent.status != "waiting":
+                progress.put(key, sent)
         return sent
 
     if len(messages) == 1:
@@ -81,6 +83,8 @@ async def _send(
         return Delegation(to, request, "timeout", error=error, had_effects=bool(account))
     except (RouterError, OSError) as failure:
         return Delegation(to, request, "failed", error=f"{to} failed: {effects.in_words(failure)}")
+    if result.pending:
+        return Delegation(to, request, "waiting", result)
     if any(sent.status == "handed_back" for sent in result.steps[-1].delegations):
         return Delegation(to, request, "handed_back", result)
     if not result.answers:

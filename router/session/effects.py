@@ -11,10 +11,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from router.access.approval import Approval
 from router.access.scope import Scope, Scopes
 from router.agents.references import CheckedRegistry
 from router.errors import SOMETHING_WENT_WRONG, ConfigError, DecisionError, ModelError, log
-from router.journal.events import CompactionFailed, Emitter, GateDecided
+from router.journal.events import ApprovalRequested, CompactionFailed, Emitter, GateDecided
 from router.journal.history import GivenHistory, History, Line
 from router.models.base import Model
 from router.models.pool import ModelPool
@@ -27,13 +28,16 @@ from router.secrets import Secrets
 from router.session.attribution import settled
 from router.session.chain import Chain, Front
 from router.session.conversation import Conversation
+from router.session.lines import is_told_by
 from router.session.metering import Meter, MeteredModel
 from router.session.result import Step
 from router.session.turn import Turn
+from router.session.waiting import WaitingTurn, WaitingTurns
 from router.settings import ModelSpec, Settings
 from router.storage.layout import Layout
 from router.storage.threads import in_thread
 from router.text import compact_json
+from router.tools.consent import Consent
 from router.tools.runner import ToolRunner
 from router.tools.seen import Seen
 
@@ -52,6 +56,7 @@ class Runtime:
     phases: Phases
     prompts: Prompts
     pool: ModelPool
+    waiting: WaitingTurns
     today: Callable[[], date]
 
 
@@ -85,7 +90,10 @@ class Effects:
             history = GivenHistory.of(() if turn.depth else chain.history)
         budget = self.spec(runtime.phases.classify).budget.history
         limits = budget, runtime.settings.chat.max_history_messages
-        self.conversation = Conversation(turn.agent, scope.registry.profiles, history, *limits)
+        resumed = "" if turn.told is None else turn.chain_id
+        self.conversation = Conversation(
+            turn.agent, scope.registry.profiles, history, *limits, resumed
+        )
         if not turn.depth:
             chain.front = Front(turn.text, self.conversation, scope.access)
         elif turn.handed_over and scope.profile.sees_conversation and chain.front:
@@ -141,32 +149,53 @@ class Effects:
             return step
         if self._asked and self._asked.cut_results:
             self._seen.forget_lines()
+        chain, hours = self.chain, self.runtime.settings.limits.tools.approval_hours
         runner = ToolRunner(
             scope=self.scope,
             phase=phase.name,
             tokens=self.spec(self.runtime.phases.act).budget.results,
             secrets=self.runtime.secrets,
             events=self.events,
-            approve=self.chain.approve,
-            progress=self.chain.progress,
+            consent=Consent(
+                turn.chain_id, self.scope, chain.approve, chain.progress, self.events, hours
+            ),
+            progress=chain.progress,
             key=turn.step_key,
             seen=self._seen,
             today=self.runtime.today().isoformat(),
             was_shown=self._asked.showed if self._asked else lambda text: False,
         )
-        return replace(step, results=await runner.run(step.decision.remember, step.decision.ops))
+        results = await runner.run(step.decision.remember, step.decision.ops)
+        return replace(step, results=results, asked=tuple(runner.pending))
+
+    async def wait_for_approvals(self, turn: Turn) -> tuple[Approval, ...]:
+        """What a turn that has stopped waits for. The chain's first turn keeps it all on disk."""
+        if not (pending := turn.steps[-1].pending) or turn.depth:
+            return pending
+        progress, waiting = self.chain.progress, self.runtime.waiting
+        # A user who asks again must not give an approver two refunds to approve.
+        adds_nothing = turn.told is None and not progress.has_effects
+        if adds_nothing and (twins := waiting.twins(pending, self.conversation.approvals)):
+            return twins
+        alone, told = self.scope.sender.alone, len(turn.steps) - 1
+        await waiting.keep(
+            WaitingTurn(turn.agent, pending, told, alone, self.chain.history), progress
+        )
+        if turn.told is None:
+            progress.end_effect(f"{turn.key}. waits", "asked for approval")
+        for approval in pending:
+            self.events.emit(
+                ApprovalRequested(approval.op, approval.path or approval.tool, approval.id)
+            )
+        return pending
 
     async def store(self, lines: Sequence[Line]) -> None:
         """Add a turn's lines to the history, unless the caller keeps it or they are there."""
         if self.chain.history is not None:
             return
         if self.chain.progress.is_resumed and "unanswered" not in lines[0].meta:
-            meta = lines[-1].meta
-            place = {key: meta.get(key) for key in ("chain_id", "key", "source")}
-            place |= {} if "interrupted" in meta else {"interrupted": None}
             with closing(self.scope.history.newest_first()) as stored:
-                replies = (line for line in islice(stored, _LINES_SEARCHED) if line.role == "agent")
-                if any({key: line.meta.get(key) for key in place} == place for line in replies):
+                if any(is_told_by(lines[-1], line) for line in islice(stored, _LINES_SEARCHED)):
                     return
         await self.scope.history.append(lines)
 

@@ -46,14 +46,16 @@ def _is_mended(failed: Fact | Tool, later: Sequence[Step]) -> bool:
 
 def _was_not_needed(failed: Fact | Tool, result: OpResult, later: Sequence[Step]) -> bool:
     """Whether it looked for something missing, which was then found elsewhere or made."""
+    if result.op == "call" and result.read_only:
+        return any((done.op, done.path) == ("call", result.path) for _, done in _successes(later))
     if not (isinstance(failed, Tool) and failed.read_only and result.status == "not_found"):
         return False
     if failed.family == "recall" or any(
         d.status == "answered" for s in later for d in s.delegations
     ):
         return True
-    for action, done in _successes(later):
-        is_found = isinstance(action, Tool) and action.read_only and action.op != "glob"
+    for _, done in _successes(later):
+        is_found = done.read_only and done.op not in ("glob", "tools")
         if done.path == result.path or (is_found and done.content):
             return True
     return False

@@ -1,15 +1,17 @@
 """The lines that a turn leaves in its agent's history."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec import to_builtins
 
+from router.access.approval import Approval
 from router.journal.history import Line
 from router.phase.decision import Decision
 from router.phase.prompts import Outcome, described
 from router.session.result import Step, TurnResult, with_failures
 from router.session.turn import Turn, as_read
-from router.text import Json, clip, compact_json, estimate_tokens
+from router.text import Json, clip, compact_json, estimate_tokens, shortened
 
 # What a result or a consulted agent's answer keeps. The model can ask for the whole again.
 MAX_RESULT_TOKENS = 300
@@ -29,17 +31,35 @@ def answered_lines(turn: Turn, result: TurnResult, day: str) -> list[Line]:
     outline = _outline(turn.steps[0].decision) if turn.steps else {}
     if outline:
         meta["decision"] = outline
+    # A step that waits is told once it has been carried out.
+    steps = turn.steps[turn.told : -1 if result.pending else None]
     if outline or result.failures or "Error: " in result.reply:  # Its text alone would mislead.
-        meta["steps"] = [_as_it_happened(step) for step in turn.steps]
+        meta["steps"] = [_as_it_happened(step) for step in steps]
+    waiting = {"waiting": [approval.id for approval in result.pending]} if result.pending else {}
+    if waiting:
+        meta["steps"].append({"waiting": [_as_asked(approval) for approval in result.pending]})
     if result.failures:
         meta["steps"].append({"failures": result.failures})
-    reply = Line("agent", with_failures(result.reply, result.failures), meta=meta)
-    return [_incoming(turn, day=day), *_traffic(turn), reply]
+    if turn.told is not None:
+        meta["steps"].insert(0, {"resumed": shortened(turn.text, _MAX_OUTLINED_TOKENS)})
+    incoming = [_incoming(turn, day=day, **waiting)] if turn.told is None else []
+    text = with_failures(result.reply, result.failures, result.notices[-1:] if waiting else ())
+    return [*incoming, *_traffic(turn, steps), Line("agent", text, meta=meta | waiting)]
 
 
 def unanswered_lines(turn: Turn, reason: str) -> list[Line]:
     """Kept, but never shown to a model, which might carry out what was given up."""
-    return [_incoming(turn, unanswered=reason), *_traffic(turn)]
+    return [_incoming(turn, unanswered=reason), *_traffic(turn, turn.steps)]
+
+
+def is_told_by(reply: Line, stored: Line) -> bool:
+    """Whether an earlier attempt at a turn stored a line that makes this reply needless."""
+    keys = ["chain_id", "key", "source"]
+    if "interrupted" not in reply.meta:
+        keys += ["interrupted", "waiting"]
+    elif "resumed" in reply.meta["steps"][0]:
+        keys += ["waiting"]
+    return stored.role == "agent" and all(stored.meta.get(k) == reply.meta.get(k) for k in keys)
 
 
 def _as_it_happened(step: Step) -> Json:
@@ -47,7 +67,7 @@ def _as_it_happened(step: Step) -> Json:
     decision = step.decision
     effects = compact_json([decision.remember, decision.ops, decision.messages_to_agents])
     is_whole = step.by == "model" and estimate_tokens(effects) <= MAX_EFFECT_TOKENS
-    went_as_said = is_whole and decision.intent != "act" and all(r.ok for r in step.results)
+    went_as_said = is_whole and decision.intent != "act" and step.went_well
     answers = [as_read(delegation) for delegation in step.delegations]
     outcome = Outcome(decision, () if went_as_said else step.results, answers)
     told = described(outcome, MAX_RESULT_TOKENS)
@@ -58,7 +78,12 @@ def _as_it_happened(step: Step) -> Json:
     return {key: value for key, value in told.items() if value}
 
 
-def _incoming(turn: Turn, **extra: str) -> Line:
+def _as_asked(approval: Approval) -> Json:
+    arguments = shortened(compact_json(approval.all_arguments), MAX_RESULT_TOKENS)
+    return {"agent": approval.agent, "tool": approval.tool, "arguments": arguments}
+
+
+def _incoming(turn: Turn, **extra: object) -> Line:
     meta: Json = {"chain_id": turn.chain_id}
     if turn.depth:
         meta |= {"source": "agent_request", "from_agent": turn.path[-2], "depth": turn.depth}
@@ -67,9 +92,9 @@ def _incoming(turn: Turn, **extra: str) -> Line:
     return Line("user", turn.text, turn.received_at, meta=meta | extra)
 
 
-def _traffic(turn: Turn) -> list[Line]:
+def _traffic(turn: Turn, steps: Sequence[Step]) -> list[Line]:
     meta, lines = {"chain_id": turn.chain_id, "depth": turn.depth + 1}, []
-    for sent in (d for step in turn.steps for d in step.delegations if d.status != "refused"):
+    for sent in (d for step in steps for d in step.delegations if d.status != "refused"):
         about = {"source": "agent_request_outgoing", "to_agent": sent.to}
         lines.append(Line("agent", sent.request, meta=meta | about))
         if sent.result:

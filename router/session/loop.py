@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from router.access.approval import Approval
 from router.errors import LimitError, RouterError
 from router.journal import events
 from router.session.attribution import WAS_CUT
@@ -23,6 +24,7 @@ GIVING_UP_SECONDS = 1
 async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
     """Classify once, then act for as long as there are results to read, and store the turn."""
     phases, progress, stopped_by = effects.runtime.phases, effects.chain.progress, None
+    pending: tuple[Approval, ...] = ()
     if result := progress.get(f"{turn.key} result", TurnResult):
         return await _finish(replace(turn, steps=result.steps), effects, result)
     try:
@@ -41,13 +43,17 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
             if progress.halted and turn.steps[-1].results:
                 raise LimitError(progress.halted)
             turn = turn.with_delegations(await delegate(turn, effects, run_turn))
+        pending = await effects.wait_for_approvals(turn)
     except BaseException as error:
         if not (turn.steps and isinstance(error, RouterError | OSError)):
             await _give_up(turn, effects, error)
             raise
         stopped_by = f"{turn.agent} could not finish: {effects.in_words(error)}"
         stopped_by += progress.account(f"{turn.key}.")
-    progress.put(f"{turn.key} result", result := _result(turn, effects, stopped_by))
+    result = _result(turn, effects, stopped_by, pending)
+    # A turn that waits has no result yet, but a retry of its request is told the same again.
+    if not pending or (not turn.depth and turn.told is None):
+        progress.put(f"{turn.key} result", result)
     return await _finish(turn, effects, result)
 
 
@@ -55,10 +61,15 @@ def _out_of_act_turns(limit: int) -> LimitError:
     return LimitError(f"no answer after {limit} act turns (max_act_turns)")
 
 
-def _result(turn: Turn, effects: Effects, stopped_by: str | None) -> TurnResult:
+def _result(
+    turn: Turn, effects: Effects, stopped_by: str | None, pending: tuple[Approval, ...] = ()
+) -> TurnResult:
     scope, usage = effects.scope, effects.meter.usage
     theirs = (d.result.notices for step in turn.steps for d in step.delegations if d.result)
     was_cut = effects.conversation.was_cut and (turn.handed_over or not turn.depth)
+    notices = [WAS_CUT] if was_cut or any(WAS_CUT in told for told in theirs) else []
+    if names := ", ".join(dict.fromkeys(approval.tool for approval in pending)):
+        notices.append(f"this is waiting for approval, and has not been done yet: {names}")
     return TurnResult(
         turn.agent,
         turn.chain_id,
@@ -67,13 +78,16 @@ def _result(turn: Turn, effects: Effects, stopped_by: str | None) -> TurnResult:
         turn.steps,
         usage,
         unanswered_calls=usage.model_calls - effects.meter.answered_calls,
-        notices=(WAS_CUT,) if was_cut or any(theirs) else (),
+        notices=tuple(notices),
         keeper=() if stopped_by is not None else turn.keeper(scope.profile.keeps_conversation),
+        pending=pending,
     )
 
 
 async def _finish(turn: Turn, effects: Effects, result: TurnResult) -> TurnResult:
     """Store the turn. If it had an effect, failing to do so must not hide its result."""
+    if result.pending and turn.depth:
+        return result
     progress = effects.chain.progress
     try:
         await effects.store(answered_lines(turn, result, effects.runtime.today().isoformat()))
@@ -84,8 +98,9 @@ async def _finish(turn: Turn, effects: Effects, result: TurnResult) -> TurnResul
         result = replace(
             result, failures=(*result.failures, lost + progress.account(f"{turn.key}."))
         )
-    logged = clip(result.reply, MAX_LOGGED_REPLY_TOKENS)
-    effects.events.emit(events.TurnCompleted(result.failures, logged))
+    if not result.pending:
+        logged = clip(result.reply, MAX_LOGGED_REPLY_TOKENS)
+        effects.events.emit(events.TurnCompleted(result.failures, logged))
     return result
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from router.access.approval import Approval
 from router.memory.entry import Fact
 from router.models.base import Usage
 from router.phase.decision import Decision
@@ -21,7 +22,7 @@ class Delegation(Struct, frozen=True):
 
     to: str
     request: str
-    status: Literal["answered", "refused", "failed", "timeout", "handed_back"]
+    status: Literal["answered", "refused", "failed", "timeout", "handed_back", "waiting"]
     result: "TurnResult | None" = None
     error: str = ""
     had_effects: bool = False
@@ -32,12 +33,26 @@ class Delegation(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    """One decision and all that came of it. It was made `by` a model, a gate, or for a keeper."""
+    """One decision and all that came of it. It was made `by` a model, a gate, or for a keeper.
+
+    If it has `asked` for approvals that nobody has answered, none of it has been carried out.
+    """
 
     decision: Decision
     results: tuple[OpResult, ...] = ()
     delegations: tuple[Delegation, ...] = ()
     by: Literal["model", "gate", "keeper"] = "model"
+    asked: tuple[Approval, ...] = ()
+
+    @property
+    def pending(self) -> tuple[Approval, ...]:
+        """The approvals that it or its delegates wait for."""
+        theirs = (a for d in self.delegations if d.result for a in d.result.pending)
+        return (*self.asked, *theirs)
+
+    @property
+    def went_well(self) -> bool:
+        return not self.asked and all(result.ok for result in self.results)
 
     @property
     def came_back(self) -> bool:
@@ -46,19 +61,23 @@ class Step(Struct, frozen=True):
     @property
     def is_final(self) -> bool:
         """Whether it ends its turn. A reply waits for the model to see any op that failed."""
+        if self.pending:
+            return True
         if self.decision.intent == "delegate":
             return not self.came_back
-        return self.decision.intent == "reply" and all(result.ok for result in self.results)
+        return self.decision.intent == "reply" and self.went_well
 
     @property
     def own_words(self) -> str:
         """What the user reads of its `reply_text`, which may claim what an op failed to do."""
-        is_true = self.decision.intent != "act" and all(result.ok for result in self.results)
+        is_true = self.decision.intent != "act" and self.went_well
         return self.decision.reply_text if is_true and self.decision.reply_text.strip() else ""
 
     @property
     def actions(self) -> list[tuple[Fact | Tool, OpResult]]:
         """Each save and op, with its result."""
+        if self.asked:
+            return []
         facts, ops = self.decision.remember, self.decision.ops
         first_op = len(self.results) - len(ops)
         saves = (result for result in self.results[:first_op] if result.op == "write")
@@ -70,7 +89,8 @@ class TurnResult(Struct, frozen=True):
 
     `usage` counts its delegates' calls too, and `unanswered_calls` those of them that failed.
     `notices` tell of what is no failure, but may affect the answer. `keeper` lists the agents from
-    this one to the one that keeps the conversation, if one does.
+    this one to the one that keeps the conversation, if one does. With approvals `pending`, the turn
+    has stopped, and `Project.decide` makes it go on.
     """
 
     agent: str
@@ -82,10 +102,11 @@ class TurnResult(Struct, frozen=True):
     unanswered_calls: int = 0
     notices: tuple[str, ...] = ()
     keeper: tuple[str, ...] = ()
+    pending: tuple[Approval, ...] = ()
 
     @property
     def ok(self) -> bool:
-        return not self.failures
+        return not (self.failures or self.pending)
 
     @property
     def reply(self) -> str:

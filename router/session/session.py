@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from router.access.approval import Approve
+from router.access.approval import Approve, Verdict
 from router.access.sender import ACCESS_ORDER, Sender
 from router.errors import InputError
 from router.journal import event_log, events
@@ -25,6 +25,7 @@ from router.session.result import TurnResult
 from router.session.turn import Turn
 from router.settings import Access, ModelSpec
 from router.storage.locks import Queue, queue
+from router.tools.consent import verdict_key
 
 MAX_MESSAGE_CHARACTERS = 500_000
 
@@ -51,9 +52,9 @@ class Session:
     ) -> TurnResult:
         """Run one turn. `on_text` gets the reply in pieces, and `on_event` each event logged.
 
-        `approve` is asked about writes that need consent; without it they are denied. With
-        `history`, the stored one is neither read nor added to. With a `progress` newly opened
-        on the file of an earlier attempt at this message, it goes on from there.
+        `approve` is asked about whatever needs consent; without it the turn stops, and the result
+        has it `pending`. With `history`, the stored one is neither read nor added to. With a
+        `progress` newly opened on the file of an earlier attempt, it goes on from there.
 
         A failed op or delegate is in the result's `failures`. If this agent fails before it
         has done anything, a RouterError is raised.
@@ -63,19 +64,46 @@ class Session:
         if len(text) > MAX_MESSAGE_CHARACTERS:
             raise InputError(f"a message holds at most {MAX_MESSAGE_CHARACTERS:,} characters")
         progress = progress or Progress()
-        sinks: list[events.EventSink] = [partial(self._log, progress)]
-        sinks += [on_event] if on_event else []
-        chain = Chain(sinks, history, on_text, approve, progress)
-        in_order = conversation_queue(self._runtime.layout.root, self.agent, self._id)
-        async with in_order if history is None else nullcontext():
+        chain = Chain(self._sinks(progress, on_event), history, on_text, approve, progress)
+        async with self._in_order(history):
             turn, effects = await self._begin(text, chain)
             who = self._sender.channel, self._sender.id
             if not progress.is_resumed:
                 effects.events.emit(events.UserMessageReceived(turn.text, self._id, *who))
+            return chain.show_rest(await run_turn(turn, effects))
+
+    async def go_on(
+        self,
+        approval_id: str,
+        verdict: Verdict,
+        by: Sender,
+        on_text: TextSink | None = None,
+        on_event: events.EventSink | None = None,
+    ) -> TurnResult:
+        """Answer an approval of this conversation, and run the rest of its turn.
+
+        It is listed until the turn has ended, so after a crash it can be answered again.
+        """
+        waiting = self._runtime.waiting
+        history = waiting.find(approval_id, by)[0].history
+        async with self._in_order(history), waiting.held(approval_id) as progress:
+            stopped, approval = waiting.find(approval_id, by)  # Another may have answered first.
+            chain = Chain(self._sinks(progress, on_event), history, on_text, None, progress)
+            try:
+                text = progress.get("message", str)
+                if not text:
+                    raise InputError("its records are missing")
+                turn, effects = await self._begin(text, chain, stopped.told)
+            except InputError as error:
+                waiting.remove(approval_id)
+                raise InputError(f"the turn cannot go on, so nothing was run: {error}") from None
+            progress.answer(verdict_key(approval_id), verdict)
+            about = approval.op, approval.path or approval.tool, verdict.approved, approval_id
+            effects.events.emit(events.ApprovalAnswered(*about, by.channel, by.id))
             result = await run_turn(turn, effects)
-        if on_text and result.reply.startswith(chain.shown) and result.reply != chain.shown:
-            on_text(result.reply.removeprefix(chain.shown))
-        return result
+            if not result.pending:
+                waiting.remove(approval_id)
+            return chain.show_rest(result)
 
     async def note_if_interrupted(self, progress: Progress) -> None:
         """Add to the history what a turn had done when its process died, unless it is there."""
@@ -115,17 +143,18 @@ class Session:
             model = await self._runtime.pool.get(self.model)
             await model.complete(replace(await self.preview("…"), max_tokens=1))
 
-    async def _begin(self, text: str, chain: Chain) -> tuple[Turn, Effects]:
+    async def _begin(
+        self, text: str, chain: Chain, told: int | None = None
+    ) -> tuple[Turn, Effects]:
         runtime = self._runtime
         text = runtime.secrets.redact(text.encode(errors="replace").decode())
         registry = runtime.registry.current()
         scope = await runtime.scopes.scope_for(registry, self.agent, self._sender, self._id, None)
-        turn = Turn(chain.progress.get("chain", str) or os.urandom(16).hex(), (self.agent,), text)
-        if chain.progress.file:
-            if not chain.progress.get("chain", str):
-                chain.progress.put("chain", turn.chain_id)
-                chain.progress.put("message", text)
-            self._require_same_access(chain.progress)
+        if not (chain_id := chain.progress.get("chain", str)):
+            chain.progress.put("chain", chain_id := os.urandom(16).hex())
+            chain.progress.put("message", text)
+        self._require_same_access(chain.progress)
+        turn = Turn(chain_id, (self.agent,), text, told=told)
         return turn, Effects(runtime, chain, scope, turn, Meter(), streams=bool(chain.on_text))
 
     def _require_same_access(self, progress: Progress) -> None:
@@ -136,6 +165,18 @@ class Session:
                 raise InputError("your access has changed since this message was first sent")
         agents = {agent for group in sender.groups for agent in group.agents}
         progress.put("access", {agent: sender.access_to(agent) for agent in agents})
+
+    def _in_order(self, history: object) -> AbstractAsyncContextManager[None]:
+        """A conversation that its caller keeps has no order here."""
+        if history is not None:
+            return nullcontext()
+        return conversation_queue(self._runtime.layout.root, self.agent, self._id)
+
+    def _sinks(
+        self, progress: Progress, on_event: events.EventSink | None
+    ) -> list[events.EventSink]:
+        log = partial(self._log, progress)
+        return [log, on_event] if on_event else [log]
 
     def _log(self, progress: Progress, event: events.Event) -> None:
         """After an effect, a log that fails halts the chain, which then tells what it did."""

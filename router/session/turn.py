@@ -18,7 +18,8 @@ class Turn(Struct, frozen=True):
 
     `path` lists the agents from the one that the user wrote to down to this one. It is
     `handed_over` if it is a delegate's, and the user reads its answer. `key` is its place in the
-    chain, which is the same in every attempt.
+    chain, which is the same in every attempt. If it goes on after an approval, the history has
+    been `told` of its message and of so many of its steps.
     """
 
     chain_id: str
@@ -30,6 +31,7 @@ class Turn(Struct, frozen=True):
     received_at: str = field(default_factory=now)
     steps: tuple[Step, ...] = ()
     summary_failed: bool = False
+    told: int | None = None
 
     @property
     def agent(self) -> str:
@@ -66,7 +68,7 @@ class Turn(Struct, frozen=True):
 
     def messages_to_send(self) -> list[AgentMessage]:
         """Those of the last decision. An empty request forwards the text, and none goes twice."""
-        wanted = self.steps[-1].decision.messages_to_agents
+        wanted = () if self.steps[-1].asked else self.steps[-1].decision.messages_to_agents
         filled = (m if m.request.strip() else AgentMessage(m.to, self.text) for m in wanted)
         return list(dict.fromkeys(filled))
 

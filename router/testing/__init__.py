@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from router.testing.scripted import (
         ScriptedModel,
         act,
+    call,
         consult,
         delay,
         error,

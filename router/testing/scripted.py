@@ -59,6 +59,11 @@ def recall(query: str, source: str = "memory") -> Json:
     return {"kind": "recall", "op": source, "query": query}
 
 
+def call(tool: str, /, **arguments: object) -> Json:
+    """Call a tool; the next step is the act phase, with its result."""
+    return act({"op": "call", "tool": tool, "arguments": arguments})
+
+
 def raw(text: str, finish_reason: str = "stop") -> Completion:
     """Output exactly as given, be it a decision or not."""
     return Completion(text, finish_reason)

@@ -1,12 +1,19 @@
 """The Toolbox protocol, and the values that pass through it."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any, Protocol
 
 from msgspec import Struct
 
-from router.text import Json
+from router.search.text_index import TextIndex
+from router.text import Json, one_line, printable_name, quote, shortened
+from router.toolbox.parameters import Parameters
+from router.toolbox.signature import signature
+
+MAX_DESCRIPTION_TOKENS = 700
 
 
 class Context(Struct, frozen=True):
@@ -22,7 +29,7 @@ class Context(Struct, frozen=True):
     values: Mapping[str, Any] = {}
 
 
-class ToolSpec(Struct, frozen=True, omit_defaults=True):
+class ToolSpec(Struct, frozen=True, omit_defaults=True, dict=True):
     """A tool as a model is told of it. `parameters` is a JSON schema.
 
     `hints` are what its MCP server claims of it, such as "read-only". They are only shown.
@@ -33,6 +40,17 @@ class ToolSpec(Struct, frozen=True, omit_defaults=True):
     parameters: Json = {}
     read_only: bool = False
     hints: tuple[str, ...] = ()
+
+    @cached_property
+    def takes(self) -> Parameters:
+        return Parameters(self.parameters)
+
+    @cached_property
+    def usage(self) -> str:
+        """Its name, parameters and description on one line, in which a server's text is quoted."""
+        description = shortened(one_line(self.description), MAX_DESCRIPTION_TOKENS)
+        line = f"{printable_name(self.name)} {signature(self.takes.plain)}"
+        return f"{line}: {quote(description)}" if description else line
 
 
 class ToolSet(Mapping[str, ToolSpec]):
@@ -63,6 +81,20 @@ class ToolSet(Mapping[str, ToolSpec]):
             named = (spec for spec in self.values() if matches(spec.name, patterns))
             self._subsets[key] = ToolSet(spec for spec in named if spec.read_only or not read_only)
         return self._subsets[key]
+
+    def search(self, query: str, limit: int) -> list[ToolSpec]:
+        """Those whose names and descriptions match best."""
+        specs = list(self._specs.values())
+        return [specs[number] for number in self._index.ranked(_apart(query), limit)]
+
+    @cached_property
+    def _index(self) -> TextIndex:
+        return TextIndex(enumerate((_apart(s.name), _apart(s.usage)) for s in self._specs.values()))
+
+
+def _apart(text: str) -> str:
+    """With the words of a name such as `getOrder` apart."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
 
 
 NO_TOOLS = ToolSet()

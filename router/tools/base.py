@@ -59,6 +59,7 @@ class OpResult(Struct, frozen=True):
     `path` is the op's subject: a path, or a query. If there is more to read, `next_offset` is the
     line to go on from. `cut` says that the last line shown is not whole, and `replaced` that a
     write took the place of another text. An `unknown` op began, and may or may not have finished.
+    For a call, `path` is the tool's name.
     """
 
     op: str
@@ -69,6 +70,7 @@ class OpResult(Struct, frozen=True):
     cut: bool = False
     memory: MemoryChange | None = None
     replaced: bool = False
+    read_only: bool = False
 
     @property
     def ok(self) -> bool:
@@ -96,6 +98,9 @@ class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
     subject_key: ClassVar[str] = "path"
     # Arguments that are accepted, but that no schema offers.
     unlisted: ClassVar[tuple[str, ...]] = ("kind",)
+    # Whether it reaches beyond the project's files. It may then be slow, carry a secret away even
+    # if it only reads, and have had an effect even if it fails.
+    external: ClassVar[bool] = False
 
     async def run(self, context: ToolContext) -> Output:
         """Do it, or raise ToolError. Work that may block belongs in a thread."""
@@ -108,6 +113,17 @@ class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
     def allowed_as(self, workspace: "Workspace") -> str:
         """The name in `allowed_ops` that this call needs."""
         return self.op
+
+    def refusal(self, scope: Scope) -> str | None:
+        """Why this call may not run, though its phase allows the op."""
+        return None
+
+    def has_effects(self, scope: Scope) -> bool:
+        return not self.read_only
+
+    def is_approved(self, scope: Scope) -> bool:
+        """Whether the owner has agreed to it beforehand."""
+        return False
 
     def mends(self, failed: "Tool") -> bool:
         """Whether its success in a later step does what `failed` was to do."""
@@ -123,7 +139,8 @@ class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
         return str(cls.__struct_config__.tag)
 
     @classmethod
-    def access_mode(cls) -> Mode:
+    def access_mode(cls) -> Mode | None:
+        """The access to the owner's data that it needs."""
         return "read" if cls.read_only else "write"
 
     @classmethod

@@ -23,7 +23,7 @@ def _discover() -> dict[str, type[Tool]]:
             raise TypeError(f"{tool.__name__} needs a tag: its name in `allowed_ops`")
         if by_name.setdefault(name, tool) is not tool:
             raise TypeError(f"{tool.__name__} has the tag of {by_name[name].__name__}")
-        if taken := [field for field in tool.__struct_fields__ if hasattr(Tool, field)]:
+        if taken := [f for f in tool.__struct_fields__ if hasattr(Tool, f) and f != "arguments"]:
             raise TypeError(f"{tool.__name__}.{taken[0]} is Tool's: set it with no annotation")
     return by_name
 

@@ -1,4 +1,4 @@
-"""Asks the person at the terminal whether a write may go ahead."""
+"""Asks the person at the terminal whether a write or a call may go ahead."""
 
 import asyncio
 import sys
@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from router.access.approval import Approval
 from router.cli import output
+from router.text import printable_name, quote
 
 MAX_SHOWN_CHARACTERS = 600
 
@@ -23,7 +24,7 @@ class Approver:
         loop, typed = asyncio.get_running_loop(), asyncio.Event()
         async with self._one_at_a_time:
             with self._pause():
-                output.note(_request(approval))
+                output.note(describe(approval))
                 # What was typed ahead is no answer to a question not yet seen.
                 termios.tcflush(sys.stdin, termios.TCIFLUSH)
                 print("Allow it? [y/N] ", end="", file=sys.stderr, flush=True)
@@ -35,12 +36,17 @@ class Approver:
                 return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _request(approval: Approval) -> str:
-    """Each argument is shortened by itself, so that a long one cannot hide the next."""
-    path = approval.path.replace("\n", "\\n")
-    lines = [f"{approval.agent} wants to {approval.op} {path}"]
+def describe(approval: Approval, *, whole: bool = False) -> str:
+    """Every argument. The text of a file is shortened, unless it is wanted `whole`."""
+    what = f"call {approval.tool}" if approval.op == "call" else f"{approval.op} {approval.path}"
+    asker = "" if approval.user is None else f", for {approval.user} on {approval.channel}"
+    lines = [printable_name(f"{approval.agent} wants to {what.strip()}{asker}")]
     for name, value in approval.arguments.items():
-        if len(text := str(value)) > MAX_SHOWN_CHARACTERS:
+        text = value if approval.path and isinstance(value, str) else quote(value)
+        if approval.path and not whole and len(text) > MAX_SHOWN_CHARACTERS:
             text = f"{text[:MAX_SHOWN_CHARACTERS]}… ({len(text):,} characters in all)"
-        lines += [f"  {name}:", *(f"  │ {line}" for line in text.split("\n"))]
+        if approval.path:
+            lines += [f"  {name}:", *(f"  │ {line}" for line in text.split("\n"))]
+        else:
+            lines.append(f"  {printable_name(name)}: {text}")
     return "\n".join(lines)

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 import msgspec
 
 from router.cli import narration, output
-from router.cli.chat.approval import Approver
+from router.cli.chat.approval import Approver, describe
 from router.cli.chat.state import Chat
 from router.errors import InputError, RouterError
 from router.journal.events import Event
@@ -20,22 +20,29 @@ from router.text import Json
 
 async def answer(chat: Chat, text: str) -> bool:
     """Run one turn, and say whether all of it went well."""
-
-    def narrate(event: Event) -> None:
-        if line := narration.progress_line(event):
-            output.note(f"· {line}")
-
     approve = Approver() if sys.stdin.isatty() else None
     try:
         result = await chat.send(text, on_event=narrate, approve=approve)
     except RouterError as error:
         result = error.result or TurnResult(chat.session.agent, "", (), (str(error),), (), Usage())
-    output.show(chat.as_json, result_json(result), result.reply)
+    show_result(result, as_json=chat.as_json)
+    return result.ok
+
+
+def narrate(event: Event) -> None:
+    if line := narration.progress_line(event):
+        output.note(f"· {line}")
+
+
+def show_result(result: TurnResult, *, as_json: bool) -> None:
+    output.show(as_json, result_json(result), result.reply)
     for notice in result.notices:
         output.note(f"Note: {notice}")
+    for approval in result.pending:
+        output.note(describe(approval))
+        output.note(f"To answer: reyn approvals approve {approval.id}, or deny {approval.id}")
     for failure in result.failures:
         output.complain(failure)
-    return result.ok
 
 
 async def answer_all(chat: Chat, messages: list[str]) -> bool:
@@ -66,7 +73,7 @@ def result_json(result: TurnResult) -> Json:
         for d in result.delegations
     ]
     facts = {key: getattr(result, key) for key in (*plain, "decisions", "op_results")}
-    return facts | {"delegations": delegations}
+    return facts | {"delegations": delegations, "pending": [a.as_json() for a in result.pending]}
 
 
 async def _stdin_lines() -> AsyncIterator[str]:

@@ -11,6 +11,8 @@ from router.cli import output
 from router.cli.chat import plain
 from router.cli.chat.piped import with_piped_text
 from router.cli.chat.state import Chat
+from router.cli.hosting import host_tools
+from router.toolbox.foreign import keep_async_tools_apart
 from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, value
 from router.project import Project
 from router.replay.player import local_project, playing, recording
@@ -78,7 +80,9 @@ async def _converse(chat: Chat, messages: list[str], model: str | None) -> bool:
         if not (model or chat.project.settings.model) and chat.session.model.runs_locally:
             output.note(f"Using a small embedded model. For a stronger one: {STRONGER_MODEL}.")
         if messages or chat.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+            host_tools()
             return await plain.answer_all(chat, messages)
+        keep_async_tools_apart()
         from router.cli.chat.terminal import Terminal  # Rich and prompt_toolkit load slowly.
 
         await Terminal(chat).run()
