@@ -38,13 +38,19 @@ class Secrets:
             from dotenv import dotenv_values
 
             self.from_file = {k: v for k, v in dotenv_values(stream=StringIO(text)).items() if v}
-        found = set(self._hidden)
         for source, pattern in ((self.from_file, _IN_ENV_FILE), (os.environ, _IN_ENVIRONMENT)):
             for name in (name for name in source if name in self._named or pattern.search(name)):
-                if len(value := source[name].strip()) >= MIN_SECRET_LENGTH:
-                    is_word = name not in self._named and _WORD.fullmatch(value)
-                    for before, after in _as_a_password(name) if is_word else [("", "")]:
-                        found.add((before + value + after, f"{before}[secret:{name}]{after}", name))
+                self.hide(name, source[name], even_a_word=name in self._named)
+
+    def hide(self, name: str, value: str, *, even_a_word: bool = False) -> None:
+        """Redact `value` from now on, as `[secret:name]`, wherever it came from."""
+        value = value.strip()
+        if len(value) < MIN_SECRET_LENGTH:
+            return
+        is_word = not even_a_word and _WORD.fullmatch(value)
+        found = set(self._hidden)
+        for before, after in _as_a_password(name) if is_word else [("", "")]:
+            found.add((before + value + after, f"{before}[secret:{name}]{after}", name))
         self._hidden = sorted(found, key=lambda item: (-len(item[0]), item[2]))
 
     def get(self, name: str) -> str:
