@@ -46,7 +46,9 @@ def outcome_line(event: Event) -> str | None:
             return f"{'approved' if answer.granted else 'denied'}{by}: {answer.op} {answer.path}"
     if "error" not in (data := event.data) and "reason" not in data:
         return None
-    about = " ".join(str(data[key]) for key in ("op", "path", "arguments", "error", "reason") if data.get(key))
+    about = " ".join(
+        str(data[key]) for key in ("op", "path", "arguments", "error", "reason") if data.get(key)
+    )
     return f"{event.type.replace('_', ' ')}{about and ': '}{excerpt(about, 200)}"
 
 

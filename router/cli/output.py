@@ -3,10 +3,10 @@
 import logging
 import os
 import re
-from typing import TextIO
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TextIO
 
 import msgspec
 

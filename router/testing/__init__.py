@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from router.testing.scripted import (
         ScriptedModel,
         act,
-    call,
+        call,
         consult,
         delay,
         error,
@@ -22,7 +22,16 @@ if TYPE_CHECKING:
     )
 
 __all__ = ["MismatchError", "Sandbox", "ScriptedModel"]
-__all__ += ["act", "consult", "hand_over", "op", "recall", "remember", "reply"]  # Decisions.
+__all__ += [
+    "act",
+    "call",
+    "consult",
+    "hand_over",
+    "op",
+    "recall",
+    "remember",
+    "reply",
+]  # Decisions.
 __all__ += ["delay", "error", "raw"]  # What else a model may do.
 
 

@@ -80,11 +80,11 @@ class FunctionTool(Generic[P, R]):
     async def run(self, arguments: Json, context: Context, usual_timeout: float) -> str:
         """Its result as text. One that is late is left behind, since a thread cannot be stopped."""
         named = self._typed(arguments) | dict.fromkeys(self._contexts, context)
-        call: Callable[[], Any] = partial(self.function, **named)
+        function: Callable[..., Any] = self.function
         seconds = self.timeout or usual_timeout
         try:
-            is_async = inspect.iscoroutinefunction(self.function)
-            done = await run_foreign(call, seconds, is_async=is_async)
+            is_async = inspect.iscoroutinefunction(function)
+            done = await run_foreign(partial(function, **named), seconds, is_async=is_async)
         except TimeoutError:
             raise ToolError(f"it gave no result in {seconds:g} s", "unknown") from None
         if isinstance(done.error, ToolError):

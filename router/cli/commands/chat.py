@@ -12,7 +12,6 @@ from router.cli.chat import plain
 from router.cli.chat.piped import with_piped_text
 from router.cli.chat.state import Chat
 from router.cli.hosting import host_tools
-from router.toolbox.foreign import keep_async_tools_apart
 from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, value
 from router.project import Project
 from router.replay.player import local_project, playing, recording
@@ -22,6 +21,7 @@ from router.session.result import TurnResult
 from router.session.session import Session
 from router.settings import STRONGER_MODEL
 from router.storage.layout import MAIN_CONVERSATION, SETTINGS_FILES, find_root
+from router.toolbox.foreign import keep_async_tools_apart
 
 _SEND = value("VALUE", "Send this and exit; repeatable.", "--message", "-m")
 _RECORD = value("FILE", "Chat in a throwaway copy, and save it as a cassette.")
