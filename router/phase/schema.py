@@ -8,7 +8,7 @@ import msgspec
 
 from router.memory.entry import EntryType, LayerName
 from router.phase.offer import Offer
-from router.phase.strict import NULL, STRING, one_of, parts_of, record, strict
+from router.phase.strict import NULL, STRING, is_literal, one_of, parts_of, record, strict
 from router.text import Json, compact_json
 from router.toolbox.base import ToolSpec
 from router.tools.registry import TOOLS
@@ -59,7 +59,7 @@ def _call_variants(offer: Offer, others: list[Json]) -> list[Json]:
 
     The rest share one whose arguments are JSON text.
     """
-    if not offer.is_whole:
+    if not (offer.is_whole and all(map(is_literal, offer.tools))):
         return [_call(STRING, arguments=STRING)]
     typed: list[Json] = []
     as_text = []

@@ -45,20 +45,20 @@ def _one_kind(schema: Json, depth: int) -> Json:
     kind, values = schema.get("type"), schema.get("enum")
     if depth > MAX_DEPTH or _UNSUPPORTED & schema.keys():
         raise ValueError(schema)
-    if kind in ("string", None) and values and all(map(_is_literal, values)):
+    if kind in ("string", None) and values and all(map(is_literal, values)):
         return one_of(*dict.fromkeys(values))
     if kind in _SCALARS:
         return {"type": kind}
     if kind == "array":
         return {"type": kind, "items": strict(schema.get("items", {}), depth=depth + 1)}
     fields, required = schema.get("properties", {}), schema.get("required", ())
-    if not (fields and all(map(_is_literal, fields))) or schema.get("additionalProperties"):
+    if not (fields and all(map(is_literal, fields))) or schema.get("additionalProperties"):
         raise ValueError(schema)
     inner = {k: strict(v, optional=k not in required, depth=depth + 1) for k, v in fields.items()}
     return record(**inner)
 
 
-def _is_literal(value: object) -> bool:
+def is_literal(value: object) -> bool:
     return isinstance(value, str) and bool(_LITERAL.fullmatch(value))
 
 

@@ -18,12 +18,16 @@ def profile(reyn, **fields):
     reyn.file("draft.txt", "a draft", agent="writer")
 
 
-def statuses(reyn, *ops, approve=None):
+async def no(approval):
+    return False
+
+
+def statuses(reyn, *ops, approve=no):
     reyn.script(act(*ops), reply())
     return [r.status for r in reyn.send("go", approve=approve).op_results]
 
 
-def unconfined_statuses(root, *ops, approve=None):
+def unconfined_statuses(root, *ops, approve=no):
     result = send_anew(root, "go", ScriptedModel(act(*ops), reply()), approve=approve)
     return [r.status for r in result.op_results]
 
@@ -48,7 +52,7 @@ def test_a_siblings_workspace_is_open_only_as_granted(reyn, granted, expected):
     assert (WRITERS in reyn.requests[0].prompt) == bool(granted)
 
 
-def test_supervised_asks_before_any_other_write_and_denies_with_nobody_to_ask(reyn, tmp_path):
+def test_supervised_asks_before_any_other_write(reyn, tmp_path):
     profile(reyn, workspace={"path": str(tmp_path / "code")})
     asked = []
 

@@ -87,9 +87,9 @@ def test_a_phase_can_grant_reading_the_project_but_writing_needs_approval(reyn):
     write_phase(reyn, "classify", permissions={"file.read": docs, "file.write": docs})
     reyn.write("docs/a.md", "text")
     ops = [op(name, ".reyn/../docs/a.md", content="x") for name in ("read", "write")]
-    reyn.script(act(*ops), reply())
-    read, write = reyn.send("hi").op_results
-    assert (read.content, write.status) == ("text", "denied")
+    reyn.script(act(ops[0]), reply(), act(ops[1]))
+    assert [read.content for read in reyn.send("hi").op_results] == ["text"]
+    assert [approval.op for approval in reyn.send("hi").pending] == ["write"]
 
 
 @pytest.mark.parametrize("phase", [{"permissions": NOTES}, {"allowed_ops": ["read"]}])
