@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import tempfile
 import zlib
 from collections.abc import Mapping
@@ -34,6 +35,8 @@ class Throwaway:
         relative = os.path.normpath(path)
         if os.path.isabs(relative) or relative.split("/")[0] == ".." or "\0" in relative:
             raise InputError(f"{path} is outside the throwaway project")
+        if relative.startswith("tools/") and self.origin and not self.layout.tools.exists():
+            self._copy_tools(self.origin)
         self.given[relative] = data = content.encode() if isinstance(content, str) else content
         descriptor = files.open_creating(self.layout.root / relative, os.O_WRONLY | os.O_TRUNC)
         with open(descriptor, "wb") as file:
@@ -70,6 +73,14 @@ class Throwaway:
 
     def close(self) -> None:
         shutil.rmtree(self.layout.root, ignore_errors=True)
+
+    def _copy_tools(self, origin: Layout) -> None:
+        """A tools/ of its own hides the origin's, so it starts as a copy of that."""
+        if origin.tools.is_dir():
+            compiled = shutil.ignore_patterns("__pycache__")
+            shutil.copytree(origin.tools, self.layout.tools, ignore=compiled)
+            if str(origin.root) not in sys.path:  # A tool may import the application around it.
+                sys.path.append(str(origin.root))
 
 
 def without_endpoints(text: str, source: object) -> str:

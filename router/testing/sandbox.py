@@ -1,8 +1,9 @@
 """A throwaway project for one test: set it up, send messages, and read plain values back."""
 
 import asyncio
+import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import date
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from router.access.approval import Approval, Approve
 from router.agents.store import RegistryStore
 from router.errors import ConfigError, InputError, MismatchError
 from router.journal.event_log import read_events
@@ -29,8 +31,11 @@ from router.settings import Settings, load_settings
 from router.storage import documents, threads
 from router.storage.layout import DEFAULT_AGENT, PROFILE, SHARED_MEMORY, Layout, agent_memory
 from router.storage.layout import MAIN_CONVERSATION as MAIN
+from router.testing.fakes import Fake
 from router.testing.scripted import Rule, Script, ScriptedModel, ScriptStep
+from router.testing.toolbox import SandboxTools, ToolSetUp
 from router.text import Json
+from router.toolbox.project_tools import ProjectTools
 
 StrPath = str | os.PathLike[str]
 # Making and removing folders on a disk takes a fifth of a test's time.
@@ -71,6 +76,8 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         self._test = test
         self._script: ScriptedModel | None = None
         self._project: Project | None = None
+        self._tools = ToolSetUp()
+        self._toolboxes: list[SandboxTools] = []
         self._loop: asyncio.AbstractEventLoop | None = None
         self._place = Throwaway(_IN_MEMORY)
         self.root = self._place.layout.root
@@ -126,12 +133,38 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         """Put a file in an agent's workspace."""
         self.write(f".reyn/agents/{agent}/workspace/{path}", content)
 
+    def tool(
+        self,
+        name: str,
+        result: object,
+        *,
+        read_only: bool | None = None,
+        parameters: Json | None = None,
+        description: str | None = None,
+    ) -> None:
+        """Supply a fake tool: a value to give, an exception to raise, or a function to call.
+
+        It has the spec of the project's tool of that name, if there is one, but for what is given.
+        """
+        if not isinstance(name, str) or not name or "*" in name:
+            raise InputError('a fake has the name of one tool, as in tool("order", "shipped")')
+        given = {"read_only": read_only, "parameters": parameters, "description": description}
+        overrides = {key: value for key, value in given.items() if value is not None}
+        self._tools.fakes[name] = Fake(name, result, overrides)
+
+    def allow_tools(self, *names: str) -> None:
+        """Let the project's real tools of these names run. `*` stands for any text."""
+        if not all(isinstance(name, str) for name in names):
+            raise InputError('allow_tools takes names, as in allow_tools("order", "git.*")')
+        self._tools.allowed += names
+
     def script(self, /, *steps: ScriptStep | Rule, **agents: Script) -> None:
         """Add steps, as ScriptedModel takes them."""
         if self.recorder:
             raise InputError("a test uses a script or a cassette, not both")
         if self._script is None:
             self._script, self._project = ScriptedModel(), None
+            self._script.check_output = self._check_output
         self._script.extend(*steps, **agents)
 
     def cassette(self, path: StrPath | None = None) -> None:
@@ -159,33 +192,47 @@ class Sandbox(AbstractContextManager["Sandbox"]):
     def send(
         self, text: str, agent: str | None = None, conversation: str = MAIN, **options: Any
     ) -> TurnResult:
-        """Run one turn. `options`, such as `on_text` and `approve`, go to the session."""
+        """Run one turn. `options`, such as `on_text`, go to the session.
+
+        `approve` is True, False, or a function of the approval, sync or async.
+        """
         __tracebackhide__ = True
-        with suppress(RuntimeError):
-            asyncio.get_running_loop()
-            raise InputError("in async code, use `await asend(…)`")
-        self._loop = self._loop or asyncio.new_event_loop()
-        try:
-            return self._loop.run_until_complete(self.asend(text, agent, conversation, **options))
-        except MismatchError as mismatch:
-            raise mismatch.with_traceback(None) from None
+        return self._run("asend", lambda: self.asend(text, agent, conversation, **options))
 
     async def asend(
         self, text: str, agent: str | None = None, conversation: str = MAIN, **options: Any
     ) -> TurnResult:
         __tracebackhide__ = True
-        project = self._project = self._project or self._open()
-        session = project.session(agent, conversation)
-        try:
-            if self.recorder:
-                return await self.recorder.send(session, text, **options)
-            with threads.inline():
-                return await session.send(text, **options)
-        except MismatchError as mismatch:
-            raise mismatch.with_traceback(None) from None
-        finally:
-            if self._live or self._record != "none":
-                await project.aclose()
+        session = self._opened().session(agent, conversation)
+        options["approve"] = _as_callback(options.get("approve"))
+        if self.recorder:
+            return await self._turn(self.recorder.send(session, text, **options))
+        return await self._turn(session.send(text, **options))
+
+    def approvals(self) -> list[Approval]:
+        """All that waits for consent, oldest first."""
+        return self._opened().approvals()
+
+    def decide(
+        self, approval: Approval | str, approved: bool, reason: str = "", **options: Any
+    ) -> TurnResult:
+        """Answer an approval that waits, or its id, and run the rest of its turn."""
+        __tracebackhide__ = True
+        return self._run("adecide", lambda: self.adecide(approval, approved, reason, **options))
+
+    async def adecide(
+        self, approval: Approval | str, approved: bool, reason: str = "", **options: Any
+    ) -> TurnResult:
+        __tracebackhide__ = True
+        if not isinstance(approval, Approval | str):
+            raise InputError("decide takes one approval or its id, such as result.pending[0]")
+        project, id = self._opened(), approval if isinstance(approval, str) else approval.id
+        return await self._turn(project.decide(id, approved, reason, **options))
+
+    @property
+    def calls(self) -> list[tuple[str, Json]]:
+        """The name and arguments of each tool that ran, in order."""
+        return list(self._tools.calls)
 
     @property
     def requests(self) -> list[Request]:
@@ -218,10 +265,14 @@ class Sandbox(AbstractContextManager["Sandbox"]):
     def assert_finished(self) -> None:
         """Check that the script or cassette was used up."""
         __tracebackhide__ = True
+        if self._tools.mismatch:
+            raise self._tools.mismatch
         if double := self._script or self.recorder:
             double.assert_finished()
 
     def close(self) -> None:
+        if self._tools.allowed:
+            self._end_servers()
         if self._loop:
             # litellm leaves a worker running, which would complain of a closed loop.
             if left := [task for task in asyncio.all_tasks(self._loop) if task.cancel()]:
@@ -236,6 +287,48 @@ class Sandbox(AbstractContextManager["Sandbox"]):
                 if self.recorder:
                     self.recorder.save()
 
+    def _run(self, name: str, turn: Callable[[], Coroutine[Any, Any, TurnResult]]) -> TurnResult:
+        """Run a turn from sync code. `name` is that of the method for async code."""
+        __tracebackhide__ = True
+        with suppress(RuntimeError):
+            asyncio.get_running_loop()
+            raise InputError(f"in async code, use `await {name}(…)`")
+        self._loop = self._loop or asyncio.new_event_loop()
+        try:
+            return self._loop.run_until_complete(turn())
+        except MismatchError as mismatch:
+            raise mismatch.with_traceback(None) from mismatch.__cause__
+
+    async def _turn(self, turn: Awaitable[TurnResult]) -> TurnResult:
+        __tracebackhide__ = True
+        project = self._opened()
+        try:
+            with threads.inline():
+                return await turn
+        except MismatchError as mismatch:
+            raise mismatch.with_traceback(None) from mismatch.__cause__
+        finally:
+            if self._live or self._record != "none":
+                await project.pool.aclose()
+
+    def _end_servers(self) -> None:
+        """They last from turn to turn, since a server may keep state."""
+
+        async def end() -> None:
+            for toolbox in self._toolboxes:
+                await toolbox.aclose()
+
+        try:
+            self._ending = asyncio.get_running_loop().create_task(end())
+        except RuntimeError:
+            self._loop = self._loop or asyncio.new_event_loop()
+            self._loop.run_until_complete(end())
+
+    def _check_output(self, request: Request, output: str) -> None:
+        if self._project and self._project.own_tools.server_names:
+            patterns = self._project.registry.current().profile(request.agent).tools
+            self._toolboxes[-1].check_output(request.agent, patterns, output)
+
     def _existing(self, agent: str) -> str:
         """A misspelt name must not read as an agent that did nothing."""
         return RegistryStore(self._place.layout).current().profile(agent).name
@@ -244,6 +337,9 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         """A blank project asks the models of the project around the test, unless it names one."""
         if self._place.origin is None and self._test and (root := self._test.project()):
             self._place.origin = existing_project(root)
+            # It borrows no tools: having its own, even empty ones, hides the origin's.
+            self._place.layout.tools.mkdir(exist_ok=True)
+            self._place.layout.mcp.touch()
             theirs = msgspec.to_builtins(load_settings(self._place.origin))
             if "model" not in self._settings():
                 keys = ("model", "models", "api_base", "api_key_env")
@@ -252,13 +348,35 @@ class Sandbox(AbstractContextManager["Sandbox"]):
     def _settings(self) -> Json:
         return documents.parse_yaml(self._place.given.get(SETTINGS, b"").decode(), SETTINGS)
 
+    def _opened(self) -> Project:
+        self._project = self._project or self._open()
+        return self._project
+
+    def _wrap_tools(self, own: ProjectTools) -> SandboxTools:
+        self._toolboxes.append(SandboxTools(own, self._tools))
+        return self._toolboxes[-1]
+
     def _open(self) -> Project:
         if self.recorder:
             return self.recorder.open_project()
         if self._live and not self._script:
             self._borrow_models()
         model = self._script or (None if self._live else ScriptedModel(_refuse_live_call))
-        return Project(self._place.layout, model, lambda: self.today, origin=self._place.origin)
+        layout, origin, today = self._place.layout, self._place.origin, lambda: self.today
+        return Project(layout, model, today, origin=origin, wrap_tools=self._wrap_tools)
+
+
+def _as_callback(approve: object) -> Approve | None:
+    if approve is None:
+        return None
+    if not (isinstance(approve, bool) or callable(approve)):
+        raise InputError("`approve` is True, False or a function of the approval")
+
+    async def callback(approval: Approval) -> bool:
+        answer = approve(approval) if callable(approve) else approve
+        return bool(await answer if inspect.isawaitable(answer) else answer)
+
+    return callback
 
 
 def _refuse_live_call(request: Request) -> ScriptStep:

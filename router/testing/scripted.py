@@ -89,6 +89,7 @@ class ScriptedModel(AbstractContextManager["ScriptedModel"]):
         self._scripts: dict[str | None, deque[ScriptStep | Rule]] = {}
         self._last_step: dict[str | None, tuple[str, ScriptStep]] = {}
         self._unexpected: MismatchError | None = None
+        self.check_output: Callable[[Request, str], None] | None = None
         self.extend(*steps, **agents)
 
     def extend(self, /, *steps: ScriptStep | Rule, **agents: Script) -> None:
@@ -97,7 +98,7 @@ class ScriptedModel(AbstractContextManager["ScriptedModel"]):
             for step in _flattened(script):
                 if queue and callable(queue[-1]):
                     raise InputError("a function answers every call, so no step can follow it")
-                if step in (reply, remember, hand_over, consult, act, raw, error, delay):
+                if step in (reply, remember, hand_over, consult, act, call, raw, error, delay):
                     raise InputError(f"{step.__name__} is a builder: call it")
                 queue.append(step)
 
@@ -113,6 +114,8 @@ class ScriptedModel(AbstractContextManager["ScriptedModel"]):
             step = Completion(compact_json(reply(step) if isinstance(step, str) else step))
         if not isinstance(step, Completion):
             raise MismatchError(f"the step for {_caller(request)} is no decision: {step!r}")
+        if self.check_output:
+            self.check_output(request, step.text)
         if on_text:
             on_text(step.text)
         return step

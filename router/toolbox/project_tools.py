@@ -20,11 +20,19 @@ _Lists = list[tuple[ToolSpec, ...]]
 class ProjectTools:
     """A Toolbox that imports no module and starts no server until a profile's list names it."""
 
-    def __init__(self, layout: Layout, cache: Path, secrets: Secrets, timeout: float) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        cache: Path,
+        secrets: Secrets,
+        timeout: float,
+        folder: Path | None = None,
+    ) -> None:
+        """`folder` has the functions, if they are not those of `layout`."""
         configs = load_servers(layout.mcp, secrets) if layout.mcp.exists() else {}
         self.server_names = tuple(configs)
         self.servers = McpServers(configs, layout.root, cache, secrets, timeout)
-        self._folder = layout.tools
+        self.folder = folder or layout.tools
         self._timeout = timeout
         self._functions: Functions | None = None
         self._known: dict[tuple[str, ...], tuple[_Lists, ToolSet]] = {}
@@ -63,7 +71,7 @@ class ProjectTools:
     def functions(self) -> Functions:
         """All that are in tools/. The first call imports them, which may take long."""
         if self._functions is None:
-            self._functions = load_functions(self._folder)
+            self._functions = load_functions(self.folder)
         return self._functions
 
     def _function_specs(self, patterns: tuple[str, ...]) -> list[ToolSpec]:

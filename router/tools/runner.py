@@ -10,7 +10,14 @@ from msgspec.structs import replace
 
 from router.access.approval import Approval
 from router.access.scope import Scope
-from router.errors import SOMETHING_WENT_WRONG, RouterError, ToolError, ToolFaultError, log
+from router.errors import (
+    SOMETHING_WENT_WRONG,
+    MismatchError,
+    RouterError,
+    ToolError,
+    ToolFaultError,
+    log,
+)
 from router.journal.events import Emitter, PermissionDenied, ToolExecuted
 from router.journal.progress import Progress
 from router.memory.entry import Fact
@@ -158,6 +165,8 @@ class ToolRunner(Struct, kw_only=True):
             output = await op.run(
                 ToolContext(self.scope, cleared, tokens, self.today, self.was_shown)
             )
+        except MismatchError:
+            raise
         except Exception as error:  # A tool is a program, and can fail in any way.
             return self._failure(op, error)
         if len(output.content) > _REDACT_IN_THREAD_FROM:

@@ -56,6 +56,14 @@ class Server:
             self._next_look = time.monotonic() + LOOK_SECONDS
         return self._specs
 
+    def cached(self) -> tuple[ToolSpec, ...]:
+        listing = None if self._config.problem else self._cache.load()
+        return tuple(map(self._as_ours, listing.tools)) if listing else ()
+
+    def is_read_only(self, tool: str) -> bool:
+        vouched = self._config.read_only_tools
+        return matches(tool, vouched) or f"{self._name}.{tool}" in vouched
+
     async def refresh(self) -> tuple[ToolSpec, ...]:
         if connection := self._open_connection():
             with suppress(ConfigError):
@@ -169,8 +177,7 @@ class Server:
         self._listed = tools
 
     def _as_ours(self, tool: ToolSpec) -> ToolSpec:
-        name, vouched = f"{self._name}.{tool.name}", self._config.read_only_tools
-        read_only = matches(tool.name, vouched) or name in vouched
+        name, read_only = f"{self._name}.{tool.name}", self.is_read_only(tool.name)
         return replace(tool, name=name, read_only=read_only)
 
 

@@ -37,6 +37,14 @@ class McpServers:
         """
         return await self._server(server).specs()
 
+    def cached(self, server: str) -> tuple[ToolSpec, ...]:
+        """Its tools as they were last listed, if they ever were. It is not started."""
+        return self._server(server).cached()
+
+    def is_read_only(self, server: str, name: str) -> bool:
+        """Whether `.mcp.json` says so of a tool, named `server.name`."""
+        return self._server(server).is_read_only(name.removeprefix(f"{server}."))
+
     async def refresh(self, server: str) -> tuple[ToolSpec, ...]:
         """Its tools as it lists them now. A ConfigError says why it cannot."""
         return await self._server(server).refresh()
