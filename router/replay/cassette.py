@@ -13,11 +13,12 @@ from msgspec.structs import asdict, replace
 from router.errors import ConfigError, InputError
 from router.models.base import Completion, Message, Request
 from router.replay import cassette_owner
+from router.replay.tool_records import RecordedApproval, ToolCall, ToolList
 from router.storage import documents, files
 from router.storage.layout import MAIN_CONVERSATION
 from router.text import Json, compact_json
 
-FORMAT = 1
+FORMAT = 2
 MARK = "reyn_cassette"
 MAX_BYTES = 50_000_000
 MAX_MESSAGES = 10_000
@@ -67,14 +68,23 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class Turn(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """One recorded message. `files` has the new text of what it changed, or None if deleted."""
+    """One recorded message; or, with no `user`, the rest of a turn whose approval was `decided`.
+
+    `files` has the new text of what it changed, or None if deleted. `approvals` were answered as
+    it ran, and `pending` ones left waiting. `tools` has the lists that are new or have changed.
+    """
 
     agent: str
-    user: str
+    user: str = ""
     conversation: str = MAIN_CONVERSATION
+    decided: RecordedApproval | None = None
     reply: str = ""
     failed: bool = False
     files: dict[str, str | None] = field(default_factory=dict)
+    approvals: list[RecordedApproval] = field(default_factory=list)
+    pending: list[RecordedApproval] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    tools: list[ToolList] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
 
 

@@ -8,7 +8,9 @@ from os.path import commonprefix
 from router.errors import first
 from router.replay.cassette import Call, Cassette, Turn
 from router.replay.throwaway import BUNDLED
+from router.replay.tool_records import RecordedApproval, ToolCall
 from router.storage.layout import PROFILE
+from router.text import one_line
 
 MAX_DIFF_LINES = 14
 MAX_LINE_CHARACTERS = 160
@@ -78,7 +80,18 @@ def _in_force(checksums: Mapping[str, str], path: str) -> str | None:
     return checksums.get(path) or checksums.get(BUNDLED + path)
 
 
+def tool_call_difference(asked: ToolCall, unused: Sequence[ToolCall]) -> str:
+    if alike := next((call for call in unused if call.tool == asked.tool), None):
+        return (
+            f"The arguments changed (- recorded, + now):\n{diff(alike.arguments, asked.arguments)}"
+        )
+    left = ", ".join(map(tool_call, unused[:3]))
+    return f"No such call was recorded. Recorded and not yet made: {left or 'nothing'}."
+
+
 def outcome_differences(recorded: Turn, now: Turn) -> Iterator[str]:
+    if _approvals(recorded) != _approvals(now):
+        yield f"The approvals changed:\n{diff(_approvals(recorded), _approvals(now))}"
     if recorded.reply != now.reply:
         yield f"The reply changed:\n{diff(recorded.reply, now.reply)}"
     for path in sorted({*recorded.files, *now.files}):
@@ -99,6 +112,29 @@ def decision(call: Call) -> str:
     return f"{call.agent}/{call.phase}: {shown}"
 
 
+def tool_call(call: ToolCall | RecordedApproval) -> str:
+    return f"{call.agent}'s {call.tool} {_window(call.arguments, 0)}"
+
+
+def tool_result(call: ToolCall) -> str:
+    """A call and the start of its result, on one line."""
+    status = "" if call.status == "ok" else f"{call.status}: "
+    return f"{tool_call(call)} → {status}{_window(one_line(call.result), 0)}"
+
+
+def approval(asked: RecordedApproval) -> str:
+    """An approval with all its arguments, and its answer."""
+    answer = {True: "approved", False: "denied", None: "waiting"}[asked.approved]
+    reason = f" ({asked.reason})" if asked.reason else ""
+    return f"{answer}{reason}: {asked.agent}'s {asked.tool} {asked.arguments}"
+
+
+def _approvals(turn: Turn) -> str:
+    """Sorted, since concurrent delegates ask in any order."""
+    every = filter(None, [turn.decided, *turn.approvals, *turn.pending])
+    return "\n".join(sorted(map(approval, every)))
+
+
 def _decisions(turn: Turn) -> str:
     """By agent, since concurrent delegates finish in any order."""
     return "\n".join(map(decision, sorted(turn.calls, key=lambda call: call.agent)))
@@ -107,7 +143,8 @@ def _decisions(turn: Turn) -> str:
 def refresh_report(old: Sequence[Turn], new: Sequence[Turn]) -> Iterator[str]:
     """For each turn that came out differently: its decisions, or else only its wording."""
     for number, (before, after) in enumerate(zip(old, new, strict=False), 1):
-        title = f"Turn {number}, “{_window(' '.join(after.user.split()), 0)}”"
+        about = f"“{_window(one_line(after.user), 0)}”" if after.user else "after an approval"
+        title = f"Turn {number}, {about}"
         if _decisions(before) != _decisions(after):
             yield f"{title}: the decisions changed\n{diff(_decisions(before), _decisions(after))}"
         elif before.reply != after.reply:

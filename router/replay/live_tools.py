@@ -34,6 +34,13 @@ class LiveTools:
         """What a tool gives, if that is known without running anything."""
         return None
 
+    def note_replayed(self, name: str, arguments: Json) -> None:
+        """A cassette has answered this call."""
+
+    def server_behind(self, name: str) -> str | None:
+        """The server that a call of this tool reaches."""
+        return self.server_of(name)
+
     async def call(self, name: str, arguments: Json, context: Context) -> str:
         return await self.own.call(name, arguments, context)
 

@@ -30,6 +30,11 @@ def local_project(cassette: Path, folder: Path | None, *, live: bool = False) ->
     return existing_project(root) if root else None
 
 
+def is_own(origin: Layout | None, folder: Path | None) -> bool:
+    """Whether the user named this project or is in it, so that its code may be imported."""
+    return bool(folder) or (origin is not None and origin.root == find_root(Path.cwd()))
+
+
 @contextmanager
 def recording(
     path: Path, origin: Layout, model: str | None, *, private_state: bool
@@ -43,9 +48,17 @@ def recording(
 
 @contextmanager
 def playing(
-    path: Path, origin: Layout | None, mode: RecordMode = "none", model: str | None = None
+    path: Path,
+    origin: Layout | None,
+    mode: RecordMode = "none",
+    model: str | None = None,
+    *,
+    is_own_project: bool = False,
 ) -> Iterator[Recorder]:
-    """A cassette in play, from its starting state, with the agents of `origin` or else its own."""
+    """A cassette in play, from its starting state, with the agents of `origin` or else its own.
+
+    A replay imports the tools/ of `origin` only if it `is_own_project`.
+    """
     recorded = cassette.load(path)
     if recorded.test:
         fault = f"{path} belongs to the test {recorded.test}, which sets up its project"
@@ -66,7 +79,7 @@ def playing(
             place.restore(recorded.project, DEFINITION, path)
         place.restore(recorded.start, PRIVATE_STATE, path)
         new = Cassette(date=recorded.date, model=model or recorded.model)
-        yield Recorder(path, place, mode, recorded, new, shlex.join(remedy))
+        yield Recorder(path, place, mode, recorded, new, shlex.join(remedy), is_own_project)
 
 
 async def play(recorder: Recorder) -> None:
@@ -75,7 +88,12 @@ async def play(recorder: Recorder) -> None:
         for number, turn in enumerate(recorder.recorded_turns, 1):
             session = project.session(turn.agent, turn.conversation)
             try:
-                failures = (await recorder.send(session, turn.user)).failures
+                result = await recorder.send(session, turn.user)
+                failures = result.failures
+                if result.pending and not turn.pending:
+                    failures += (
+                        f"{result.pending[0].tool} needs an approval that is not recorded",
+                    )
             except RouterError as error:
                 failures = (str(error),)
             if recorder.losses:

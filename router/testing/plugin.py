@@ -145,7 +145,8 @@ class CassetteItem(pytest.Item):
 
         root, mode = _project_of(self.path, self.config), self.config.option.reyn_record
         try:
-            with playing(self.path, existing_project(root) if root else None, mode) as recorder:
+            origin = existing_project(root) if root else None
+            with playing(self.path, origin, mode, is_own_project=True) as recorder:
                 asyncio.run(play(recorder))
                 self.user_properties += _save(recorder)
         except (MismatchError, RouterError) as error:

@@ -227,7 +227,8 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         if not isinstance(approval, Approval | str):
             raise InputError("decide takes one approval or its id, such as result.pending[0]")
         project, id = self._opened(), approval if isinstance(approval, str) else approval.id
-        return await self._turn(project.decide(id, approved, reason, **options))
+        decide = self.recorder.decide if self.recorder else project.decide
+        return await self._turn(decide(id, approved, reason, **options))
 
     @property
     def calls(self) -> list[tuple[str, Json]]:
@@ -358,7 +359,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
 
     def _open(self) -> Project:
         if self.recorder:
-            return self.recorder.open_project()
+            return self.recorder.open_project(self._wrap_tools)
         if self._live and not self._script:
             self._borrow_models()
         model = self._script or (None if self._live else ScriptedModel(_refuse_live_call))

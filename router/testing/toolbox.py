@@ -75,6 +75,12 @@ class SandboxTools(LiveTools):
         fake = self._set_up.fakes.get(name)
         return fake.fixed_result if fake else None
 
+    def note_replayed(self, name: str, arguments: Json) -> None:
+        self._set_up.calls.append((name, copy.deepcopy(arguments)))
+
+    def server_behind(self, name: str) -> str | None:
+        return None if name in self._set_up.fakes else self.server_of(name)
+
     async def call(self, name: str, arguments: Json, context: Context) -> str:
         if not self._may_run(name):
             self._refuse(context.agent, name, arguments)

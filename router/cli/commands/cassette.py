@@ -2,17 +2,19 @@
 
 import asyncio
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
 from router.cli import output
+from router.cli.hosting import host_tools
 from router.cli.options import AsJson, ModelName, ProjectDir, flag, new_group
 from router.errors import InputError, MismatchError, RouterError
 from router.replay import cassette, cassette_owner, differences
-from router.replay.player import local_project, play, playing
+from router.replay.cassette import Turn
+from router.replay.player import is_own, local_project, play, playing
 from router.text import Json
 
 Files = Annotated[list[Path], Argument(help="Cassettes of chats, or folders of them.")]
@@ -27,11 +29,8 @@ def show(file: Path, as_json: AsJson = False) -> None:
     models = ", ".join(sorted({call.model for call in recorded.calls}))
     lines = [f"{file}: {len(recorded.calls)} calls to {models}, dated {recorded.date}"]
     for turn in recorded.turns:
-        lines.append(f"\n{turn.agent}> {turn.user}")
-        lines += [f"· {differences.decision(call)}" for call in turn.calls]
-        for path, text in turn.files.items():
-            lines.append(f"· {'deleted' if text is None else 'wrote'} {path}")
-        lines.append(turn.reply)
+        start = differences.approval(turn.decided) if turn.decided else f"{turn.agent}> {turn.user}"
+        lines += [f"\n{start}", *(f"· {line}" for line in _happenings(turn)), turn.reply]
     output.show(as_json, recorded, "\n".join(lines))
 
 
@@ -40,7 +39,8 @@ def verify(files: Files, as_json: AsJson = False, project: ProjectDir = None) ->
     """Replay offline. Every request, reply and written file must be as recorded."""
 
     def check(file: Path) -> Json:
-        with playing(file, local_project(file, project)) as recorder:
+        origin = local_project(file, project)
+        with playing(file, origin, is_own_project=is_own(origin, project)) as recorder:
             asyncio.run(play(recorder))
         return {"summary": "ok"}
 
@@ -69,8 +69,19 @@ def refresh(
     _for_each(files, ask_again, as_json=as_json)
 
 
+def _happenings(turn: Turn) -> Iterator[str]:
+    """Its decisions and tool calls in their order, then its approvals and files."""
+    steps = [(number, differences.decision(call)) for number, call in enumerate(turn.calls, 1)]
+    steps += [(call.after, differences.tool_result(call)) for call in turn.tool_calls]
+    yield from (line for _, line in sorted(steps, key=lambda step: step[0]))
+    yield from map(differences.approval, [*turn.approvals, *turn.pending])
+    for path, text in turn.files.items():
+        yield f"{'deleted' if text is None else 'wrote'} {path}"
+
+
 def _for_each(files: Sequence[Path], work: Callable[[Path], Json], *, as_json: bool) -> None:
     """One cassette's failure does not stop the rest."""
+    host_tools()
     results = []
     for file in (file for path in files for file in _cassettes_at(path)):
         try:

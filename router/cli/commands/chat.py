@@ -14,7 +14,7 @@ from router.cli.chat.state import Chat
 from router.cli.hosting import host_tools
 from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, value
 from router.project import Project
-from router.replay.player import local_project, playing, recording
+from router.replay.player import is_own, local_project, playing, recording
 from router.replay.recorder import Recorder
 from router.scaffold import create_project, existing_project
 from router.session.result import TurnResult
@@ -26,6 +26,10 @@ from router.toolbox.foreign import keep_async_tools_apart
 _SEND = value("VALUE", "Send this and exit; repeatable.", "--message", "-m")
 _RECORD = value("FILE", "Chat in a throwaway copy, and save it as a cassette.")
 _WITH_STATE = flag("--with-state", help="Record from your memory, histories and workspaces.")
+_NOBODY_TO_ASK = (
+    "This turn is recorded as waiting, and its approval ends with the throwaway copy."
+    " To record an answer, run this in a terminal."
+)
 
 
 def run(
@@ -48,7 +52,11 @@ def run(
         raise typer.BadParameter("--with-state goes with --record")
     agent, messages = named or agent, with_piped_text(messages or [])
     if replay:
-        with playing(replay, local_project(replay, project), model=model) as recorder:
+        host_tools()
+        origin = local_project(replay, project)
+        with playing(
+            replay, origin, model=model, is_own_project=is_own(origin, project)
+        ) as recorder:
             agent = agent or recorder.recorded_turns[0].agent
             opened = recorder.open_project()
             chat = Chat(opened, opened.session(agent, conversation), as_json, recorder.send)
@@ -94,6 +102,8 @@ def _record(chat: Chat, messages: list[str], recorder: Recorder, *, private_stat
     if private_state:
         start = "your memory, histories and workspaces, which the file will hold"
     output.note(f"Recording in a throwaway copy of the project, from {start}.")
+    if any(profile.tools for profile in chat.project.registry.current().profiles.values()):
+        output.note("Tools are not copies: they run for real, and their effects stay.")
     if file.suffix not in (".yaml", ".yml"):
         output.note("pytest collects a cassette only if its name ends in .yaml.")
     if not (is_new := not file.exists()):
@@ -102,7 +112,10 @@ def _record(chat: Chat, messages: list[str], recorder: Recorder, *, private_stat
     async def send(session: Session, text: str, **callbacks: Any) -> TurnResult:
         known = len(recorder.losses)
         try:
-            return await recorder.send(session, text, **callbacks)
+            result = await recorder.send(session, text, **callbacks)
+            if result.pending:
+                output.note(_NOBODY_TO_ASK)
+            return result
         finally:
             for loss in recorder.losses[known:]:
                 output.note(f"Warning: {loss}.{' Recording stops here.' * recorder.stopped}")
