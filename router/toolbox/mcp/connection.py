@@ -251,10 +251,10 @@ class Connection:
         while True:
             with suppress(Exception), Exchange(self._secrets):
                 async with client.listen(tools_list_changed=True) as changes:
+                    self._list_is_stale.set()  # They may have changed before we listened.
                     async for _ in changes:
                         self._note_change()
             await asyncio.sleep(_RELISTEN_SECONDS)
-            self._note_change()
 
     async def _call_error(self, error: Exception, exchange: Exchange) -> ToolError:
         if isinstance(error, TimeoutError):

@@ -10,6 +10,7 @@ from mcp.client.streamable_http import streamable_http_client
 from router.storage.threads import in_thread
 from router.toolbox.mcp.config import ServerConfig
 from router.toolbox.mcp.exchange import note_response
+from router.toolbox.mcp.mending import MendedStream
 from router.toolbox.mcp.stdio import MAX_MESSAGE_BYTES
 
 _CONNECT_SECONDS = 10
@@ -25,9 +26,9 @@ async def http_streams(config: ServerConfig) -> AsyncIterator[tuple[Any, Any]]:
             http_client=client,
             max_sse_event_size=MAX_MESSAGE_BYTES,
             keep_open_on_network_error=True,
-        ) as streams,
+        ) as (reader, writer),
     ):
-        yield streams
+        yield MendedStream(reader), writer
 
 
 def _client(config: ServerConfig) -> httpx2.AsyncClient:

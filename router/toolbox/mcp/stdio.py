@@ -17,6 +17,7 @@ from mcp import types
 from mcp.shared.message import SessionMessage
 
 from router.toolbox.mcp.config import ServerConfig
+from router.toolbox.mcp.mending import MendedStream
 from router.toolbox.mcp.process import ServerProcess
 
 MAX_MESSAGE_BYTES = 200_000_000
@@ -143,7 +144,7 @@ class StdioTransport:
                 stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
                 self._check(reader)
                 async with reader.messages, _Writer(stdin) as writer:
-                    yield reader.messages, writer
+                    yield MendedStream(reader.messages), writer
             finally:
                 reader.close()
                 await process.end()
