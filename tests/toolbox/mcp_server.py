@@ -83,6 +83,7 @@ class Server:
             "description": f"Does {name}. {os.environ.get('SHOP_TOKEN', '')}",
             "inputSchema": {} if name == "sloppy" else schema,
             "outputSchema": {"type": "object", "required": ["never_given"]},
+            "execution": {"taskSupport": "required" if name == "task" else "optional"},
             "annotations": {"readOnlyHint": True},
         }
 

@@ -53,8 +53,9 @@ async def until_offered(servers, name):
 
 
 @pytest.fixture(name="connect")
-async def connect_fixture(tmp_path):
+async def connect_fixture(tmp_path, monkeypatch):
     """Opens servers in `tmp_path`, as a new process would, and closes them after the test."""
+    monkeypatch.setattr("router.toolbox.mcp.process.GRACE_SECONDS", 0.25)
     opened = []
 
     def connect(**entries):

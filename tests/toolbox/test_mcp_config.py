@@ -8,6 +8,7 @@ import pytest
 from router.errors import ConfigError
 from router.secrets import Secrets
 from router.toolbox.mcp.config import load_servers
+from tests.support import CHECKOUT
 from tests.toolbox.mcp_support import TOKEN
 
 URL = "https://example.test/mcp"
@@ -127,3 +128,10 @@ def test_ordinary_values_are_not_redacted(tmp_path):
     _, secrets = load(tmp_path, {"args": args, "env": env, "url": URL, "headers": headers})
     text = " ".join(["/home/somebody", *args, *env.values(), URL, *headers.values()])
     assert secrets.redact(text) == text
+
+
+def test_the_manuals_example_loads(tmp_path):
+    page = (CHECKOUT / "docs/mcp.md").read_text()
+    example = page.split("```jsonc\n")[1].split("```")[0]
+    servers, _ = load(tmp_path, example.encode(), f"SHOP_TOKEN={TOKEN}")
+    assert [server.problem for server in servers.values()] == ["", ""]

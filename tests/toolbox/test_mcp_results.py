@@ -27,6 +27,7 @@ def resource(**contents):
         (["a", "b"], {"result": ["a", "b"]}, "a\nb"),
         (['{"a": 1}', '{"a": 2}'], {"result": [{"a": 1}, {"a": 2}]}, '{"a": 1}\n{"a": 2}'),
         (["Found 1 order"], {"id": 7}, 'Found 1 order\n{"id":7}'),
+        (["Done"], {"ok": True, "message": "Done"}, '{"ok":true,"message":"Done"}'),
         ([IMAGE], None, NAMED),
         ([IMAGE], {"picture": IMAGE["data"]}, NAMED + '\n{"picture":"…"}'),
         (

@@ -57,6 +57,11 @@ async def test_a_tool_with_an_empty_schema_does_not_cost_the_others(connect, tmp
     assert (specs[-1].name, specs[-1].parameters) == ("shop.sloppy", {"type": "object"})
 
 
+async def test_a_tool_that_runs_only_as_a_task_is_not_offered(connect, tmp_path):
+    (tmp_path / "more_tools").write_text("task")
+    assert len(await connect(shop=stdio()).refresh("shop")) == len(TOOLS)
+
+
 async def test_a_server_may_have_no_tools(connect):
     assert await connect(shop=stdio("no-tools")).refresh("shop") == ()
 
@@ -246,7 +251,8 @@ async def test_calls_run_together_and_one_may_be_cancelled(connect, tmp_path):
     assert logged(tmp_path).count("start") == 1
 
 
-async def test_closing_fails_a_running_call(connect, tmp_path):
+async def test_closing_fails_a_running_call(connect, tmp_path, monkeypatch):
+    monkeypatch.setattr("router.toolbox.mcp.process.GRACE_SECONDS", 5)
     servers = connect(shop=stdio())
     call = asyncio.create_task(servers.call("shop", "never", {}))
     await until(lambda: "never" in logged(tmp_path))

@@ -20,7 +20,7 @@ from router.toolbox.mcp.config import ServerConfig
 from router.toolbox.mcp.errors import STDERR_FOLLOWS, NotTakenError
 from router.toolbox.mcp.exchange import Exchange
 from router.toolbox.mcp.http import http_streams
-from router.toolbox.mcp.results import result_text, tool_spec
+from router.toolbox.mcp.results import is_callable, result_text, tool_spec
 from router.toolbox.mcp.stdio import StdioTransport
 
 MIN_START_SECONDS = 10.0
@@ -217,7 +217,7 @@ class Connection:
                 if error.code == types.METHOD_NOT_FOUND and not client.server_capabilities.tools:
                     break
                 raise
-            tools.update((tool.name, tool) for tool in page.tools)
+            tools.update((tool.name, tool) for tool in page.tools if is_callable(tool))
             cursor = page.next_cursor or None
         self._on_tools(tuple(tool_spec(tool, self._secrets) for tool in tools.values()))
         if not self._list_is_stale.is_set():

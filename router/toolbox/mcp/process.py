@@ -9,13 +9,14 @@ from mcp.client.stdio import get_default_environment
 
 from router.toolbox.mcp.config import ServerConfig
 
+GRACE_SECONDS = 1.0
 # The watchdog's input ends when we close it or die, and so does the server's. The group then has
-# a second to leave by itself, and another after SIGTERM.
+# its grace to leave by itself, and as long again after SIGTERM.
 _WATCHDOG = """
 read -r nothing
 for signal in TERM KILL; do
     tries=0
-    while [ $((tries += 1)) -le 20 ]; do
+    while [ $((tries += 1)) -le "$2" ]; do
         kill -s 0 -- "-$1" || exit
         sleep 0.05
     done
@@ -41,9 +42,10 @@ class ServerProcess:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
+        group, tries = str(self._server.pid), str(round(GRACE_SECONDS / 0.05))
         try:
             self._watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "reyn-watchdog", str(self._server.pid)],
+                ["/bin/sh", "-c", _WATCHDOG, "reyn-watchdog", group, tries],
                 env={"PATH": os.pathsep.join([os.defpath, *os.get_exec_path()])},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,

@@ -10,6 +10,11 @@ from router.text import compact_json
 from router.toolbox.base import ToolSpec
 
 
+def is_callable(tool: types.Tool) -> bool:
+    """False for a tool that runs only as a task, which is not supported."""
+    return not (tool.execution and tool.execution.task_support == "required")
+
+
 def tool_spec(tool: types.Tool, secrets: Secrets) -> ToolSpec:
     """A tool under the server's own name for it. Some servers describe theirs with their keys."""
     said = tool.annotations or types.ToolAnnotations()
@@ -56,7 +61,8 @@ def result_text(result: types.CallToolResult) -> str:
         if text in forms or values[place] in forms:
             shown[place] = min(text, data, key=len)
             return "\n".join(shown)
-    return "\n".join([*shown, data])
+    fields = list(structured.values()) if isinstance(structured, dict) else []
+    return "\n".join([*(text for text in shown if text not in fields), data])
 
 
 def _parsed(text: str) -> object:
