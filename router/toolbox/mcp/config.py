@@ -6,6 +6,7 @@ import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct
@@ -169,9 +170,17 @@ def _problem(written_type: str, config: ServerConfig) -> str:
         return "it needs either `command` or `url`"
     if kind == "stdio" or (not kind and config.command):
         return "" if config.command else "it needs a `command`"
-    if not config.url.lower().startswith(("http://", "https://")):
-        return "its `url` must start with http:// or https://"
+    if not _is_an_address(config.url):
+        return "its `url` must be an address that starts with http:// or https://"
     for name, value in config.headers.items():
         if not (value.isascii() and value.isprintable()):
             return f"its header {name} must be one line of ASCII"
     return ""
+
+
+def _is_an_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

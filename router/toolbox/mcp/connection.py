@@ -286,7 +286,4 @@ class Connection:
 
 def _host(url: str) -> str:
     """The part of a URL that holds no password or key."""
-    try:
-        return urlsplit(url).netloc.rpartition("@")[2]
-    except ValueError:
-        return "a malformed url"
+    return urlsplit(url).netloc.rpartition("@")[2]
