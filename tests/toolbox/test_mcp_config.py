@@ -8,6 +8,7 @@ import pytest
 from router.errors import ConfigError
 from router.secrets import Secrets
 from router.toolbox.mcp.config import load_servers
+from tests.support import CHECKOUT
 from tests.toolbox.mcp_support import TOKEN
 
 URL = "https://example.test/mcp"
@@ -64,7 +65,9 @@ def test_variables_come_from_the_environment_then_the_env_file_then_their_defaul
         ({"type": "sse", "url": URL}, "`sse` is not supported"),
         ({"type": "pigeon", "url": URL}, "`pigeon` is unknown"),
         ({"type": "stdio", "url": URL}, "needs a `command`"),
-        ({"url": "example.test"}, "must start with http"),
+        ({"url": "example.test"}, "must be an address"),
+        ({"url": "http://[::1"}, "must be an address"),
+        ({"url": "http://localhost:99999"}, "must be an address"),
         ({"url": URL, "headers": {"X-Key": "a\nb"}}, "X-Key must be one line"),
         ({}, "either `command` or `url`"),
     ],
@@ -127,3 +130,10 @@ def test_ordinary_values_are_not_redacted(tmp_path):
     _, secrets = load(tmp_path, {"args": args, "env": env, "url": URL, "headers": headers})
     text = " ".join(["/home/somebody", *args, *env.values(), URL, *headers.values()])
     assert secrets.redact(text) == text
+
+
+def test_the_manuals_example_loads(tmp_path):
+    page = (CHECKOUT / "docs/mcp.md").read_text()
+    example = page.split("```jsonc\n")[1].split("```")[0]
+    servers, _ = load(tmp_path, example.encode(), f"SHOP_TOKEN={TOKEN}")
+    assert [server.problem for server in servers.values()] == ["", ""]
