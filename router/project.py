@@ -67,9 +67,9 @@ class Project(Runtime):
         self.registry = CheckedRegistry(RegistryStore(layout), settings)
         self.phases = Phases(layout.root, settings, name)
         self.prompts = Prompts(layout.root, self.phases.by_name.values())
-        folder = layout.tools if layout.tools.is_dir() else origin.tools
+        functions = layout.tools if layout.tools.is_dir() else origin.tools
         home, timeout = layout if layout.mcp.exists() else origin, settings.limits.tools.timeout
-        self.own_tools = ProjectTools(home, home.cache, self.secrets, timeout, folder)
+        self.own_tools = ProjectTools(home, home.cache, self.secrets, timeout, functions)
         self.toolbox = wrap_tools(self.own_tools) if wrap_tools else self.own_tools
         self.scopes = self._scopes(settings)
         self.waiting = WaitingTurns(layout.approvals)

@@ -82,6 +82,9 @@ class RecordedApproval(Struct, frozen=True, omit_defaults=True, forbid_unknown_f
     approved: bool | None = None
     reason: str = ""
 
+    def __post_init__(self) -> None:
+        _require_object(self.arguments)
+
     @classmethod
     def of(cls, approval: Approval, root: Path, secrets: Secrets) -> "RecordedApproval":
         """A path is told from the project's `root`, which is another in each replay."""

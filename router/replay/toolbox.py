@@ -3,6 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING, Generic, NoReturn, TypeVar
 
+from msgspec.json import decode
 from msgspec.structs import replace
 
 from router.access.approval import Approval, Approve
@@ -40,8 +41,8 @@ class Unused(Generic[Record]):
 
     def take(self, turn: int, asked: Record) -> Record | None:
         """One with the same tool and arguments, by choice of the same turn and agent."""
-        key = asked.tool, asked.arguments
-        if not (same := [(n, r) for n, r in self.left if (r.tool, r.arguments) == key]):
+        key = asked.tool, decode(asked.arguments)  # As values, so that 5 is 5.0.
+        if not (same := [(n, r) for n, r in self.left if (r.tool, decode(r.arguments)) == key]):
             return None
         best = min(same, key=lambda item: (item[0] != turn, item[1].agent != asked.agent))
         self.left.remove(best)
@@ -62,7 +63,7 @@ class CassetteTools:
         turns = self._recorded.turns if self._recorded else []
         self.unused_calls = Unused([turn.tool_calls for turn in turns])
         self._answers = Unused([turn.approvals for turn in turns])
-        self._is_refresh = self._recorded is not None and not self._is_test
+        self._is_chat_replay = self._recorded is not None and not self._is_test
         self._lists: dict[tuple[str, ...], tuple[ToolList, ToolSet]] = {}
         self._listed_in: dict[tuple[str, ...], Turn] = {}
 
@@ -92,7 +93,7 @@ class CassetteTools:
                 if len(turn.calls) >= call.after:
                     break
             after = len(turn.calls) if recorder.live_calls else call.after
-            call = replace(call, agent=context.agent, after=after)
+            call = replace(call, agent=asked.agent, arguments=asked.arguments, after=after)
         else:
             self._require_may_run(asked)
             call = replace(await self._run(asked, arguments, context), after=len(turn.calls))
@@ -108,11 +109,9 @@ class CassetteTools:
         A test's own callback is asked in a replay too, since it is a part of the test.
         """
         recorder, number = self._recorder, len(self._recorder.new.turns)
-        if self._is_refresh or not given:
-            given = None
-            was_answered = any(turn == number for turn, _ in self._answers.left)
-            if not was_answered or (self._is_test and recorder.mode != "none"):
-                return None
+        given = None if self._is_chat_replay else given
+        if not (given or self._gives_answers(number)):
+            return None
 
         async def approve(approval: Approval) -> bool:
             assert recorder.turn
@@ -141,6 +140,16 @@ class CassetteTools:
     def checksums(self) -> dict[str, str]:
         """Those of the modules in tools/, if any agent had tools."""
         return tool_lists.tool_checksums(self.live.own.folder) if self._lists else {}
+
+    def _gives_answers(self, number: int) -> bool:
+        """Whether the cassette answers a turn's approvals, which otherwise wait."""
+        turns = self._recorded.turns if self._recorded else []
+        if number >= len(turns):
+            return False
+        turn, is_replay = turns[number], self._recorder.mode == "none"
+        if self._is_test:
+            return is_replay and bool(turn.approvals)
+        return bool(turn.approvals) or not (turn.pending or turn.failed)
 
     async def _list(self, patterns: tuple[str, ...]) -> ToolList:
         recorder, recorded, live = self._recorder, self._recorded, self.live
@@ -174,7 +183,7 @@ class CassetteTools:
             fault = f"in turn {len(recorder.new.turns) + 1}, {what} is not as recorded"
             recorder.fail(f"{fault}.", differences.tool_call_difference(asked, unused))
         specs = (tools[asked.tool] for _, tools in self._lists.values() if asked.tool in tools)
-        if self._is_refresh and not all(spec.read_only for spec in specs):
+        if self._is_chat_replay and not all(spec.read_only for spec in specs):
             self._refuse(f"{what} is a new call with effects, which a refresh does not run.")
 
     def _refuse(self, fault: str) -> NoReturn:

@@ -1,17 +1,15 @@
 """A throwaway project for one test: set it up, send messages, and read plain values back."""
 
-import asyncio
-import inspect
 import os
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, closing
 from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from router.access.approval import Approval, Approve
+from router.access.approval import Approval
 from router.agents.store import RegistryStore
 from router.errors import ConfigError, InputError, MismatchError
 from router.journal.event_log import read_events
@@ -32,8 +30,9 @@ from router.storage import documents, threads
 from router.storage.layout import DEFAULT_AGENT, PROFILE, SHARED_MEMORY, Layout, agent_memory
 from router.storage.layout import MAIN_CONVERSATION as MAIN
 from router.testing.fakes import Fake
+from router.testing.loop import OwnLoop, is_in_async_code
 from router.testing.scripted import Rule, Script, ScriptedModel, ScriptStep
-from router.testing.toolbox import SandboxTools, ToolSetUp
+from router.testing.toolbox import SandboxTools, ToolSetUp, as_callback
 from router.text import Json
 from router.toolbox.project_tools import ProjectTools
 
@@ -78,7 +77,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         self._project: Project | None = None
         self._tools = ToolSetUp()
         self._toolboxes: list[SandboxTools] = []
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._loop = OwnLoop()
         self._place = Throwaway(_IN_MEMORY)
         self.root = self._place.layout.root
         try:
@@ -204,7 +203,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
     ) -> TurnResult:
         __tracebackhide__ = True
         session = self._opened().session(agent, conversation)
-        options["approve"] = _as_callback(options.get("approve"))
+        options["approve"] = as_callback(options.get("approve"))
         if self.recorder:
             return await self._turn(self.recorder.send(session, text, **options))
         return await self._turn(session.send(text, **options))
@@ -272,13 +271,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
             double.assert_finished()
 
     def close(self) -> None:
-        if self._tools.allowed:
-            self._end_servers()
-        if self._loop:
-            # litellm leaves a worker running, which would complain of a closed loop.
-            if left := [task for task in asyncio.all_tasks(self._loop) if task.cancel()]:
-                self._loop.run_until_complete(asyncio.wait(left))
-            self._loop.close()
+        self._loop.close(self._end_servers if self._tools.allowed else None)
         self._place.close()
 
     def __exit__(self, failure: object, *_: object) -> None:
@@ -291,12 +284,10 @@ class Sandbox(AbstractContextManager["Sandbox"]):
     def _run(self, name: str, turn: Callable[[], Coroutine[Any, Any, TurnResult]]) -> TurnResult:
         """Run a turn from sync code. `name` is that of the method for async code."""
         __tracebackhide__ = True
-        with suppress(RuntimeError):
-            asyncio.get_running_loop()
+        if is_in_async_code():
             raise InputError(f"in async code, use `await {name}(…)`")
-        self._loop = self._loop or asyncio.new_event_loop()
         try:
-            return self._loop.run_until_complete(turn())
+            return self._loop.run(turn())
         except MismatchError as mismatch:
             raise mismatch.with_traceback(None) from mismatch.__cause__
 
@@ -312,18 +303,10 @@ class Sandbox(AbstractContextManager["Sandbox"]):
             if self._live or self._record != "none":
                 await project.pool.aclose()
 
-    def _end_servers(self) -> None:
+    async def _end_servers(self) -> None:
         """They last from turn to turn, since a server may keep state."""
-
-        async def end() -> None:
-            for toolbox in self._toolboxes:
-                await toolbox.aclose()
-
-        try:
-            self._ending = asyncio.get_running_loop().create_task(end())
-        except RuntimeError:
-            self._loop = self._loop or asyncio.new_event_loop()
-            self._loop.run_until_complete(end())
+        for toolbox in self._toolboxes:
+            await toolbox.aclose()
 
     def _check_output(self, request: Request, output: str) -> None:
         if self._project and self._project.own_tools.server_names:
@@ -365,19 +348,6 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         model = self._script or (None if self._live else ScriptedModel(_refuse_live_call))
         layout, origin, today = self._place.layout, self._place.origin, lambda: self.today
         return Project(layout, model, today, origin=origin, wrap_tools=self._wrap_tools)
-
-
-def _as_callback(approve: object) -> Approve | None:
-    if approve is None:
-        return None
-    if not (isinstance(approve, bool) or callable(approve)):
-        raise InputError("`approve` is True, False or a function of the approval")
-
-    async def callback(approval: Approval) -> bool:
-        answer = approve(approval) if callable(approve) else approve
-        return bool(await answer if inspect.isawaitable(answer) else answer)
-
-    return callback
 
 
 def _refuse_live_call(request: Request) -> ScriptStep:

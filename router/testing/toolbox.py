@@ -1,6 +1,7 @@
 """The toolbox of a test, in which only what the test has supplied or allowed can run."""
 
 import copy
+import inspect
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -8,7 +9,8 @@ from typing import NoReturn
 import msgspec
 from msgspec.structs import replace
 
-from router.errors import MismatchError
+from router.access.approval import Approval, Approve
+from router.errors import InputError, MismatchError
 from router.replay.live_tools import Listed, LiveTools
 from router.testing.fakes import Fake
 from router.text import Json, compact_json, shortened
@@ -122,3 +124,17 @@ class SandboxTools(LiveTools):
         )
         self._set_up.mismatch = self._set_up.mismatch or mismatch
         raise mismatch
+
+
+def as_callback(approve: object) -> Approve | None:
+    """What a test gave as `approve`, in the form that a session takes."""
+    if approve is None:
+        return None
+    if not (isinstance(approve, bool) or callable(approve)):
+        raise InputError("`approve` is True, False or a function of the approval")
+
+    async def callback(approval: Approval) -> bool:
+        answer = approve(approval) if callable(approve) else approve
+        return bool(await answer if inspect.isawaitable(answer) else answer)
+
+    return callback

@@ -314,7 +314,7 @@ def test_a_cassette_may_bring_only_agents_and_their_state(theirs, tmp_path, sect
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text.replace("reyn_cassette: 1", "reyn_cassette: 2"), "upgrade reyn-router"),
+        (lambda text: text.replace("reyn_cassette: 2", "reyn_cassette: 3"), "upgrade reyn-router"),
         (lambda text: text[: text.index("- agent: default\n  user: dinner")], "ends early"),
         (lambda text: text.replace("same: call 1", "same: call 9"), "damaged at call 2"),
         (lambda text: text.replace("phase: act", "phase: [act]"), "damaged: turns"),

@@ -13,7 +13,7 @@ import yaml
 
 from router.testing import MismatchError, Sandbox, act, call, consult, op, reply
 from tests.replay.test_cassettes import KEY, edit, outcome, record, refusal, turns, verify
-from tests.support import cli, printed
+from tests.support import cli, printed, read
 from tests.testing.shop import SHOP, ran
 from tests.toolbox.mcp_support import TOKEN, logged, stdio
 
@@ -160,7 +160,7 @@ def test_a_call_that_is_not_as_recorded_explains_itself(recorded, shop, old, new
 @pytest.mark.parametrize("options", [(), ("--all",)])
 def test_a_refresh_runs_only_new_calls_that_read(recorded, shop, server, options):
     change_the_prompt(shop)
-    server.answer(call("order", order_id="8"), call("refund", amount=5, order_id="7"), reply())
+    server.answer(call("order", order_id="8"), call("refund", amount=5.0, order_id="7"), reply())
     assert outcome("refresh", recorded, shop, *options)[0]
     assert ran(shop) == ["order 8"]
     verify(recorded, shop)
@@ -248,14 +248,13 @@ def test_decide_is_recorded_and_the_refund_is_paid_once(a_test, shop, server, tm
 
 
 def test_a_write_that_waits_replays_in_another_folder(a_test, shop, server):
-    shop.settings(risk_profiles={"careful": {"level": "supervised"}})
-    shop.agent("default", risk_profile="careful")
+    shop.agent("default", workspace={"path": "notes"})
     server.answer(act(op("write", "a.txt", content="x")), reply("Waiting."), reply("Done."))
     for mode in ("changed", "none"):
         with a_test(mode) as sandbox:
             (approval,) = sandbox.send("write").pending
             sandbox.send("well?")
-            assert sandbox.decide(approval, True).ok and sandbox.files() == {"a.txt": "x"}
+            assert sandbox.decide(approval, True).ok and read(sandbox, "notes/a.txt") == "x"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Tools and approvals in scripted tests."""
 
+import asyncio
 import json
 from dataclasses import dataclass
 from unittest.mock import Mock
@@ -10,7 +11,7 @@ from router import Context, ToolError
 from router.errors import ConfigError, InputError
 from router.testing import MismatchError, Sandbox, call
 from tests.testing.shop import SHOP, ran
-from tests.toolbox.mcp_support import is_running, logged, stdio
+from tests.toolbox.mcp_support import is_running, logged, stdio, until
 
 
 @pytest.fixture
@@ -119,6 +120,22 @@ def test_allowed_tools_run_and_their_server_ends_with_the_sandbox(shop):
         pid = copy.send("hi").op_results[1].content
         assert copy.send("again").op_results[0].content == pid
     assert (ran(shop), is_running(pid)) == (["order 7"], False)
+
+
+@pytest.mark.parametrize("outlives_loop", [False, True])
+def test_the_server_of_an_async_test_ends_too(shop, outlives_loop):
+    async def use(copy):
+        copy.allow_tools("s.pid")
+        copy.script(call("s.pid"), "Done.")
+        return (await copy.asend("hi")).op_results[0].content
+
+    async def open_and_use():
+        with Sandbox(shop.root) as copy:
+            return await use(copy)
+
+    with Sandbox(shop.root) as copy:
+        pid = asyncio.run(use(copy) if outlives_loop else open_and_use())
+    asyncio.run(until(lambda: not is_running(pid)))
 
 
 @pytest.mark.parametrize("path", ["tools/more.py", ".mcp.json"])

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from router.testing import remember, reply
+from router.testing import call, remember, reply
 from tests.support import cli, read
+from tests.testing.shop import SHOP
 
 RECORDED = """
 import pytest
@@ -96,3 +97,22 @@ def test_a_project_that_does_not_use_the_plugin_imports_no_more_of_the_router(li
     code = "import sys\ndef test_a():\n    print(sorted(m for m in sys.modules if 'router' in m))"
     live.write("test_a.py", code)
     assert "['router', 'router.replay', 'router.testing', 'router.testing.plugin']" in run("-s")
+
+
+WITH_A_TOOL = """
+def test_order(reyn):
+    reyn.agent("default", tools=["order"])
+    reyn.tool("order", lambda number: "shipped", read_only=True)
+    reyn.cassette()
+    assert reyn.send("Where is it?").ok
+    assert reyn.calls == [("order", {"number": 7})]
+"""
+
+
+def test_a_blank_project_borrows_models_but_no_tools(live, server, run):
+    live.write("tools/shop.py", SHOP)
+    live.write("tests/test_order.py", WITH_A_TOOL)
+    server.answer(call("order", number=7), reply("Shipped."))
+    assert "1 passed" in run("--reyn-record=changed")
+    assert "1 passed" in run()
+    assert not (live.root / "imported").exists()
