@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from router.models.base import Message
 from router.phase.artifact import RoutingArtifact
@@ -81,8 +82,10 @@ class Prompts:
     ) -> tuple[tuple[Message, ...], list[Topic]]:
         """The rules, the examples, the history, the incoming text, then each step so far."""
         outcomes = [described(step, result_tokens) for step in steps]
-        variables: Json = msgspec.to_builtins(artifact)
-        variables |= {"allowed_ops": ops, "tools": registry.described(ops), "steps": outcomes}
+        # A history's steps are plain data already, and too large to copy for every request.
+        variables: Json = msgspec.to_builtins(replace(artifact, history=()))
+        variables["history"] = [asdict(message) for message in artifact.history]
+        variables |= registry.described(ops) | {"steps": outcomes}
         parts = _Parts()
         functions = {name: getattr(parts, name) for name in _FUNCTIONS}
         rules = Message("system", self.render(template, variables | functions))
@@ -99,7 +102,8 @@ class Prompts:
             messages.append(
                 as_said(decision, choices) or Message("assistant", compact_json(decision))
             )
-            messages.append(Message("user", self.render(RESULTS, variables | outcome)))
+            failed = {"an_effect_failed": any(not (r.ok or r.read_only) for r in step.results)}
+            messages.append(Message("user", self.render(RESULTS, variables | outcome | failed)))
         if rejection:
             quoted = clip(rejection.output, MAX_QUOTED_TOKENS)
             fault = {"problem": rejection.problem, "detail": rejection.detail, "output": quoted}

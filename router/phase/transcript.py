@@ -38,8 +38,8 @@ class Transcript:
 
     def __init__(self, note: Callable[[Json], str]) -> None:
         self._note = note
-        # Each later turn shows a step again, and wording one costs a tenth of a turn.
-        self._shown = lru_cache(maxsize=2048)(self._step)
+        # Each later turn shows them again, and wording a step costs a tenth of a turn.
+        self._shown = lru_cache(maxsize=2048)(self._steps)
 
     def messages(
         self, history: Sequence[PastMessage], today: str, choices: Choices
@@ -54,12 +54,14 @@ class Transcript:
             if past.role == "user":
                 messages.append(from_user(past.text))
                 continue
-            for step in past.steps or [{"decision": {"intent": "reply", "reply_text": past.text}}]:
-                messages += self._shown(msgspec.json.encode(step), choices)
+            steps = past.steps or [{"decision": {"intent": "reply", "reply_text": past.text}}]
+            messages += self._shown(msgspec.json.encode(steps), choices)
         return messages
 
-    def _step(self, encoded: bytes, choices: Choices) -> list[Message]:
-        told = msgspec.json.decode(encoded)
+    def _steps(self, encoded: bytes, choices: Choices) -> list[Message]:
+        return [m for told in msgspec.json.decode(encoded) for m in self._step(told, choices)]
+
+    def _step(self, told: Json, choices: Choices) -> list[Message]:
         said = (decision := told.pop("decision", None)) and as_said(decision, choices)
         if decision and not said and decision["intent"] != "act" and decision.get("reply_text"):
             told["said"] = decision["reply_text"]

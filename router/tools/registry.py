@@ -47,10 +47,17 @@ def required_arguments(name: str) -> list[str]:
 
 
 @cache
-def described(names: tuple[str, ...]) -> list[Json]:
-    """These tools as templates see them."""
-    tools = (tool for name, tool in TOOLS.items() if name in names)
-    return [{"name": t.tool_name(), "family": t.family, "usage": _usage(t)} for t in tools]
+def described(names: tuple[str, ...]) -> Json:
+    """The variables that tell a template of these ops."""
+    ops = [tool for name, tool in TOOLS.items() if name in names]
+    usages = [(op.family, usage) for op in ops if (usage := _usage(op))]
+    return {
+        "allowed_ops": names,
+        "tools": [{"name": op.tool_name(), "family": op.family, "usage": _usage(op)} for op in ops],
+        "file_usages": [usage for family, usage in usages if family == "file"],
+        "other_usages": [usage for family, usage in usages if family not in ("file", "recall")],
+        "has_data_access": any(op.access_mode() for op in ops),
+    }
 
 
 def _usage(tool: type[Tool]) -> str:
