@@ -12,6 +12,7 @@ class Approval(Struct, frozen=True):
 
     `tool` is the tool that would be called, or else the op again. `user` is whose message it
     serves, on their `channel`; None is the owner. It can be answered until it `expires`.
+    `path` is absolute, and `given_path` is as the model wrote it.
     """
 
     agent: str
@@ -24,6 +25,7 @@ class Approval(Struct, frozen=True):
     conversation: str = ""
     id: str = ""
     expires: str = ""
+    given_path: str = ""
 
     @property
     def all_arguments(self) -> Json:

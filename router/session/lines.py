@@ -79,7 +79,9 @@ def _as_it_happened(step: Step) -> Json:
 
 
 def _as_asked(approval: Approval) -> Json:
-    arguments = shortened(compact_json(approval.all_arguments), MAX_RESULT_TOKENS)
+    # A prompt must be the same wherever the project lies, or no cassette could replay it.
+    path = {"path": approval.given_path} if approval.path else {}
+    arguments = shortened(compact_json(path | approval.arguments), MAX_RESULT_TOKENS)
     return {"agent": approval.agent, "tool": approval.tool, "arguments": arguments}
 
 

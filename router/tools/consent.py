@@ -64,6 +64,7 @@ class Consent(Struct):
             agent=caller.agent,
             op=op.op,
             path=str(target or ""),
+            given_path=op.subject if target else "",
             arguments=arguments,
             tool=op.subject if op.external else op.op,
             user=caller.user,

@@ -13,7 +13,7 @@ import yaml
 
 from router.testing import MismatchError, Sandbox, act, call, consult, op, reply
 from tests.replay.test_cassettes import KEY, edit, outcome, record, refusal, turns, verify
-from tests.support import cli, printed, read
+from tests.support import cli, printed
 from tests.testing.shop import SHOP, ran
 from tests.toolbox.mcp_support import TOKEN, logged, stdio
 
@@ -248,13 +248,15 @@ def test_decide_is_recorded_and_the_refund_is_paid_once(a_test, shop, server, tm
 
 
 def test_a_write_that_waits_replays_in_another_folder(a_test, shop, server):
-    shop.agent("default", workspace={"path": "notes"})
-    server.answer(act(op("write", "a.txt", content="x")), reply("Waiting."), reply("Done."))
+    shop.agent("chef")
+    shop.agent("default", workspace={"access": {"chef": "read_write"}})
+    write = act(op("write", ".reyn/agents/chef/workspace/a.txt", content="x"))
+    server.answer(write, reply("Waiting."), reply("Done."))
     for mode in ("changed", "none"):
         with a_test(mode) as sandbox:
             (approval,) = sandbox.send("write").pending
             sandbox.send("well?")
-            assert sandbox.decide(approval, True).ok and read(sandbox, "notes/a.txt") == "x"
+            assert sandbox.decide(approval, True).ok and sandbox.files("chef") == {"a.txt": "x"}
 
 
 @pytest.mark.parametrize(
