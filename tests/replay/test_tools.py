@@ -119,6 +119,26 @@ def test_concurrent_calls_and_delegates_replay_in_their_order(shop, server):
     assert outcome("refresh", file, shop) == (True, "up to date")
 
 
+def test_a_write_after_a_slow_call_is_as_late_in_a_replay(shop, server):
+    shop.write("tools/shop.py", SHOP.replace("0.2", "1"))
+    shop.agent("slow", tools=["order"])
+    shop.agent("reader", workspace={"access": {"slow": "read"}})
+    look = act(op("read", ".reyn/agents/slow/workspace/a.txt"))
+    write = act(*call("order", order_id="slow")["ops"], op("write", "a.txt", content="x"))
+    steps = {"default": [consult("slow", "reader")], "slow": [write], "reader": [look, look]}
+
+    def answer(handler):
+        system = json.dumps(handler.body["messages"][0])
+        left = next(steps[name] for name in steps if f"You are {name}" in system)
+        handler.complete(json.dumps(left.pop(0) if left else reply()))
+
+    server.answer(answer)
+    file = shop.root / "chat.yaml"
+    cli(shop.root, "chat", "--record", file, "-m", "go")
+    assert "no such file" in file.read_text()
+    verify(file, shop)
+
+
 def test_a_changed_docstring_misses_only_in_ones_own_project(recorded, shop, tmp_path):
     shop.write("tools/shop.py", SHOP.replace("Look up an", "Find an") + "print('loading')")
     assert cli(tmp_path, "cassette", "verify", recorded).returncode == 0
