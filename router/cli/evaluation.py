@@ -12,13 +12,14 @@ from rich.progress import MofNCompleteColumn, Progress
 from typer import Argument
 
 from router.cli import output
+from router.cli.hosting import host_tools
 from router.cli.options import flag, value
 from router.evals.meter import Meter
 from router.evals.runner import Evaluator
 from router.scaffold import existing_project, keep_state_out_of_git
 from router.text import Json
 
-Cases = Annotated[Path, Argument(help="CSV, JSONL or YAML, with `message` and `route`.")]
+Cases = Annotated[Path, Argument(help="CSV, JSONL or YAML, with `message` and `route` or `tool`.")]
 Concurrency = Annotated[int, value("N", "Cases in flight at once.", min=1, max=1000)]
 MaxCalls = Annotated[int | None, value("N", "Stop after this many live calls.", min=0)]
 MaxCost = Annotated[float | None, value("X", "Stop after this many US dollars.", min=0)]
@@ -34,6 +35,7 @@ def evaluator(
     max_cost: float | None,
     no_cache: bool,
 ) -> Iterator[Evaluator]:
+    host_tools()
     keep_state_out_of_git(layout := existing_project(project))
     meter = Meter(None if no_cache else layout.cache / "eval.jsonl", max_calls, max_cost)
     made = Evaluator(layout, agent, meter, concurrency)

@@ -1,42 +1,42 @@
-"""Labelled cases: reading them as tables, JSON or YAML, and sampling and splitting them."""
+"""Labelled cases: checking the rows of a file, and sampling and splitting them."""
 
-import csv
-import io
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from hashlib import sha256
-from itertools import chain, product, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from router.errors import InputError, first, suggestion
+from router.errors import InputError, first, log, suggestion
+from router.evals.calls import NO_TOOL
+from router.evals.case_files import COLUMNS, column, read_rows
 from router.journal.history import PastMessage
-from router.storage import documents
 from router.storage.layout import STATE
 from router.text import Json
+from router.toolbox.base import ToolSpec
 
-MAX_BYTES = 100_000_000
 MAX_FAULTS_SHOWN = 10
-COLUMNS = ("message", "route", "history", "remember", "reply_contains", "private")
 GUEST = "guest"
 
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "x"), True)
 _TRUTH |= dict.fromkeys(("false", "no", "n", "0"), False)
 _SPEAKER = re.compile(r"^(user|agent|assistant):[ \t]*", re.IGNORECASE | re.MULTILINE)
-# What a spreadsheet would take for a formula, after any quotes that guard it.
-_FORMULA = re.compile(r"'*[=+@\t\r-]")
-_NO_HEADER = "no header row has the columns `message` and `route`"
+_NO_TOOL_WORDS = (NO_TOOL, "no", "false", "nothing", "no tool")
+_SHORT_SLIPS = {"tools": "tool", "args": "arguments", "rout": "route", "routes": "route"}
 MIN_CASES = 20
 
 
 class Case(Struct, frozen=True):
     """A labelled message. `where` names its row, and a `private` one was a real turn.
 
-    One `from_guest` was written on a channel, and may be in no prompt but its own.
+    One `from_guest` was written on a channel, and may be in no prompt but its own. An empty
+    `route`, `reply_contains` or `tool` is not checked.
     """
 
     where: str
@@ -47,21 +47,30 @@ class Case(Struct, frozen=True):
     reply_contains: str = ""
     private: bool = False
     from_guest: bool = False
+    tool: str = ""
+    arguments: Json = {}
 
 
-def load_cases(path: Path, routes: Collection[str], agents: Collection[str]) -> list[Case]:
-    """`routes` are the valid labels. Every faulty row is found before any case is returned."""
-    rows = _rows(path)
+def load_cases(
+    path: Path,
+    routes: Collection[str],
+    agents: Collection[str],
+    tools: Callable[[], Mapping[str, ToolSpec]] = dict,
+) -> list[Case]:
+    """The cases of a file. Every faulty row is found before any case is returned.
+
+    `routes` are the valid labels. `tools` is called only if a case names a tool.
+    """
     cases, faults, private = [], [], STATE in path.resolve().parts
-    for where, row in rows:
+    for where, row in read_rows(path):
         try:
             case = _case(where, row, private=private)
-            if case.route not in agents:
+            if case.route and case.route not in agents:
                 hint = suggestion(case.route, routes)
                 raise ValueError(f"there is no agent '{case.route}'{hint}")
-            if case.route not in routes:
+            if case.route and case.route not in routes:
                 raise ValueError(f"{case.route} cannot be reached directly; choose another --agent")
-            cases.append(case)
+            cases.append(case if case.tool in ("", NO_TOOL) else _fitted(case, tools()))
         except ValueError as error:
             faults.append(f"{path}, {where}: {error}")
     if faults or not cases:
@@ -85,135 +94,59 @@ def balanced(cases: Sequence[Case], limit: int | None) -> list[Case]:
     return [case for case in chain.from_iterable(zip_longest(*spread)) if case][:limit]
 
 
-def as_csv(rows: Sequence[Sequence[str]]) -> str:
-    """With the BOM that Excel wants, and a quote before anything it would take for a formula."""
-    text = io.StringIO()
-    safe = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
-    csv.writer(text).writerows([COLUMNS, *safe])
-    return f"\ufeff{text.getvalue()}"
-
-
-def _column(name: object) -> str:
-    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
-
-
-def _rows(path: Path) -> Iterator[tuple[str, object]]:
-    """Each case as plain data, after the name of its place in the file."""
-    if (suffix := path.suffix.lower()) in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return _sheet_rows(path)
-    readers = {".jsonl": _jsonl_rows, ".ndjson": _jsonl_rows, ".json": _json_rows}
-    readers |= {".yaml": _yaml_rows, ".yml": _yaml_rows}
-    return readers.get(suffix, _csv_rows)(documents.read(path, MAX_BYTES), path)
-
-
-def _is_header(cells: Iterable[object]) -> bool:
-    return {"message", "route"} <= set(map(_column, cells))
-
-
-def _sheet_rows(path: Path) -> Iterator[tuple[str, object]]:
-    """Those of the one sheet that has a header."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: larger than {MAX_BYTES:,} bytes")
-    try:
-        book = CalamineWorkbook.from_path(path)
-        found = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
-        sheets = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in found}
-    except CalamineError as error:
-        raise InputError(f"{path}: not a spreadsheet that can be read ({error})") from None
-    tables = {name: rows for name, rows in sheets.items() if any(map(_is_header, rows[:50]))}
-    if len(tables) != 1:
-        several = f"the sheets {' and '.join(tables)} each hold cases; keep one"
-        raise InputError(f"{path}: {several if tables else _NO_HEADER}")
-    (rows,) = tables.values()
-    start = next(number for number, row in enumerate(rows) if _is_header(row))
-    # A spreadsheet holds 7 as 7.0.
-    cells = ([f"{c:.15g}" if isinstance(c, float) else str(c) for c in row] for row in rows[start:])
-    return _table_rows(cells, start, path)
-
-
-def _csv_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
-    """The header is the first row that names `message` and `route`, with whichever separator."""
-    csv.field_size_limit(MAX_BYTES)
-    lines = text.split("\n")
-    for start, mark in product(range(min(len(lines), 50)), ",;\t|"):
-        if _is_header(next(csv.reader([lines[start]], delimiter=mark, skipinitialspace=True), [])):
-            table = io.StringIO("\n".join(lines[start:]))
-            cells = csv.reader(table, delimiter=mark, skipinitialspace=True, strict=True)
-            return _table_rows(cells, start, path)
-    raise InputError(f"{path}: {_NO_HEADER}")
-
-
-def _table_rows(rows: Iterator[list[str]], start: int, path: Path) -> Iterator[tuple[str, object]]:
-    """`rows` begin with the header, and `start` others stood above it."""
-    number = start
-    try:
-        header, number = list(map(_column, next(rows))), start + 1
-        if twice := [name for name in COLUMNS if header.count(name) > 1]:
-            raise InputError(f"{path}: the column `{twice[0]}` is there twice")
-        for cells in rows:
-            number += 1
-            if "".join(cells[len(header) :]).strip():
-                fault = "it has more cells than the header; quote a text that holds the separator"
-                raise InputError(f"{path}, row {number}: {fault}")
-            if "".join(cells).strip() and list(map(_column, cells)) != header:
-                plain = (c.removeprefix("'") if _FORMULA.match(c) else c for c in cells)
-                yield f"row {number}", dict(zip(header, plain, strict=False))
-    except csv.Error as error:
-        raise InputError(f"{path}, row {number + 1}: {error}") from None
-
-
-def _jsonl_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                yield f"line {number}", json.loads(line)
-            except (ValueError, RecursionError):
-                raise InputError(f"{path}, line {number}: not JSON") from None
-
-
-def _json_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
-    try:
-        return _listed_rows(json.loads(text), path)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not JSON: {error}") from None
-
-
-def _yaml_rows(text: str, path: Path) -> Iterator[tuple[str, object]]:
-    """A `#` that stands alone starts a comment. `#123` and `: ` are part of a message."""
-
-    def quote(field: re.Match[str]) -> str:
-        return field[1] + json.dumps(
-            documents.COMMENT.sub("", field[2]).strip(), ensure_ascii=False
-        )
-
-    prose = r"""(?m)^([ \t-]*(?:message|reply_contains):[ \t]+)([^\s"'|>#].*?(?:[ \t]#|: ).*)$"""
-    return _listed_rows(documents.parse_any_yaml(re.sub(prose, quote, text), path), path)
-
-
-def _listed_rows(data: Any, path: Path) -> Iterator[tuple[str, object]]:
-    rows = data.get("cases") if isinstance(data, dict) else data or []
-    if not isinstance(rows, list):
-        raise InputError(f"{path}: expected a list of cases")
-    return ((f"case {number}", row) for number, row in enumerate(rows, 1))
-
-
 def _case(where: str, row: object, *, private: bool) -> Case:
     if not isinstance(row, dict):
         raise ValueError("expected `message` and `route`")
-    fields: Json = {_column(key): value for key, value in row.items() if value not in (None, "")}
+    fields: Json = {column(key): value for key, value in row.items() if value not in (None, "")}
     for key in fields.keys() - COLUMNS:
+        if (meant := _SHORT_SLIPS.get(key)) and meant not in fields:
+            raise ValueError(f"unknown column '{key}' (did you mean '{meant}'?)")
         if (hint := suggestion(key, COLUMNS[2:])) and len(key) > 5 and key[:3] in hint:
             raise ValueError(f"unknown column '{key}'{hint}")
     message, route, wanted = (_text(fields, key) for key in ("message", "route", "reply_contains"))
-    if not (message and route):
-        raise ValueError(f"it has no {'route' if message else 'message'}")
+    if not message:
+        raise ValueError("it has no message")
     history, remember = _history(fields.get("history", [])), _flag(fields, "remember")
+    tool, arguments = _expected_call(fields)
+    if not (route or wanted or tool) and remember is None:
+        raise ValueError("it has no route, and no other check")
     from_guest = _text(fields, "private").lower() == GUEST
     private = from_guest or private or bool(_flag(fields, "private"))
     route = normalize("NFKC", route).lower()
-    return Case(where, message, route, history, remember, wanted, private, from_guest)
+    return Case(
+        where, message, route, history, remember, wanted, private, from_guest, tool, arguments
+    )
+
+
+def _expected_call(fields: Json) -> tuple[str, Json]:
+    tool, given = _text(fields, "tool"), fields.get("arguments", "")
+    if tool.lower() in _NO_TOOL_WORDS:
+        tool = NO_TOOL
+    try:
+        # YAML's dates become text, as they are in a call.
+        text = given.strip() or "{}" if isinstance(given, str) else msgspec.json.encode(given)
+        arguments = msgspec.json.decode(text, type=Json)
+    except (msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
+        example = '{"order_id": "7"}'
+        raise ValueError(f"arguments must be a JSON object, such as {example} ({error})") from None
+    if arguments and tool in ("", NO_TOOL):
+        raise ValueError("it has arguments, but names no tool")
+    return tool, arguments
+
+
+def _fitted(case: Case, tools: Mapping[str, ToolSpec]) -> Case:
+    """The case with its arguments read as a model's would be, so that 7 may stand for "7"."""
+    if not (spec := tools.get(case.tool)):
+        hint = suggestion(case.tool, tools) or "; see `reyn tools list`"
+        raise ValueError(f"no agent that it can reach has a tool '{case.tool}'{hint}")
+    known = spec.takes.plain.get("properties", {})
+    is_closed = spec.parameters.get("additionalProperties", not known) is False
+    for key in case.arguments:
+        if is_closed and key not in known:
+            raise ValueError(f"{case.tool} takes no argument '{key}'{suggestion(key, known)}")
+    if case.reply_contains and not spec.read_only:
+        log.warning("reply_contains is not checked in a case that ends at a call to %s", case.tool)
+    return replace(case, arguments=case.arguments | spec.takes.fitted(case.arguments))
 
 
 def _text(fields: Json, key: str) -> str:
@@ -273,6 +206,6 @@ def split(cases: Sequence[Case]) -> Splits:
     for case in cases:
         places[int.from_bytes(sha256(_key(case).encode()).digest()) % len(places)].append(case)
     if len(set(map(_key, cases))) < MIN_CASES or not all(splits):
-        needed = f"it takes {MIN_CASES} different messages or more"
+        needed = f"it takes {MIN_CASES} different messages or more, each with a route"
         raise InputError(f"too few cases to tune with: {needed}")
     return splits

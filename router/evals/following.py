@@ -2,29 +2,18 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
-from os.path import dirname, normpath
 
 from msgspec import Struct
 
 from router.errors import ModelError
 from router.evals.cases import Case
+from router.evals.guarded_tools import call_watcher
 from router.evals.meter import AttemptOver, attempt
-from router.journal import events
+from router.evals.watching import Outcome, Watcher, is_in_memory
 from router.journal.history import History, Line
 from router.phase.decision import Decision
 from router.project import Project
 from router.session.session import Session
-from router.storage.layout import SHARED_MEMORY, agent_memory
-from router.tools.registry import TOOLS
-
-
-class Outcome(Struct):
-    """What a turn did. `targets` got its first messages; `failure` is why it had no route."""
-
-    targets: set[str] = set()
-    saved: bool = False
-    reply: str = ""
-    failure: str = ""
 
 
 class Follower(Struct):
@@ -39,46 +28,43 @@ class Follower(Struct):
     spares: list[tuple[Project, AsyncExitStack]] = []
 
     async def outcome(self, case: Case, conversation: str) -> Outcome:
-        if not case.reply_contains:
+        if not (case.reply_contains or case.tool):
             session = await self._session(self.shared, case, conversation)
             decision = await session.classify(case.message)
             # Any op or save may lead to another decision, if only by failing.
             if decision.messages_to_agents or not decision.has_effects:
                 return Outcome(_targets(decision), self._saves(decision))
             attempt.get().start_over()
-        ops: list[events.ToolExecuted] = []
-        async with self._own_copy(ops) as project:
-            return await self._turn(await self._session(project, case, conversation), case, ops)
+        watcher = Watcher(self.agent, case)
+        async with self._own_copy(watcher) as project:
+            await self._turn(await self._session(project, case, conversation), watcher)
+        return watcher.outcome
 
     async def aclose(self) -> None:
         while self.spares:
             await self.spares.pop()[1].aclose()
 
-    async def _turn(self, session: Session, case: Case, ops: list[events.ToolExecuted]) -> Outcome:
-        outcome = Outcome()
-
-        def watch(event: events.Event) -> None:
-            data, is_own = event.typed(), event.data.get("agent") == self.agent
-            if isinstance(data, events.ToolExecuted):
-                ops.append(data)
-                outcome.saved |= is_own and self._is_save(data)
-            elif is_own and isinstance(data, events.AgentMessageSent | events.AgentMessageRefused):
-                outcome.targets.add(data.to_agent)
-                attempt.get().is_over = not case.reply_contains
-
+    async def _turn(self, session: Session, watcher: Watcher) -> None:
+        case, outcome = watcher.case, watcher.outcome
+        call_watcher.set(watcher.on_call)
         with suppress(AttemptOver):
-            result = await session.send(case.message, on_event=watch)
+            result = await session.send(
+                case.message, on_event=watcher.on_event, approve=watcher.approve
+            )
+            if attempt.get().is_over:  # It met a limit before it could ask a model again.
+                return
             if result.failures and result.unanswered_calls:
                 raise ModelError(result.failures[-1])
             outcome.targets = next(filter(None, map(_targets, result.decisions)), set())
             outcome.reply = result.reply
             if not (outcome.targets or result.answers):
                 outcome.failure = "; ".join(result.failures)
-        return outcome
+            elif case.tool and not all(turn.answers for turn in result.turns if turn.failures):
+                # A delegate that broke down has not shown that it would call nothing.
+                outcome.failure = "; ".join(result.failures)
 
     @asynccontextmanager
-    async def _own_copy(self, ops: list[events.ToolExecuted]) -> AsyncIterator[Project]:
-        """`ops` is filled meanwhile with those that ran in it."""
+    async def _own_copy(self, watcher: Watcher) -> AsyncIterator[Project]:
         async with AsyncExitStack() as stack:
             if self.spares:
                 project, closer = self.spares.pop()
@@ -87,7 +73,7 @@ class Follower(Struct):
                 project = await closer.enter_async_context(self.new_copy())
             stack.push_async_exit(closer)
             yield project
-            if all(done.op in TOOLS and TOOLS[done.op].read_only for done in ops):
+            if not watcher.changed_files:
                 self.spares.append((project, closer))
                 stack.pop_all()
 
@@ -99,16 +85,7 @@ class Follower(Struct):
 
     def _saves(self, decision: Decision) -> bool:
         writes = (op.subject for op in decision.ops if not (op.read_only or op.destructive))
-        return bool(decision.remember) or any(map(self._is_in_memory, writes))
-
-    def _is_save(self, done: events.ToolExecuted) -> bool:
-        """A save counts once it is proposed, as it does in a decision that is not carried out."""
-        tool = TOOLS.get(done.op)
-        writes = not (tool and (tool.read_only or tool.destructive))
-        return writes and self._is_in_memory(done.path)
-
-    def _is_in_memory(self, path: str) -> bool:
-        return dirname(normpath(path)) in (SHARED_MEMORY, agent_memory(self.agent))
+        return bool(decision.remember) or any(is_in_memory(path, self.agent) for path in writes)
 
 
 def _targets(decision: Decision) -> set[str]:

@@ -72,6 +72,7 @@ def train_gate(
     cases: Sequence[Case], agent: str, match: Match | None, off_topic_share: float, precision: float
 ) -> Proposal:
     """Off-topic cases are those labelled with `agent` itself."""
+    cases = [case for case in cases if case.route]
     # A hand-over by the gate skips the save, so it must leave such messages to the model.
     cases = [replace(c, route=agent) if c.remember else c for c in cases if not c.history]
     off_topic = sum(case.route == agent for case in cases)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, closing
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Literal
@@ -13,8 +13,10 @@ from msgspec.structs import replace
 
 from router.agents.store import RegistryStore
 from router.errors import DecisionError, InputError, LimitError, ModelError
+from router.evals.calls import ToolCall, call_fault
 from router.evals.cases import Case, load_cases
 from router.evals.following import Follower
+from router.evals.guarded_tools import GuardedTools
 from router.evals.meter import Attempt, CachingModel, CapReached, Meter, attempt
 from router.models.base import Message, Usage
 from router.project import Project
@@ -23,6 +25,8 @@ from router.replay.throwaway import Throwaway
 from router.secrets import Secrets
 from router.settings import load_settings
 from router.storage.layout import Layout
+from router.toolbox.base import ToolSpec
+from router.toolbox.project_tools import ProjectTools
 
 UNUSABLE = "(unusable)"
 
@@ -36,7 +40,10 @@ class Variant(Struct, frozen=True):
 
 
 class Trial(Struct, frozen=True):
-    """One run of one case. An `error` is the provider's, and says nothing about the routing."""
+    """One run of one case. An `error` is the provider's, and says nothing about the routing.
+
+    In a trial that was scored, `error` is why the turn had no answer.
+    """
 
     case: Case
     status: Literal["scored", "error", "not_run"]
@@ -48,16 +55,28 @@ class Trial(Struct, frozen=True):
     usage: Usage = field(default_factory=Usage)
     prompt: tuple[Message, ...] = ()
     ended_empty: bool = False
+    calls: tuple[ToolCall, ...] = ()
+    stopped_at: str = ""
+
+    @property
+    def call_fault(self) -> str:
+        return call_fault(self.case.tool, self.case.arguments, self.calls)
 
     @property
     def faults(self) -> list[str]:
         """The checks that it failed; none if it was not scored."""
-        case, has_text = self.case, self.case.reply_contains.lower() in self.reply.lower()
+        case = self.case
         checks = {
-            f"went to {self.route}, not {case.route}": self.route == case.route,
+            f"went to {self.route}, not {case.route}": case.route in ("", self.route),
+            "gave no answer": not self.error or (self.route == UNUSABLE and bool(case.route)),
             "saved a fact" if self.saved else "saved nothing": case.remember in (None, self.saved),
-            f"the reply lacks “{case.reply_contains}”": has_text,
+            self.call_fault: not self.call_fault,
         }
+        if not self.stopped_at:
+            has_text = case.reply_contains.lower() in self.reply.lower()
+            checks[f"the reply lacks “{case.reply_contains}”"] = has_text
+        elif case.reply_contains and self.stopped_at != case.tool:
+            checks[f"ended at {self.stopped_at}, before any reply"] = False
         return [fault for fault, passed in checks.items() if self.status == "scored" and not passed]
 
 
@@ -75,11 +94,15 @@ class Evaluator:
         self.agent = self.registry.enabled_profile(agent).name
         self.routes = [self.agent, *(peer.name for peer in self.registry.reachable(self.agent))]
         self._concurrency = concurrency if meter.max_cost is None else 1
-        self.secrets = Secrets(origin.env, load_settings(origin).key_variables)
+        settings = load_settings(origin)
+        self.secrets = Secrets(origin.env, settings.key_variables)
+        timeout = settings.limits.tools.timeout
+        self._tools = GuardedTools(ProjectTools(origin, origin.cache, self.secrets, timeout))
         self.on_progress: Callable[[str, int, int], None] = lambda name, done, total: None
 
     def load(self, path: Path) -> list[Case]:
-        cases = load_cases(path, self.routes, self.registry.profiles)
+        tools = cache(lambda: asyncio.run(self._reachable_tools()))
+        cases = load_cases(path, self.routes, self.registry.profiles, tools)
         return [replace(case, message=self.secrets.redact(case.message)) for case in cases]
 
     def run(self, variant: Variant, cases: Sequence[Case], repeats: int = 1) -> Run:
@@ -95,6 +118,19 @@ class Evaluator:
                 raise ModelError(f"{trial.case.where}: {trial.error}. {advice}")
         return run
 
+    async def _reachable_tools(self) -> dict[str, ToolSpec]:
+        """Those of every agent that a turn could get to."""
+        reached, waiting = {self.agent}, [self.agent]
+        while waiting:
+            new = {peer.name for peer in self.registry.reachable(waiting.pop())} - reached
+            reached |= new
+            waiting += new
+        found: dict[str, ToolSpec] = {}
+        async with aclosing(self._tools.live) as live:
+            for name in sorted(reached):
+                found.update(await live.tools(self.registry.profile(name).tools))
+        return found
+
     async def _run(self, variant: Variant, cases: Sequence[Case], repeats: int) -> Run:
         trials: dict[tuple[int, int], Trial] = {}
         waiting = product(range(repeats), enumerate(cases))
@@ -106,7 +142,7 @@ class Evaluator:
                 trials[number, repeat] = await self._trial(follower, case, name)
                 self.on_progress(variant.name, len(trials), len(cases) * repeats)
 
-        async with self.opened(variant) as project:
+        async with aclosing(self._tools.live), self.opened(variant) as project:
             # The embedded model answers one at a time, and waiting counts against its deadline.
             session = project.session(self.agent)
             workers = 1 if session.model.runs_locally else self._concurrency
@@ -135,8 +171,13 @@ class Evaluator:
                     (place.layout.root / path).unlink(missing_ok=True)
                 else:
                     place.write(path, text)
-            cache = partial(CachingModel, meter=self.meter)
-            project = Project(place.layout, variant.model, intercept=cache, origin=self.origin)
+            project = Project(
+                place.layout,
+                variant.model,
+                intercept=partial(CachingModel, meter=self.meter),
+                origin=self.origin,
+                wrap_tools=lambda own: self._tools,
+            )
             async with project:
                 yield project
 
@@ -154,9 +195,17 @@ class Evaluator:
             return Trial(case, "error", error=str(error))
         except (DecisionError, LimitError, InputError) as error:
             return replace(self._scored(case, UNUSABLE), error=str(error))
-        route = UNUSABLE if outcome.failure else "+".join(sorted(outcome.targets)) or self.agent
-        trial = replace(self._scored(case, route), error=outcome.failure)
-        return replace(trial, saved=outcome.saved, reply=outcome.reply, gated=not trial.prompt)
+        route = "+".join(sorted(outcome.targets)) or (UNUSABLE if outcome.failure else self.agent)
+        trial = self._scored(case, route)
+        return replace(
+            trial,
+            error=outcome.failure,
+            saved=outcome.saved,
+            reply=outcome.reply,
+            gated=not trial.prompt,
+            calls=tuple(outcome.calls),
+            stopped_at=outcome.stopped_at,
+        )
 
     def _scored(self, case: Case, route: str) -> Trial:
         """Its prompt is what the classify phase was first asked; nothing if the gate decided."""

@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
+from router.evals.calls import NO_TOOL
 from router.evals.runner import Run, Trial
 from router.models.base import Usage
 from router.text import Json
@@ -35,7 +36,33 @@ def _share(part: float, whole: float) -> float | None:
 
 def confusion_matrix(run: Run) -> Counter[tuple[str, str]]:
     """The scored trials, counted by expected and chosen route."""
-    return Counter((t.case.route, t.route) for case in run for t in case if t.status == "scored")
+    scored = (trial for case in run for trial in case if trial.status == "scored")
+    return Counter((trial.case.route, trial.route) for trial in scored if trial.case.route)
+
+
+def _tool_figures(scored: Sequence[Trial]) -> Json:
+    """How often each expected tool was `called`, and how often with the `right` arguments."""
+    checked = [trial for trial in scored if trial.case.tool]
+    tools = {}
+    for tool in sorted({trial.case.tool for trial in checked}):
+        trials = [trial for trial in checked if trial.case.tool == tool]
+        right = sum(map(_called_right, trials))
+        called = sum(any(call.tool == tool for call in trial.calls) for trial in trials)
+        tools[tool] = {
+            "cases": len({trial.case.where for trial in trials}),
+            "called": None if tool == NO_TOOL else _share(called, len(trials)),
+            "right": _share(right, len(trials)),
+        }
+    return {
+        "tool_accuracy": _share(sum(map(_called_right, checked)), len(checked)),
+        "tools": tools,
+        "stopped_at_effects": sum(bool(trial.stopped_at) for trial in scored),
+    }
+
+
+def _called_right(trial: Trial) -> bool:
+    """A turn that broke down gets no credit for calling nothing."""
+    return not (trial.call_fault or (trial.error and not trial.calls))
 
 
 def summarise(run: Run) -> Json:
@@ -45,10 +72,12 @@ def summarise(run: Run) -> Json:
     # Repeats of a case are not independent, so the interval counts cases.
     accuracy = _share(sum(scores), len(scores))
     pairs = confusion_matrix(run)
-    expected, chosen = Counter(t.case.route for t in scored), Counter(t.route for t in scored)
+    routed = [trial for trial in scored if trial.case.route]
+    expected, chosen = Counter(t.case.route for t in routed), Counter(t.route for t in routed)
     labelled = Counter(case[0].case.route for case in run if case_score(case) is not None)
-    repeated = [{t.route for t in case if t.status == "scored"} for case in run if len(case) > 1]
-    gated = [trial for trial in scored if trial.gated]
+    rerun = (case for case in run if len(case) > 1 and case[0].case.route)
+    repeated = [{t.route for t in case if t.status == "scored"} for case in rerun]
+    gated = [trial for trial in routed if trial.gated]
     usage = sum((trial.usage for trial in scored), Usage())
     return {
         "cases": len(run),
@@ -57,7 +86,7 @@ def summarise(run: Run) -> Json:
         "not_run": sum(trial.status == "not_run" for trial in trials),
         "accuracy": accuracy,
         "interval": interval(accuracy or 0, len(scores)),
-        "route_accuracy": _share(sum(pairs[route, route] for route in expected), len(scored)),
+        "route_accuracy": _share(sum(pairs[route, route] for route in expected), len(routed)),
         "agents": {
             route: {
                 "cases": labelled[route],
@@ -71,6 +100,7 @@ def summarise(run: Run) -> Json:
             for (wanted, got), count in sorted(pairs.items(), key=lambda item: (-item[1], item[0]))
             if wanted != got
         ],
+        **_tool_figures(scored),
         "saves": sum(trial.saved for trial in scored),
         "wrong_saves": sum(t.saved and t.case.remember is False for t in scored),
         "missed_saves": sum(not t.saved and t.case.remember is True for t in scored),
@@ -79,11 +109,14 @@ def summarise(run: Run) -> Json:
         "gate_precision": _share(sum(t.route == t.case.route for t in gated), len(gated)),
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
-        "failures": [
-            {"where": t.case.where, "message": t.case.message, "faults": t.faults, "error": t.error}
-            for t in failing(run)
-        ],
+        "failures": list(map(_failure, failing(run))),
     }
+
+
+def _failure(trial: Trial) -> Json:
+    found = {"where": trial.case.where, "message": trial.case.message}
+    calls = {"calls": trial.calls} if trial.calls else {}
+    return found | {"faults": trial.faults, "error": trial.error} | calls
 
 
 def failing(run: Run) -> list[Trial]:

@@ -29,10 +29,12 @@ def tune(
     """`limit` caps the cases that a model is asked about in each split."""
     cases = with_guests_marked(cases, evaluator.origin)
     splits = split(cases)
+    # A case with no route is scored, but teaches nothing about routing.
+    routed = split([case for case in cases if case.route])
     findings = ["Split: {} to fit, {} to choose, {} held out.".format(*map(len, splits))]
     if guests := sum(case.from_guest for case in cases):
         findings.append(f"{guests} cases are guests' words, which never become examples.")
-    match = match or _better_match(evaluator, splits, findings)
+    match = match or _better_match(evaluator, routed, findings)
     no_examples = removals(evaluator.agent, EXAMPLES, PRIVATE_EXAMPLES)
     # A gate would take the easy cases from both sides, and hide the difference.
     no_gate = removals(evaluator.agent, GATE, PRIVATE_GATE)
@@ -41,8 +43,8 @@ def tune(
         choose = balanced(splits.choose, limit)
         # What an earlier run applied has seen the choosing split.
         unseen = Variant("rewriting", model, no_examples | no_gate)
-        wording = rewrite(evaluator, unseen, reflection_model, splits.fit, choose)
-        examples = _example_files(evaluator.agent, splits.fit, match)
+        wording = rewrite(evaluator, unseen, reflection_model, routed.fit, choose)
+        examples = _example_files(evaluator.agent, routed.fit, match)
         options = {"examples": examples, "rewritten": wording, "both": examples | wording}
         accuracies = {}
         for name, changes in options.items() if wording else ():
@@ -54,7 +56,7 @@ def tune(
         best = max(accuracies, key=accuracies.__getitem__, default=best)
     files = no_examples
     if best != "rewritten":
-        files = _example_files(evaluator.agent, [*splits.fit, *splits.choose], match)
+        files = _example_files(evaluator.agent, [*routed.fit, *routed.choose], match)
     if best != "examples":
         files = files | wording
     held_out = balanced(splits.held_out, limit)

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from router.errors import InputError
-from router.evals.cases import Case, as_csv, balanced, load_cases, split
+from router.evals.case_files import as_csv
+from router.evals.cases import Case, balanced, load_cases, split
 
 ROUTES, AGENTS = ["default", "billing"], ["default", "billing", "far"]
 

@@ -8,7 +8,8 @@ from router.agents.store import RegistryStore
 from router.cli import output
 from router.cli.options import ProjectDir, RoutingAgent, Since
 from router.errors import InputError
-from router.evals.cases import GUEST, as_csv
+from router.evals.case_files import as_csv
+from router.evals.cases import GUEST
 from router.evals.guests import is_from_guest
 from router.journal import events
 from router.journal.event_log import read_events

@@ -1,7 +1,7 @@
 """`reyn eval`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,7 +20,7 @@ from router.evals.scores import percent
 from router.routing.tuning import tuning_index
 from router.storage import documents, files
 from router.storage.layout import agent_routing, bundled
-from router.text import Json
+from router.text import Json, compact_json
 
 MAX_LISTED, MAX_LISTED_IN_REPORT = 10, 200
 _FOLDER: dict[str, Any] = {"exists": True, "file_okay": False}
@@ -110,17 +110,12 @@ def describe(result: Json) -> str:
 
 def _describe_side(side: Json) -> str:
     low, high = map(percent, side["interval"])
-    rows = [
-        (name, str(agent["cases"]), percent(agent["precision"]), percent(agent["recall"]))
-        for name, agent in side["agents"].items()
-    ]
-    confusions = [f"{c['expected']} → {c['got']} ({c['count']})" for c in side["confusions"]]
     lines = [
         f"{side['name']}: accuracy {percent(side['accuracy'])} (95% interval {low} to {high});"
         f" {side['scored']:,} of {side['cases']:,} cases scored,"
         f" {side['errors']} errors, {side['not_run']} not run",
-        output.table(("AGENT", "CASES", "PRECISION", "RECALL"), rows),
-        f"Confused most: {', '.join(confusions[:MAX_LISTED]) or 'none'}",
+        *_routing_lines(side),
+        *_tool_lines(side),
         f"Saves: {side['saves']}, {side['wrong_saves']} wrong; {side['missed_saves']} missed",
         f"Tokens: {side['input_tokens']:,} in, {side['output_tokens']:,} out",
     ]
@@ -137,11 +132,34 @@ def _describe_side(side: Json) -> str:
     return "\n".join(lines)
 
 
+def _routing_lines(side: Json) -> Iterator[str]:
+    rows = [
+        (name, str(agent["cases"]), percent(agent["precision"]), percent(agent["recall"]))
+        for name, agent in side["agents"].items()
+    ]
+    confusions = [f"{c['expected']} → {c['got']} ({c['count']})" for c in side["confusions"]]
+    if rows:
+        yield output.table(("AGENT", "CASES", "PRECISION", "RECALL"), rows)
+        yield f"Confused most: {', '.join(confusions[:MAX_LISTED]) or 'none'}"
+
+
+def _tool_lines(side: Json) -> Iterator[str]:
+    rows = [
+        (name, str(tool["cases"]), percent(tool["called"]), percent(tool["right"]))
+        for name, tool in side["tools"].items()
+    ]
+    if rows:
+        yield output.table(("TOOL", "CASES", "CALLED", "RIGHT"), rows)
+        yield f"The right tool, with the right arguments: {percent(side['tool_accuracy'])}"
+    if side["stopped_at_effects"]:
+        yield f"Ended at an effect, which was not run: {side['stopped_at_effects']:,}"
+
+
 def write_report(path: Path, title: str, runs: dict[str, Run], comparison: Json | None) -> None:
     """One self-contained HTML page. It holds prompts, and so memory: only its owner may read it."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     filters = (scores.confusion_matrix, scores.failing, scores.summarise, scores.verdict, percent)
-    environment.filters |= {function.__name__: function for function in filters}
+    environment.filters |= {function.__name__: function for function in (*filters, compact_json)}
     template = environment.from_string(Path(__file__).with_name("eval.html.j2").read_text("utf-8"))
     variables = {"title": title, "runs": runs, "names": list(runs), "comparison": comparison}
     files.replace(path, template.render(variables, most=MAX_LISTED_IN_REPORT))
