@@ -1,5 +1,6 @@
 """`reyn agent`."""
 
+import asyncio
 import os
 from typing import Annotated
 
@@ -8,12 +9,15 @@ from msgspec.structs import asdict
 from router.access.sender import listeners
 from router.cli import output
 from router.cli.commands.topology import show_changes
+from router.cli.hosting import host_tools
 from router.cli.options import AsJson, ModelName, ProjectDir, Yes, confirm, new_group, value
-from router.errors import InputError
+from router.cli.survey import asks_first
+from router.errors import ConfigError, InputError, log
 from router.project import Project
 from router.scaffold import existing_project, open_store
 from router.settings import load_settings
 from router.storage.layout import SHARED_MEMORY, agent_memory
+from router.toolbox.base import ToolSet
 
 Role = Annotated[str, value("VALUE", "What it does. Peers route by the first line.")]
 
@@ -42,14 +46,15 @@ def new(name: str, role: Role = "", model: ModelName = None, project: ProjectDir
 
 @app.command()
 def show(name: str, as_json: AsJson = False, project: ProjectDir = None) -> None:
-    """Show an agent. Lists what it can read, write and reach, and why."""
+    """Show an agent. Lists what it can read, write, reach and call, and why."""
+    host_tools()
     opened = Project(existing_project(project))
     registry = opened.registry.current()
     profile, sends_to = registry.profile(name), [peer.name for peer in registry.reachable(name)]
     model = opened.settings.choose_model(profile.model).name
     head = f"{name}{'' if profile.enabled else ' (disabled)'}, on {model}\n{profile.role}".strip()
     data, rows = asdict(profile) | {"sends_to": sends_to}, []
-    for kind, items in rights(opened, name).items():
+    for kind, items in (rights(opened, name) | {"calls": calls(opened, name)}).items():
         data[kind] = [{"what": what, "why": why} for what, why in items.items()]
         rows += [(kind, what, why) for what, why in items.items()]
     output.show(as_json, data, f"{head}\n\n{output.table(('RIGHT', 'WHAT', 'WHY'), rows)}")
@@ -67,16 +72,38 @@ def remove(name: str, yes: Yes = False, project: ProjectDir = None) -> None:
     output.say(f"Removed agent {name}. Its data is in {store.remove_agent(name)}")
 
 
+def calls(project: Project, name: str) -> dict[str, str]:
+    """Each tool that an agent can call, and whether it asks first."""
+    profile = project.registry.current().profile(name)
+    level = f"level {project.boundary(name).level}"
+
+    async def find() -> ToolSet:
+        async with project:
+            return await project.tools(name)
+
+    try:
+        tools = asyncio.run(find())
+    except ConfigError as error:
+        log.warning("%s", project.secrets.redact(str(error)))
+        return dict.fromkeys(profile.tools, "its tools cannot be loaded; see `reyn doctor`")
+    found = {}
+    for spec in tools.values():
+        if spec.read_only:
+            found[spec.name] = "read-only"
+        elif asks_first(project, profile, spec):
+            found[spec.name] = f"has effects; asks first, at {level}"
+        else:
+            reason = level if level == "level full" else "auto_approve"
+            found[spec.name] = f"has effects; never asks, because of {reason}"
+    return found
+
+
 def rights(project: Project, name: str) -> dict[str, dict[str, str]]:
     """What an agent can read, write and reach: under each kind of right, each thing and why."""
     registry, boundary = project.registry.current(), project.boundary(name)
     profile, root, level = registry.profile(name), project.layout.root, f"level {boundary.level}"
     if profile.risk_profile:
         level += f", from risk profile {profile.risk_profile}"
-    profile = registry.profile(name)
-    level = f"level {boundary.level}" + (
-        f", from risk profile {profile.risk_profile}" if profile.risk_profile else ""
-    )
     reasons = {
         str(root / SHARED_MEMORY): "the shared memory",
         str(root / agent_memory(name)): "its own memory",

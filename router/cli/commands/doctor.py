@@ -1,6 +1,5 @@
 """`reyn doctor`. Each message carries its remedy."""
 
-import asyncio
 import logging
 import os
 import sys
@@ -12,13 +11,15 @@ from msgspec import Struct
 
 from router.agents.store import RegistryStore
 from router.cli import output
+from router.cli.commands.doctor_prompts import check_prompts
+from router.cli.commands.doctor_tools import SurveyedTools, check_approvals
+from router.cli.hosting import host_tools
 from router.cli.options import AsJson, ProjectDir
 from router.daemon.supervisor import channel_faults, unreachable
 from router.errors import RouterError, log, missing_extra
 from router.models import prices
 from router.models.spend import Charge, Ledger, today
 from router.models.via_litellm import import_litellm
-from router.phase.declaration import PHASES
 from router.project import Project
 from router.scaffold import existing_project
 from router.settings import ModelSpec
@@ -34,27 +35,43 @@ class Finding(Struct, frozen=True):
 
 
 def run(as_json: AsJson = False, project: ProjectDir = None) -> None:
+    host_tools()
     findings = examine(existing_project(project))
-    lines = (f"{f.status:8}{f.area:12}{f.message}".rstrip() for f in findings)
-    output.show(as_json, findings, "\n".join(lines))
+    output.show(as_json, findings, "\n".join(map(_line, findings)))
     if any(finding.status == "fault" for finding in findings):
         sys.exit(1)
 
 
+def _line(finding: Finding) -> str:
+    head = f"{finding.status:8}{finding.area:12}"
+    return (head + finding.message.replace("\n", "\n" + " " * len(head))).rstrip()
+
+
 def examine(layout: Layout) -> list[Finding]:
     project: Project | None = None
+    tools = SurveyedTools()
 
     def open_project() -> Iterable[str]:
         nonlocal project
-        project = Project(layout)
+        project = Project(layout, wrap_tools=lambda own: tools)
         return ()
 
     findings = _check("topologies", partial(_topologies, layout))
     if findings[-1].status != "fault":
         findings += _check("settings", open_project)
     if project:
-        for check in (_models, _keys, _permissions, _memory, _prompts, _channels):
-            findings += _check(check.__name__.removeprefix("_"), partial(check, project))
+        checks: dict[str, Callable[[Project], Iterable[str]]] = {
+            "models": _models,
+            "keys": _keys,
+            "permissions": _permissions,
+            "memory": _memory,
+            "tools": tools.check,
+            "approvals": check_approvals,
+            "prompts": check_prompts,
+            "channels": _channels,
+        }
+        for area, check in checks.items():
+            findings += _check(area, partial(check, project))
     return findings
 
 
@@ -80,9 +97,9 @@ def _check(area: str, faults: Callable[[], Iterable[str]]) -> list[Finding]:
 def _topologies(layout: Layout) -> Iterator[str]:
     registry, faults = RegistryStore(layout).inspect()
     for name, profile in registry.profiles.items():
-        is_routed_to = any(registry.permit(other, name) for other in registry.profiles)
         # The agent that `reyn init` makes takes whatever no other does, so it needs no role.
-        if is_routed_to and not (faults or profile.role or name == DEFAULT_AGENT):
+        lacks_role = not (faults or profile.role or name == DEFAULT_AGENT)
+        if lacks_role and any(registry.permit(other, name) for other in registry.profiles):
             log.warning("%s has no role to route by: add one to its profile", name)
     for name, fault in faults.items():
         yield f"{fault}. Mend the file, or run `reyn topology rm {name}`"
@@ -142,16 +159,6 @@ def _memory(project: Project) -> Iterable[str]:
         readable = {entry.slug for entry in layer.read()}
         if bad := set(layer.slugs()) - readable:
             yield f"{layer.folder}/{min(bad)}.md is unreadable: `reyn memory edit` it"
-
-
-def _prompts(project: Project) -> Iterable[str]:
-    async def render_all() -> None:
-        for name, profile in project.registry.current().profiles.items():
-            for phase in PHASES if profile.enabled else ():
-                await project.session(name, "doctor").preview("Hello", phase)
-
-    asyncio.run(render_all())
-    return ()
 
 
 def _channels(project: Project) -> Iterator[str]:
