@@ -1,0 +1,4 @@
+name: shop
+kind: team
+members: [default, billing, returns, tech]
+leader: default
