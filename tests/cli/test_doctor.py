@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from router.models.prices import listed_price, listing
+from router.session.session import Session
 from router.settings import HOSTED_MODEL
 from tests.support import CHECKOUT, cli, invoke
 
@@ -55,3 +56,30 @@ def test_no_model_that_the_manual_names_is_retiring():
     assert [
         name for name in names if listing(name).deprecation_date or not listed_price(name)
     ] == []
+
+
+@pytest.fixture
+def crowd(live):
+    for number in range(60):
+        live.agent(f"a{number:02}", role="Helps")
+    return live
+
+
+def test_the_prompts_of_agents_that_are_alike_are_not_all_rendered(crowd, monkeypatch):
+    rendered, preview = set(), Session.preview
+    monkeypatch.setattr(Session, "preview", lambda s, *a: rendered.add(s.agent) or preview(s, *a))
+    assert invoke("doctor", "--project", crowd.root)[1] is None
+    assert 0 < len(rendered) < 20
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("prompts/act.j2", "{% if chat_id == 'a59' %}{{ nosuch }}{% endif %}"),
+        (".reyn/agents/a59/routing/examples.json", "{"),
+        (".reyn/agents/a59/IDENTITY.md", b"\xff\x00\xfe\x00\x00"),
+    ],
+)
+def test_what_only_one_of_many_agents_has_is_still_checked(crowd, path, content):
+    crowd.write(path, content)
+    assert "ok      prompts" not in invoke("doctor", "--project", crowd.root)[0]

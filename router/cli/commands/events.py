@@ -54,6 +54,8 @@ def _tree(node: TurnNode, branch: str, indent: str) -> Iterator[str]:
     read, written = (sum(e.data.get(f"{k}_tokens") or 0 for e in node.events) for k in _TOKENS)
     calls, tokens = f"{count} call{'s' * (count != 1)}", f"{read:,} in / {written:,} out tokens"
     message = f"  “{output.excerpt(node.message, 50)}”" if node.message else ""
+    if node.events[0].type == "approval_answered":
+        message = "  went on after a wait"
     timing = f"+{node.started:.2f}s, took {node.seconds:.2f}s"
     yield f"{branch}{node.agent}  {timing}  {calls}, {tokens}{message}"
     for line in filter(None, map(narration.outcome_line, node.events)):
