@@ -78,9 +78,9 @@ class Project(Runtime):
         self.pool = ModelPool(origin.root, self.secrets, retries, ledger, custom, intercept)
         self.models()  # An unknown model fails now, not in mid-turn.
         profiles = self.registry.current().profiles.values()
-        for folder in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
-            if not (layout.root / os.path.expanduser(folder)).is_dir():
-                log.warning("docs: there is no folder '%s' in %s", folder, layout.root)
+        for docs in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
+            if not (layout.root / os.path.expanduser(docs)).is_dir():
+                log.warning("docs: there is no folder '%s' in %s", docs, layout.root)
         if any(p.tools for p in profiles) and "call" not in self.phases.classify.allowed_ops:
             log.warning("no tool can be called: add `call` to allowed_ops in phases/classify.md")
 

@@ -25,6 +25,7 @@ def isolated_environment(monkeypatch):
         if name.upper().endswith(("_API_KEY", "_PROXY", "_BASE_URL", "_API_BASE")):
             del os.environ[name]
     monkeypatch.setattr("router.models.wrappers.FIRST_BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr("router.toolbox.foreign._apart", False)  # A command switches it on.
     yield
     os.environ.clear()
     os.environ.update(before)

@@ -28,6 +28,11 @@ class Approval(Struct, frozen=True):
     given_path: str = ""
 
     @property
+    def subject(self) -> str:
+        """The file, or else the tool."""
+        return self.path or self.tool
+
+    @property
     def all_arguments(self) -> Json:
         return {"path": self.path, **self.arguments} if self.path else self.arguments
 

@@ -183,10 +183,8 @@ class Effects:
         )
         if turn.told is None:
             progress.end_effect(f"{turn.key}. waits", "asked for approval")
-        for approval in pending:
-            self.events.emit(
-                ApprovalRequested(approval.op, approval.path or approval.tool, approval.id)
-            )
+        for asked in pending:
+            self.events.emit(ApprovalRequested(asked.op, asked.subject, asked.id, asked.agent))
         return pending
 
     async def store(self, lines: Sequence[Line]) -> None:

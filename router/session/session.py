@@ -98,7 +98,7 @@ class Session:
                 waiting.remove(approval_id)
                 raise InputError(f"the turn cannot go on, so nothing was run: {error}") from None
             progress.answer(verdict_key(approval_id), verdict)
-            about = approval.op, approval.path or approval.tool, verdict.approved, approval_id
+            about = approval.op, approval.subject, verdict.approved, approval_id
             effects.events.emit(events.ApprovalAnswered(*about, by.channel, by.id))
             result = await run_turn(turn, effects)
             if not result.pending:

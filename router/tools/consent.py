@@ -50,9 +50,7 @@ class Consent(Struct):
         if self.approve is None:
             return approval
         verdict = Verdict(bool(await self.approve(approval)))
-        self.events.emit(
-            ApprovalAnswered(approval.op, approval.path or approval.tool, verdict.approved)
-        )
+        self.events.emit(ApprovalAnswered(approval.op, approval.subject, verdict.approved))
         return verdict
 
     def _approval(self, op: Tool, target: Path | None, workspace: Workspace) -> Approval:
