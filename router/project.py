@@ -26,6 +26,7 @@ from router.phase.declaration import Phases
 from router.phase.prompts import Prompts
 from router.secrets import Secrets
 from router.session.effects import Runtime
+from router.session.outbox import Outbox, can_push
 from router.session.result import TurnResult
 from router.session.session import Session
 from router.session.waiting import WaitingTurns
@@ -153,7 +154,10 @@ class Project(Runtime):
             sender = sender_on(self.settings, asked.channel, asked.user, alone=stopped.alone)
         session = Session(self, stopped.agent, asked.conversation, sender)
         verdict = Verdict(approved, reason.encode(errors="replace").decode())
-        return await session.go_on(id, verdict, by, on_text, on_event)
+        going_on = session.go_on(id, verdict, by, on_text, on_event)
+        if not can_push(sender.channel):
+            return await going_on
+        return await Outbox(self.layout, sender.channel).keep_reply(stopped, sender, going_on)
 
     async def tools(self, agent: str) -> ToolSet:
         """Those that an agent can call for the owner."""

@@ -235,7 +235,8 @@ def test_a_connection_that_sends_no_request_is_closed(live, sent):
     live.settings(channels=CHANNELS)
     live.write(".env", "".join(f"{name.upper()}={token}\n" for name, token in TOKENS.items()))
     program = (
-        "import router.daemon.channels.http as h; h.IDLE_SECONDS = 0.2; import router.__main__"
+        "import router.daemon.channels.http.channel as h; h.IDLE_SECONDS = 0.2;"
+        " import router.__main__"
     )
     daemon = Daemon(live.root, ("-c", program))
     try:

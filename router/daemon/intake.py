@@ -9,27 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from router.access.sender import Sender, listeners, sender_on
-from router.errors import (
-    SOMETHING_WENT_WRONG,
-    BudgetError,
-    ContextOverflowError,
-    InputError,
-    RouterError,
-    log,
-)
+from router.daemon.outcome import Outcome, log_failures, reason_for
+from router.errors import InputError, RouterError
 from router.journal.history import PastMessage
 from router.journal.progress import Progress
-from router.models.base import TextSink, Usage
+from router.models.base import TextSink
 from router.project import Project
-from router.session.result import with_failures
 from router.session.session import conversation_queue
 
 T = TypeVar("T")
-
-_FOR_GUESTS: dict[object, str] = {
-    BudgetError: "a spending cap stands in the way",
-    ContextOverflowError: "it is too long",
-}
 
 
 class BusyError(RouterError):
@@ -48,24 +36,6 @@ class Incoming(NamedTuple):
     conversation: str
     text: str
     history: Sequence[PastMessage] | None = None
-
-
-class Outcome(NamedTuple):
-    """What a sender is told. `fault` is what stopped the turn, if there is no reply at all."""
-
-    reply: str
-    failures: tuple[str, ...]
-    usage: Usage
-    fault: type[Exception] | None = None
-    notices: tuple[str, ...] = ()
-
-    @classmethod
-    def failed(cls, fault: type[Exception], reason: str) -> "Outcome":
-        return cls("", (reason,), Usage(), fault)
-
-    @property
-    def text(self) -> str:
-        return with_failures(self.reply, self.failures, self.notices)
 
 
 class Intake:
@@ -138,32 +108,19 @@ class Intake:
     async def _answer(
         self, incoming: Incoming, on_text: TextSink | None, progress: Progress
     ) -> Outcome:
-        """The details of a failure are for senders who may write."""
         (sender, agent, conversation, text, history), project = incoming, self.project
-        refused = False
+        in_detail = sender.access_to(agent) == "write"
         try:
             if agent not in self.agents_for(sender):
                 raise InputError("this agent is no longer open to you")
             session = project.session(agent, conversation, sender)
             result = await session.send(text, history=history, on_text=on_text, progress=progress)
-            outcome = Outcome(result.reply, result.failures, result.usage, None, result.notices)
-            refused = any(r.status == "denied" for r in result.op_results)
-            refused |= any(d.status == "refused" for d in result.delegations)
-        except (RouterError, OSError) as error:
-            reason = project.secrets.redact(str(error))
-            outcome = Outcome.failed(type(error), reason + progress.account())
         except Exception as error:  # One turn's bug must not take the channel down.
-            log.exception("a turn of %s crashed", incoming.agent)
-            outcome = Outcome.failed(
-                type(error), "an internal error; see the log" + progress.account()
-            )
-        for failure in outcome.failures:
-            log.warning("%s, for %s: %s", agent, sender.id, failure)
-        may_see_details = outcome.fault is InputError or sender.access_to(agent) == "write"
-        if may_see_details or not outcome.failures:
-            return outcome
-        said = _FOR_GUESTS.get(outcome.fault, SOMETHING_WENT_WRONG)
-        return outcome._replace(failures=("that is not open to you" if refused else said,))
+            reason = reason_for(error, project.secrets) + progress.account()
+            log_failures(agent, sender, [reason])
+            return Outcome.of_error(type(error), reason, in_detail=in_detail)
+        log_failures(agent, sender, result.failures)
+        return Outcome.of(result, in_detail=in_detail)
 
     def _within_rate(self, incoming: Incoming, sender: object) -> bool:
         if incoming.sender.access_to(incoming.agent) == "write":

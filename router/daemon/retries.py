@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from router.daemon.intake import ClosingError, Incoming, Intake, Outcome
+from router.daemon.intake import ClosingError, Incoming, Intake
+from router.daemon.outcome import Outcome
 from router.errors import RouterError
 from router.journal.progress import Progress
 from router.storage.threads import in_thread
@@ -124,7 +125,7 @@ class Retries:
             return
         self._running.pop(attempt.file, None)
         if to is None or to.is_closing() or attempt.is_keyed:
-            if outcome.reply:
+            if outcome.reply or outcome.pending:
                 attempt.progress.save()
             if conversation := _conversation_of(attempt.file):
                 self._undelivered.setdefault(conversation, set()).add(attempt.file)

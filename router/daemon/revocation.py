@@ -14,6 +14,7 @@ from router.settings import LEVELS, ChannelSettings, PeerGroup, RiskProfile, ove
 from router.storage import documents
 from router.storage.layout import SETTINGS_FILES, Layout
 from router.text import Json
+from router.toolbox.base import matches
 
 T = TypeVar("T")
 
@@ -99,7 +100,20 @@ def _group(old: PeerGroup, new: Json) -> PeerGroup:
         external_peers=peers,
         ignore=tuple(dict.fromkeys(old.ignore + _names(new.get("ignore")))),
         access=min(old.access, _one_of(ACCESS_ORDER, new.get("access")), key=ACCESS_ORDER.index),
+        tools=_common_tools(old.tools, _names(new.get("tools"))),
+        approves=old.approves and new.get("approves") is True,
     )
+
+
+def _common_tools(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:
+    """The entries of each list that the other covers: `git.*` and `git.log` leave `git.log`."""
+
+    def covered(names: tuple[str, ...], by: tuple[str, ...]) -> list[str]:
+        # `a?` matches the text `a*`, but not every tool that `a*` names.
+        with_stars_only = [pattern for pattern in by if not {"?", "["} & set(pattern)]
+        return [name for name in names if name in by or matches(name, with_stars_only)]
+
+    return tuple(dict.fromkeys(covered(old, new) + covered(new, old)))
 
 
 def _risk_profiles(old: dict[str, RiskProfile], new: Json) -> dict[str, RiskProfile]:

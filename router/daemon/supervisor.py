@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from router.access.sender import listeners
-from router.daemon.channels.http import HttpChannel
+from router.daemon.approvals import Approvals
+from router.daemon.channels.http.channel import HttpChannel
 from router.daemon.intake import Intake
 from router.daemon.revocation import revoke
 from router.errors import ConfigError, RouterError, log, missing_extra
@@ -70,7 +71,10 @@ def unreachable(project: Project) -> Iterator[str]:
     for name in project.settings.channels.keys() - {group.channel for group in groups.values()}:
         yield f"nobody can reach an agent on {name}: add a peer group for it"
     for name, group in groups.items():
-        if not set(group.agents) & set(listeners(project.registry.current(), group.channel)):
+        if group.approves and group.channel.startswith("telegram") and "*" in group.external_peers:
+            yield f'peer_groups.{name}: "*" lets nobody approve on Telegram; list approvers by id'
+        listening = listeners(project.registry.current(), group.channel)
+        if not (group.approves or set(group.agents) & set(listening)):
             yield f"peer_groups.{name} reaches no agent: list {group.channel} in one's `channels`"
 
 
@@ -80,6 +84,7 @@ class Supervisor:
     def __init__(self, open_project: Callable[[], Project]) -> None:
         self._open_project = open_project
         self._intake = Intake(self._checked_project())
+        self._approvals = Approvals(self._intake)
         self._running: dict[str, _Running] = {}
         self._leaving: set[_Task] = set()
 
@@ -176,10 +181,10 @@ class Supervisor:
 
     def _new_channel(self, name: str) -> Channel:
         if name.startswith("http"):
-            return HttpChannel(name, self._intake)
-        from router.daemon.channels.telegram import TelegramChannel
+            return HttpChannel(name, self._intake, self._approvals)
+        from router.daemon.channels.telegram.channel import TelegramChannel
 
-        return TelegramChannel(name, self._intake)
+        return TelegramChannel(name, self._intake, self._approvals)
 
     async def _drain(self, second_signal: asyncio.Task[int]) -> None:
         intake = self._intake
@@ -207,9 +212,11 @@ class Supervisor:
 
 
 async def _close_after(project: Project, turns: set[asyncio.Task[object]]) -> None:
-    if turns:
-        await asyncio.wait(turns)
-    await project.aclose()
+    try:
+        if turns:
+            await asyncio.wait(turns)
+    finally:
+        await project.aclose()
 
 
 def _allow_many_connections() -> None:

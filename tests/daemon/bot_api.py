@@ -1,4 +1,4 @@
-"""A stand-in for the three methods of Telegram's Bot API that the channel uses."""
+"""A stand-in for the methods of Telegram's Bot API that the channel uses."""
 
 import json
 import threading
@@ -18,12 +18,15 @@ class BotApi(ThreadingHTTPServer):
         self.unconfirmed = []
         self.sent = []
         self.faults = []
+        self.acknowledged = {}
+        self.edited = []
+        self.not_started = set()
         self.migrated = {}
         self._next_id = 500
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 
-    def receive(self, text, sender=7, chat=None, username="owner"):
+    def receive(self, text, sender=7, chat=None, username="owner", topic=None):
         where = {"id": chat, "type": "group"} if chat else {"id": sender, "type": "private"}
         who = {"id": sender, "is_bot": False, "first_name": "A", "username": username}
         with self._lock:
@@ -35,7 +38,24 @@ class BotApi(ThreadingHTTPServer):
                 "from": who,
                 "text": text,
             }
+            message |= {"is_topic_message": True, "message_thread_id": topic} if topic else {}
             self.unconfirmed.append({"update_id": self._next_id, "message": message})
+        self.not_started.discard(sender)
+
+    def press(self, data, sender=7):
+        """Returns the id under which the press will be `acknowledged`."""
+        who = {"id": sender, "is_bot": False, "first_name": "A"}
+        with self._lock:
+            self._next_id += 1
+            query = {"id": str(self._next_id), "from": who, "chat_instance": "1", "data": data}
+            self.unconfirmed.append({"update_id": self._next_id, "callback_query": query})
+        return query["id"]
+
+    def buttons(self, chat=7):
+        """For each message that has buttons, their data by their labels."""
+        sent = (f for f in self.sent if f["chat_id"] == str(chat) and "reply_markup" in f)
+        rows = (json.loads(fields["reply_markup"])["inline_keyboard"][0] for fields in sent)
+        return [{button["text"]: button["callback_data"] for button in row} for row in rows]
 
     def texts(self, chat=7):
         return [fields["text"] for fields in self.sent if fields["chat_id"] == str(chat)]
@@ -48,18 +68,31 @@ class BotApi(ThreadingHTTPServer):
             offset = int(fields.get("offset", 0))
             self.unconfirmed = [u for u in self.unconfirmed if u["update_id"] >= offset]
         time.sleep(0 if self.unconfirmed else 0.02)
-        return self.unconfirmed[:100]
+        allowed = set(json.loads(fields["allowed_updates"]))
+        return [update for update in self.unconfirmed if allowed & set(update)][:100]
+
+    def answerCallbackQuery(self, fields):
+        if len(fields["text"]) > 200:
+            raise _Failure(400, "Bad Request: MESSAGE_TOO_LONG")
+        self.acknowledged[fields["callback_query_id"]] = fields["text"]
+        return True
+
+    def editMessageReplyMarkup(self, fields):
+        self.edited.append(fields)
+        return True
 
     def sendMessage(self, fields):
         if self.faults:
             raise _Failure(*self.faults.pop(0))
+        if int(fields["chat_id"]) in self.not_started:
+            raise _Failure(403, "Forbidden: bot can't initiate conversation with a user")
         if new_id := self.migrated.get(int(fields["chat_id"])):
             raise _Failure(400, "Bad Request: now a supergroup", {"migrate_to_chat_id": new_id})
         if not fields["text"].strip() or len(fields["text"].encode("utf-16-le")) > 2 * 4096:
             raise _Failure(400, "Bad Request: message is too long")
         self.sent.append(fields)
         return {
-            "message_id": 1,
+            "message_id": len(self.sent),
             "date": 1,
             "chat": {"id": int(fields["chat_id"]), "type": "private"},
         }

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from router.daemon.channels.telegram import split
+from router.daemon.channels.telegram.sending import split
 from router.testing import hand_over, op, reply
 from tests.daemon.bot_api import TOKEN, BotApi
 from tests.daemon.conftest import eventually

@@ -1,0 +1,1 @@
+"""The OpenAI-compatible channel: each agent is a model."""

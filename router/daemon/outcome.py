@@ -1,0 +1,103 @@
+"""What somebody on a channel is told of a turn. The details of a failure need `write` access."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from router.access.sender import Sender
+from router.errors import (
+    SOMETHING_WENT_WRONG,
+    BudgetError,
+    ContextOverflowError,
+    InputError,
+    RouterError,
+    log,
+)
+from router.models.base import Usage
+from router.secrets import Secrets
+from router.session.result import TurnResult, with_failures
+from router.tools.base import OpResult
+from router.tools.runner import NOT_APPROVED
+
+NOT_OPEN = "that is not open to you"
+_FOR_GUESTS: dict[object, str] = {
+    BudgetError: "a spending cap stands in the way",
+    ContextOverflowError: "it is too long",
+}
+
+
+class Outcome(NamedTuple):
+    """What a sender is told. `fault` is what stopped the turn, if there is no reply at all.
+
+    `pending` has the ids of the approvals that the turn waits for.
+    """
+
+    reply: str
+    failures: tuple[str, ...]
+    usage: Usage
+    fault: type[Exception] | None = None
+    notices: tuple[str, ...] = ()
+    pending: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, result: TurnResult, *, in_detail: bool, ran_in_detail: bool = False) -> "Outcome":
+        """A turn `ran_in_detail` if its own sender may write, and so no tool's fault is masked."""
+        failures = result.failures
+        if failures and not in_detail:
+            failures = _masked(result, ran_in_detail)
+        pending = tuple(approval.id for approval in result.pending)
+        return cls(result.reply, failures, result.usage, None, result.notices, pending)
+
+    @classmethod
+    def of_error(cls, fault: type[Exception], reason: str, *, in_detail: bool) -> "Outcome":
+        if not (in_detail or fault is InputError):
+            reason = _FOR_GUESTS.get(fault, SOMETHING_WENT_WRONG)
+        return cls.failed(fault, reason)
+
+    @classmethod
+    def failed(cls, fault: type[Exception], reason: str) -> "Outcome":
+        return cls("", (reason,), Usage(), fault)
+
+    @property
+    def text(self) -> str:
+        return with_failures(self.reply, self.failures, self.notices)
+
+
+def reason_for(error: Exception, secrets: Secrets) -> str:
+    """An error in words. A bug's are kept for the log."""
+    if isinstance(error, RouterError | OSError):
+        return secrets.redact(str(error))
+    log.error("a turn crashed", exc_info=error)
+    return "an internal error; see the log"
+
+
+def log_failures(agent: str, sender: Sender, failures: Iterable[str]) -> None:
+    for failure in failures:
+        log.warning("%s, for %s: %s", agent, sender.user or "the owner", failure)
+
+
+def _masked(result: TurnResult, ran_in_detail: bool) -> tuple[str, ...]:
+    """Its failures, with a few plain words in place of those that were not worded for a guest."""
+    failed = [op for turn in result.turns for op in turn.op_results if not op.ok]
+    shown = [op for op in failed if _is_for_guests(op, ran_in_detail)]
+    refused = any(op.status == "denied" and op not in shown for op in result.op_results)
+    refused |= any(sent.status == "refused" for sent in result.delegations)
+    mask = NOT_OPEN if refused else SOMETHING_WENT_WRONG
+
+    def told(failure: str) -> str:
+        # A guest's turn masks why it stopped, and then says which tools it had called.
+        if not ran_in_detail and f"{SOMETHING_WENT_WRONG}. By then it " in failure:
+            return failure
+        return failure if any(_tells_of(op, failure) for op in shown) else mask
+
+    return tuple(dict.fromkeys(map(told, result.failures)))
+
+
+def _is_for_guests(op: OpResult, ran_in_detail: bool) -> bool:
+    """Whether a call failed in the words of an approver, or of the tool's author."""
+    if op.op != "call":
+        return False
+    return op.content.startswith(NOT_APPROVED) if op.status == "denied" else not ran_in_detail
+
+
+def _tells_of(op: OpResult, failure: str) -> bool:
+    return f" {op.op} {op.path}: " in failure and failure.endswith(op.content)
