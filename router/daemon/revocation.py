@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from router.access.sender import ACCESS_ORDER
@@ -101,7 +102,7 @@ def _group(old: PeerGroup, new: Json) -> PeerGroup:
         ignore=tuple(dict.fromkeys(old.ignore + _names(new.get("ignore")))),
         access=min(old.access, _one_of(ACCESS_ORDER, new.get("access")), key=ACCESS_ORDER.index),
         tools=_common_tools(old.tools, _names(new.get("tools"))),
-        approves=old.approves and new.get("approves") is True,
+        approves=old.approves and _is_true(new.get("approves")),
     )
 
 
@@ -131,6 +132,14 @@ def _risk_profiles(old: dict[str, RiskProfile], new: Json) -> dict[str, RiskProf
 
 def _one_of(narrowest_first: tuple[T, ...], value: object) -> T:
     return next((known for known in narrowest_first if known == value), narrowest_first[0])
+
+
+def _is_true(value: object) -> bool:
+    """As valid settings would read it. YAML's scalars come as text."""
+    try:
+        return msgspec.convert(value, bool, strict=False)
+    except msgspec.ValidationError:
+        return False
 
 
 def _mapping(value: Any) -> Json:

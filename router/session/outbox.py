@@ -67,8 +67,8 @@ class Outbox:
         for file in sorted(self.folder.glob("*.json")):
             try:
                 replies.append((file, msgspec.json.decode(file.read_bytes(), type=Reply)))
-            except msgspec.DecodeError:
-                log.warning("%s is damaged, and its reply is not sent", file)
+            except (msgspec.DecodeError, OSError) as error:
+                log.warning("%s cannot be read, and its reply is not sent: %s", file, error)
         return replies
 
     async def store(self, file: Path, reply: Reply) -> None:

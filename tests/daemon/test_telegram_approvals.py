@@ -157,3 +157,12 @@ def test_an_approver_is_asked_of_their_own_agents_once_they_can_be_reached(live,
     eventually(bot.buttons)
     time.sleep(0.1)
     assert (bot.texts(8), refunds(live)) == ([], [])
+
+
+def test_files_that_cannot_be_read_do_not_stop_the_bot(live, bot, start):
+    live.write(".reyn/approvals/a.json/folder", "")
+    live.write(".reyn/daemon/outbox/telegram.home/1.json", "{")
+    (daemon := start()).wait_for("approvals cannot be shown")
+    bot.receive("hi")
+    eventually(lambda: bot.texts() == ["Done."])
+    assert "restarts" not in "".join(daemon.log)

@@ -48,7 +48,10 @@ class Announcer:
         while not stopping.is_set():
             self._follow_settings()
             if (self._approvers or self._messages) and self._watch.has_changed():
-                await self._catch_up(stopping)
+                try:
+                    await self._catch_up(stopping)
+                except OSError as error:  # The bot must still take messages.
+                    log.warning("%s: approvals cannot be shown: %s", self._channel, error)
             await pause(stopping)
 
     def heard_from(self, chat: str) -> None:

@@ -44,8 +44,11 @@ class Pusher:
         while True:
             is_last_look = drained.is_set()
             if watch.has_changed():
-                for file, reply in await in_thread(self._outbox.waiting):
-                    await self._push(file, reply)
+                try:
+                    for file, reply in await in_thread(self._outbox.waiting):
+                        await self._push(file, reply)
+                except OSError as error:  # The bot must still take messages.
+                    log.warning("%s: replies cannot be pushed: %s", self._channel, error)
             if is_last_look:
                 return
             await pause(drained)
