@@ -1,12 +1,14 @@
 """Imports a project's tools/ folder, and finds the tools in it."""
 
 import importlib
+import os
 import sys
 import threading
 import traceback
 import zlib
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from importlib.util import cache_from_source, find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +68,10 @@ def _package_name(folder: Path) -> str:
 def _import_anew(package: str, folder: Path) -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] == package]:
         del sys.modules[name]
+    # Bytecode is checked by size and whole seconds, which a quick edit can leave as they were.
+    for source in folder.rglob("*.py") if package in _imported else ():
+        with suppress(OSError):
+            os.unlink(cache_from_source(source))
     importlib.invalidate_caches()
     start = folder / "__init__.py"
     spec = spec_from_file_location(package, start) if start.is_file() else None

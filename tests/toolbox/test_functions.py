@@ -186,6 +186,8 @@ def test_modules_share_their_state_and_an_edit_is_seen_by_the_next_project(tmp_p
     assert shop.send(call("count"), reply()).op_results[0].content == "1"
     shop.write("tools/stock.py", "from .shop import STOCK\nSTOCK += [1, 2]")
     assert shop.send(call("count"), reply()).op_results[0].content == "2"
+    shop.write("tools/stock.py", "from .shop import STOCK\nSTOCK += [1234]")
+    assert shop.send(call("count"), reply()).op_results[0].content == "1"
 
 
 def test_the_runtime_says_who_a_call_is_for(tmp_path):
