@@ -13,7 +13,7 @@ from router import scaffold
 from router.access.approval import Approval, Verdict
 from router.access.boundary import Boundary
 from router.access.scope import Scopes
-from router.access.sender import OWNER, Sender, sender_on
+from router.access.sender import OWNER, Sender
 from router.agents.references import CheckedRegistry
 from router.agents.store import RegistryStore
 from router.errors import InputError, log
@@ -149,9 +149,7 @@ class Project(Runtime):
         if not isinstance(approved, bool):
             raise InputError("`approved` is True or False")
         stopped, asked = self.waiting.find(id, by)
-        sender = OWNER
-        if asked.user is not None:
-            sender = sender_on(self.settings, asked.channel, asked.user, alone=stopped.alone)
+        sender = stopped.sender(self.settings)
         session = Session(self, stopped.agent, asked.conversation, sender)
         verdict = Verdict(approved, reason.encode(errors="replace").decode())
         going_on = session.go_on(id, verdict, by, on_text, on_event)

@@ -12,7 +12,8 @@ class Approval(Struct, frozen=True):
 
     `tool` is the tool that would be called, or else the op again. `user` is whose message it
     serves, on their `channel`; None is the owner. It can be answered until it `expires`.
-    `path` is absolute, and `given_path` is as the model wrote it.
+    `path` is absolute, and `given_path` is as the model wrote it. `defaults` are the values that a
+    tool will use for the arguments that were left out.
     """
 
     agent: str
@@ -26,6 +27,7 @@ class Approval(Struct, frozen=True):
     id: str = ""
     expires: str = ""
     given_path: str = ""
+    defaults: Json = {}
 
     @property
     def subject(self) -> str:
@@ -39,18 +41,24 @@ class Approval(Struct, frozen=True):
     @property
     def text(self) -> str:
         """Every argument, each under its name unless it is a file's text."""
-        named = len(self.arguments) > 1 or not self.path
-        return "\n".join(f"{k}: {v}" if named else str(v) for k, v in self.arguments.items())
+        named, values = len(self.arguments) > 1 or not self.path, self.arguments | self.defaults
+        return "\n".join(f"{k}: {v}" if named else str(v) for k, v in values.items())
 
     def as_json(self) -> Json:
         """As commands and the daemon list it."""
         who = {"user": self.user, "channel": self.channel, "conversation": self.conversation}
         what = {"agent": self.agent, "tool": self.tool, "arguments": self.all_arguments}
+        what |= {"defaults": self.defaults} if self.defaults else {}
         return {"id": self.id, **what, **who, "expires": self.expires}
 
     def is_same_op(self, other: "Approval") -> bool:
         same_tool = (self.agent, self.op, self.tool) == (other.agent, other.op, other.tool)
         return same_tool and self.all_arguments == other.all_arguments
+
+    def is_twin_of(self, other: "Approval") -> bool:
+        """Whether both ask for the same op, for one person in one conversation."""
+        mine, theirs = ((a.channel, a.user, a.conversation) for a in (self, other))
+        return mine == theirs and self.is_same_op(other)
 
 
 class Verdict(Struct, frozen=True):

@@ -31,7 +31,7 @@ Allowances = Mapping[str, tuple[Permissions, Mapping[str, Mode | None]]]
 class Rights(Struct, frozen=True):
     """The ops, by name, and the paths that a turn has in one phase."""
 
-    tools: tuple[str, ...]
+    ops: tuple[str, ...]
     grants: Grants
 
 
@@ -188,10 +188,8 @@ class Scopes:
         rights = {}
         for phase, (permissions, modes) in self._phases.items():
             grants = Grants(self._layout, boundary, permissions, access)
-            tools = (
-                tool for tool, mode in modes.items() if not (mode and grants.mode_refusal(mode))
-            )
-            rights[phase] = Rights(tuple(tools), grants)
+            ops = (op for op, mode in modes.items() if not (mode and grants.mode_refusal(mode)))
+            rights[phase] = Rights(tuple(ops), grants)
         return rights
 
     def _doc_folders(self, profile: Profile) -> list[str]:

@@ -71,7 +71,11 @@ def sender_on(settings: Settings, channel: str, sender: str, *, alone: bool = Tr
     """Somebody on a channel. In a chat with others, their groups give them no access."""
     groups = (
         Membership(
-            frozenset(group.agents), group.access if alone else "none", group.tools, group.approves
+            frozenset(group.agents),
+            group.access if alone else "none",
+            group.tools,
+            # On Telegram "*" is the public, so only a listed id approves.
+            group.approves and (sender in group.external_peers or channel.startswith("http")),
         )
         for group in settings.peer_groups.values()
         if group.channel == channel

@@ -14,6 +14,8 @@ def progress_line(event: Event) -> str | None:
             return f"{agent} → {to}"
         case events.GateDecided(to_agent=to):
             return f"{agent}'s gate chose {to}"
+        case events.TurnCancelled(error=done) if done:
+            return done
         case events.HistoryCompacted():
             return f"{agent} summarised the earlier messages"
         case events.ToolExecuted(status="ok") as done:
@@ -43,7 +45,8 @@ def outcome_line(event: Event) -> str | None:
             return f"waits for approval {asked.id}: {asked.op} {asked.path}"
         case events.ApprovalAnswered() as answer:
             by = answer.sender and f" by {answer.sender} on {answer.channel}"
-            return f"{'approved' if answer.granted else 'denied'}{by}: {answer.op} {answer.path}"
+            verdict = "approved" if answer.granted else "denied"
+            return f"{verdict}{by}: {answer.op} {answer.path} {answer.id}".strip()
     if "error" not in (data := event.data) and "reason" not in data:
         return None
     about = " ".join(

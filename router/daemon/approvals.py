@@ -4,16 +4,13 @@ import asyncio
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from router.access.approval import Approval, Verdict
-from router.access.sender import OWNER, Sender, sender_on
+from router.access.sender import Sender, sender_on
 from router.daemon.intake import ClosingError, Incoming, Intake
 from router.daemon.outcome import Outcome, log_failures, reason_for
 from router.errors import InputError, NotWaitingError, RouterError
 from router.session.session import conversation_queue
 from router.session.waiting import WaitingTurn
-from router.settings import Settings
 from router.storage.threads import in_thread
 
 NOT_AN_APPROVER = "you may not answer this: it needs a peer group with the agent and `approves`"
@@ -21,17 +18,6 @@ NOT_AN_APPROVER = "you may not answer this: it needs a peer group with the agent
 
 class NotApproverError(RouterError):
     """A refusal because no peer group lets the sender approve."""
-
-
-def approver_on(settings: Settings, channel: str, id: str) -> Sender:
-    """Somebody as an approver. On Telegram `"*"` is the public, so only a listed id approves."""
-    if channel.startswith("telegram"):
-        groups = {
-            name: replace(group, approves=group.approves and id in group.external_peers)
-            for name, group in settings.peer_groups.items()
-        }
-        settings = replace(settings, peer_groups=groups)
-    return sender_on(settings, channel, id)
 
 
 def require_approver(sender: Sender) -> None:
@@ -91,12 +77,15 @@ class Approvals:
     async def _go_on(
         self, stopped: WaitingTurn, approval: Approval, verdict: Verdict, by: Sender
     ) -> Outcome:
-        conversation = self._asker(stopped, approval).conversation_id(approval.conversation)
+        conversation = stopped.sender(self._intake.project.settings).conversation_id(
+            approval.conversation
+        )
         key = (self._intake.project.layout.root, stopped.agent, conversation)
         async with conversation_queue(*key) if stopped.history is None else nullcontext():
             # The settings may have been reloaded while the conversation was busy.
-            project, asker = self._intake.project, self._asker(stopped, approval)
-            by = approver_on(project.settings, by.channel, by.id)
+            project = self._intake.project
+            asker = stopped.sender(project.settings)
+            by = sender_on(project.settings, by.channel, by.id)
             if not by.approves_for(approval.agent):
                 return Outcome.failed(NotApproverError, NOT_AN_APPROVER)
             in_detail = all(by.access_to(a) == "write" for a in (stopped.agent, approval.agent))
@@ -112,8 +101,3 @@ class Approvals:
         log_failures(stopped.agent, asker, result.failures)
         ran_in_detail = asker.access_to(stopped.agent) == "write"
         return Outcome.of(result, in_detail=in_detail, ran_in_detail=ran_in_detail)
-
-    def _asker(self, stopped: WaitingTurn, approval: Approval) -> Sender:
-        if approval.user is None:
-            return OWNER
-        return self._intake.sender(approval.channel, approval.user, alone=stopped.alone)

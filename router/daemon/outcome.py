@@ -16,7 +16,6 @@ from router.models.base import Usage
 from router.secrets import Secrets
 from router.session.result import TurnResult, with_failures
 from router.tools.base import OpResult
-from router.tools.runner import NOT_APPROVED
 
 NOT_OPEN = "that is not open to you"
 _FOR_GUESTS: dict[object, str] = {
@@ -96,7 +95,7 @@ def _is_for_guests(op: OpResult, ran_in_detail: bool) -> bool:
     """Whether a call failed in the words of an approver, or of the tool's author."""
     if op.op != "call":
         return False
-    return op.content.startswith(NOT_APPROVED) if op.status == "denied" else not ran_in_detail
+    return op.declined if op.status == "denied" else not ran_in_detail
 
 
 def _tells_of(op: OpResult, failure: str) -> bool:

@@ -73,7 +73,6 @@ class ApprovalRequested(EventData, tag="approval_requested", frozen=True):
     op: str
     path: str
     id: str
-    asked_by: str
 
 
 class ApprovalAnswered(EventData, tag="approval_answered", frozen=True):

@@ -105,7 +105,7 @@ async def build_artifact(
         role=scope.profile.role.strip(),
         identity=documents.read_optional(scope.identity_file),
         project_context=documents.read_optional(scope.context_file) if scope.context_file else "",
-        workspace_files=listing(rights.grants) if "read" in rights.tools else (),
+        workspace_files=listing(rights.grants) if "read" in rights.ops else (),
         from_agent="".join(scope.path[-2:-1]),
         handed_over=message.handed_over,
         original_message="" if message.original == text else message.original,

@@ -52,7 +52,7 @@ class Question(Struct):
             scope, self.message, past, offer, budget.memory, self.today, spec.small, self.phase.name
         )
         peers, rights = tuple(peer.name for peer in scope.peers), scope.rights[self.phase.name]
-        useful = (op for op in rights.tools if TOOLS[op].is_useful(scope))
+        useful = (op for op in rights.ops if TOOLS[op].is_useful(scope))
         ops = tuple(op for op in useful if op != "tools" or not offer.is_whole)
         messages, topics = self.prompts.compose(
             self.phase.prompt, ops, offer, artifact, self.steps, budget.results, rejection
@@ -65,7 +65,7 @@ class Question(Struct):
     @property
     def tools(self) -> ToolSet:
         """Those that this phase may call."""
-        return self.scope.tools if "call" in self.scope.rights[self.phase.name].tools else NO_TOOLS
+        return self.scope.tools if "call" in self.scope.rights[self.phase.name].ops else NO_TOOLS
 
     @property
     def cut_results(self) -> bool:

@@ -55,7 +55,8 @@ def _arguments(rest: Json, spec: ToolSpec) -> Json:
     if given and not isinstance(given, dict):
         raise _wrong(spec, "they must be an object")
     beside = {key: value for key, value in rest.items() if value != "" or key in own}
-    if given and (stray := [key for key in beside if key in own and key not in given]):
+    missing = {bare_name(name) for name in own} - {bare_name(name) for name in given or ()}
+    if given and (stray := [key for key in beside if bare_name(key) in missing]):
         raise _wrong(spec, f"{stray[0]} belongs inside them")
     return given or beside
 

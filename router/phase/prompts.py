@@ -102,7 +102,11 @@ class Prompts:
             messages.append(
                 as_said(decision, choices) or Message("assistant", compact_json(decision))
             )
-            failed = {"an_effect_failed": any(not (r.ok or r.read_only) for r in step.results)}
+            failed = {
+                "an_effect_failed": any(
+                    not (r.ok or r.read_only or r.declined) for r in step.results
+                )
+            }
             messages.append(Message("user", self.render(RESULTS, variables | outcome | failed)))
         if rejection:
             quoted = clip(rejection.output, MAX_QUOTED_TOKENS)

@@ -8,13 +8,20 @@ import msgspec
 
 from router.memory.entry import EntryType, LayerName
 from router.phase.offer import Offer
-from router.phase.strict import NULL, STRING, is_literal, one_of, parts_of, record, strict
+from router.phase.strict import (
+    MAX_ENUM_VALUES,
+    NULL,
+    STRING,
+    is_literal,
+    one_of,
+    parts_of,
+    record,
+    strict,
+)
 from router.text import Json, compact_json
 from router.toolbox.base import ToolSpec
 from router.tools.registry import TOOLS
 
-# OpenAI limits longer enums. The parser and the send check each name anyway.
-MAX_LISTED_AGENTS = 250
 # Claude takes 16 unions in a request, and 20 strict tools. OpenAI takes 1,000 values of enums.
 MAX_UNIONS = 16
 MAX_TYPED_TOOLS = 20
@@ -37,7 +44,7 @@ def decision_schema(
     if variants:
         lists["ops"] = {"anyOf": variants}
     if agents:
-        names = one_of(*agents) if len(agents) <= MAX_LISTED_AGENTS else STRING
+        names = one_of(*agents) if len(agents) <= MAX_ENUM_VALUES else STRING
         lists["messages_to_agents"] = record(to=names, request=STRING)
     intents = {"reply": True, "act": may_act and (agents or variants), "delegate": agents}
     intent = one_of(*(intent for intent, possible in intents.items() if possible))
@@ -75,7 +82,8 @@ def _call_variants(offer: Offer, others: list[Json]) -> list[Json]:
 def typed_call(spec: ToolSpec) -> Json | None:
     """None if strict mode has no way to state its parameters."""
     plain = spec.takes.plain
-    if not (plain.get("properties") or plain.get("additionalProperties") or plain.get("anyOf")):
+    takes_others = plain.get("additionalProperties") or {"anyOf", "allOf"} & plain.keys()
+    if plain.get("properties") == {} and not takes_others:
         return _call(one_of(spec.name))
     with suppress(ValueError):
         return _call(one_of(spec.name), arguments=strict(plain))

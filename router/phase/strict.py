@@ -7,12 +7,14 @@ import re
 from collections.abc import Iterator
 
 from router.text import Json
-from router.toolbox.parameters import choices_of
+from router.toolbox.parameters import choices_of, null_counts
 
 STRING: Json = {"type": "string"}
 NULL: Json = {"type": "null"}
 # OpenAI takes ten levels, of which a decision uses the first few.
 MAX_DEPTH = 5
+# OpenAI limits the text of longer enums.
+MAX_ENUM_VALUES = 250
 _SCALARS = ("string", "integer", "number", "boolean")
 # OpenAI refuses quotes and line breaks in a key or an enum.
 _LITERAL = re.compile(r'[^"\\\x00-\x1f]{1,100}')
@@ -33,6 +35,8 @@ def strict(schema: Json, *, optional: bool = False, depth: int = 0) -> Json:
     choices = [_one_kind(choice, depth) for choice in choices_of(schema)]
     if not choices or (choices[1:] and any(c["type"] not in _SCALARS for c in choices)):
         raise ValueError(schema)
+    if optional and null_counts(schema):
+        raise ValueError(schema)
     choices += [NULL] if optional or NULL in schema.get("anyOf", ()) else []
     if len(choices) == 1:
         return choices[0]
@@ -42,10 +46,14 @@ def strict(schema: Json, *, optional: bool = False, depth: int = 0) -> Json:
 
 
 def _one_kind(schema: Json, depth: int) -> Json:
-    kind, values = schema.get("type"), schema.get("enum")
+    kind, values = schema.get("type"), schema.get("enum", ())
     if depth > MAX_DEPTH or _UNSUPPORTED & schema.keys():
         raise ValueError(schema)
-    if kind in ("string", None) and values and all(map(is_literal, values)):
+    if (
+        kind in ("string", None)
+        and 0 < len(values) <= MAX_ENUM_VALUES
+        and all(map(is_literal, values))
+    ):
         return one_of(*dict.fromkeys(values))
     if kind in _SCALARS:
         return {"type": kind}

@@ -30,7 +30,7 @@ _LIKE_THE_RUNTIME = re.compile(
     re.IGNORECASE,
 )
 _NOTHING: Json = {"day": "", "said": "", "results": (), "answers": (), "heard": (), "failures": ()}
-_NOTHING |= {"waiting": (), "resumed": ""}
+_NOTHING |= {"waiting": (), "notice": "", "expired": False}
 
 
 class Transcript:

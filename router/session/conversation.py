@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
-from itertools import filterfalse
 
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from router.phase.declaration import Phase
 from router.phase.prompts import Prompts
 from router.phase.rejection import Rejection
 from router.session.attribution import answers_in, split_off_failures
+from router.session.lines import with_waits_resolved
 from router.session.result import with_failures
 from router.session.window import Window, cost, older_part, summary_tokens, window, within
 from router.settings import ModelSpec
@@ -32,17 +32,14 @@ _TOKENS_ALLOWED_A_WORD = 4
 
 
 class Conversation(Struct):
-    """An agent's history as one turn sees it. It is read once, so every phase sees the same.
-
-    A chain that goes on after an approval does not see the lines that it left when it stopped.
-    """
+    """An agent's history as one turn sees it. It is read once, so every phase sees the same."""
 
     agent: str
     agents: Collection[str]
     history: History | GivenHistory
     budget: int
     max_messages: int | None
-    resumed_chain: str = ""
+    chain_id: str
     windows: dict[int, Window] = {}
 
     def past(self, tokens: int | None = None) -> Past:
@@ -64,13 +61,6 @@ class Conversation(Struct):
         others = {answer.agent for answer in answers} - {self.agent}
         return (self.agent, *others) if len(others) == 1 and answers[-1].agent in others else ()
 
-    @property
-    def approvals(self) -> set[str]:
-        """The ids of those that its recent turns stopped for."""
-        return {
-            id for line in self._window(self.budget).lines for id in line.meta.get("waiting", ())
-        }
-
     def handed_to(self, other: "Conversation", *, in_full: bool) -> "Conversation":
         """What the user and the agents said to each other, as the agent of `other` took part in it.
 
@@ -84,7 +74,8 @@ class Conversation(Struct):
             if line.role == "agent":
                 steps = self._retold(line, other.agent)
                 if decided := own.get(line.meta.get("chain_id", "")):
-                    steps = _with_own_decisions(steps, decided)
+                    waits = "waiting" in line.meta and "waiting" in decided[-1]
+                    steps = decided if waits else _with_own_decisions(steps, decided)
                 lines[index] = replace(line, meta={"steps": steps})
         if in_full and (shown.summary or shown.overflows):
             gap = {"has_gap": True} if shown.overflows or shown.has_gap else {}
@@ -125,7 +116,10 @@ class Conversation(Struct):
         """The request to summarise the first of so many `parts`, and what that would cover."""
         tokens = summary_tokens(self.budget)
         with closing(self.history.newest_first()) as lines:
-            bounded = (within(line, 2 * self.budget // parts) for line in lines)
+            bounded = (
+                within(line, 2 * self.budget // parts)
+                for line in with_waits_resolved(lines, self.chain_id)
+            )
             backlog = window(bounded, BUDGETS_READ * self.budget, self.max_messages)
         older = older_part(backlog.lines, tokens) or backlog.lines
         if parts > 1:
@@ -145,12 +139,9 @@ class Conversation(Struct):
     def _window(self, tokens: int) -> Window:
         if tokens not in self.windows:
             with closing(self.history.newest_first()) as lines:
-                shown = filterfalse(self._is_own_stop, lines) if self.resumed_chain else lines
+                shown = with_waits_resolved(lines, self.chain_id)
                 self.windows[tokens] = window(shown, tokens, self.max_messages)
         return self.windows[tokens]
-
-    def _is_own_stop(self, line: Line) -> bool:
-        return "waiting" in line.meta and line.meta.get("chain_id") == self.resumed_chain
 
     def _messages(self, lines: Iterable[Line]) -> tuple[PastMessage, ...]:
         past: list[PastMessage] = []
@@ -174,7 +165,7 @@ class Conversation(Struct):
     def _retold(self, line: Line, listener: str) -> Sequence[Json]:
         """The steps of a line, as far as its text shows them, as `listener` took part in them."""
         if stored := line.meta.get("steps"):
-            failures = stored[-1].get("failures", ())
+            failures = next((step["failures"] for step in stored if "failures" in step), ())
             text = line.text.removesuffix(with_failures("", failures))
         else:
             text, failures = split_off_failures(line.text)
@@ -198,7 +189,8 @@ def _with_own_decisions(retold: Sequence[Json], decided: Sequence[Json]) -> Sequ
     if not its_part:  # It was only consulted.
         return retold
     start = retold.index(its_part[0])
-    return [*retold[:start], *decided, *(step for step in retold[start:] if step not in its_part)]
+    rest = (step for step in retold[start:] if step not in its_part and step not in decided)
+    return [*retold[:start], *decided, *rest]
 
 
 def _summary_in(completion: Completion, spec: ModelSpec) -> str:

@@ -11,11 +11,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from router.access.approval import Approval
 from router.access.scope import Scope, Scopes
 from router.agents.references import CheckedRegistry
 from router.errors import SOMETHING_WENT_WRONG, ConfigError, DecisionError, ModelError, log
-from router.journal.events import ApprovalRequested, CompactionFailed, Emitter, GateDecided
+from router.journal.events import CompactionFailed, Emitter, GateDecided
 from router.journal.history import GivenHistory, History, Line
 from router.models.base import Model
 from router.models.pool import ModelPool
@@ -90,9 +89,8 @@ class Effects:
             history = GivenHistory.of(() if turn.depth else chain.history)
         budget = self.spec(runtime.phases.classify).budget.history
         limits = budget, runtime.settings.chat.max_history_messages
-        resumed = "" if turn.told is None else turn.chain_id
         self.conversation = Conversation(
-            turn.agent, scope.registry.profiles, history, *limits, resumed
+            turn.agent, scope.registry.profiles, history, *limits, turn.chain_id
         )
         if not turn.depth:
             chain.front = Front(turn.text, self.conversation, scope.access)
@@ -157,7 +155,13 @@ class Effects:
             secrets=self.runtime.secrets,
             events=self.events,
             consent=Consent(
-                turn.chain_id, self.scope, chain.approve, chain.progress, self.events, hours
+                turn.chain_id,
+                self.scope,
+                chain.approve,
+                chain.progress,
+                self.events,
+                hours,
+                self.runtime.waiting.approvals,
             ),
             progress=chain.progress,
             key=turn.step_key,
@@ -168,24 +172,20 @@ class Effects:
         results = await runner.run(step.decision.remember, step.decision.ops)
         return replace(step, results=results, asked=tuple(runner.pending))
 
-    async def wait_for_approvals(self, turn: Turn) -> tuple[Approval, ...]:
-        """What a turn that has stopped waits for. The chain's first turn keeps it all on disk."""
-        if not (pending := turn.steps[-1].pending) or turn.depth:
-            return pending
-        progress, waiting = self.chain.progress, self.runtime.waiting
-        # A user who asks again must not give an approver two refunds to approve.
-        adds_nothing = turn.told is None and not progress.has_effects
-        if adds_nothing and (twins := waiting.twins(pending, self.conversation.approvals)):
-            return twins
-        alone, told = self.scope.sender.alone, len(turn.steps) - 1
-        await waiting.keep(
-            WaitingTurn(turn.agent, pending, told, alone, self.chain.history), progress
-        )
-        if turn.told is None:
-            progress.end_effect(f"{turn.key}. waits", "asked for approval")
-        for asked in pending:
-            self.events.emit(ApprovalRequested(asked.op, asked.subject, asked.id, asked.agent))
-        return pending
+    async def keep_waiting(self, turn: Turn) -> None:
+        """Record that a turn has stopped for approval. The chain's first keeps it all on disk."""
+        progress, history = self.chain.progress, self.chain.history
+        progress.put(f"{turn.key} waited", True)
+        if turn.depth:
+            return
+        if history is not None:
+            history = [
+                replace(past, text=self.runtime.secrets.redact(past.text)) for past in history
+            ]
+        stopped = WaitingTurn(turn.agent, turn.steps[-1].pending, self.scope.sender.alone, history)
+        await self.runtime.waiting.keep(stopped, progress)
+        if not turn.has_waited:
+            progress.end_effect("waits", "asked for approval")
 
     async def store(self, lines: Sequence[Line]) -> None:
         """Add a turn's lines to the history, unless the caller keeps it or they are there."""

@@ -16,7 +16,7 @@ def standing_failures(agent: str, steps: Sequence[Step]) -> tuple[str, ...]:
             if not (
                 result.ok or _is_mended(action, later) or _was_not_needed(action, result, later)
             ):
-                found.append(_in_words(agent, result))
+                found.append(in_words(agent, result))
         asked_again = {(d.to, d.request) for other in later for d in other.delegations}
         for sent in step.delegations:
             # Asking again makes up for no answer, but not for what a delegate did or failed to do.
@@ -26,9 +26,11 @@ def standing_failures(agent: str, steps: Sequence[Step]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _in_words(agent: str, result: OpResult) -> str:
+def in_words(agent: str, result: OpResult) -> str:
     if result.status == "unknown":
         return f"{agent} began to {result.op} {result.path}: {result.content}"
+    if result.declined:
+        return f"{agent} did not {result.op} {result.path}: {result.content}"
     denied = "permission denied: " * (result.status == "denied")
     return f"{agent} could not {result.op} {result.path}: {denied}{result.content}"
 

@@ -1,11 +1,12 @@
 """The lines that a turn leaves in its agent's history."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from msgspec import to_builtins
 
 from router.access.approval import Approval
+from router.journal import now
 from router.journal.history import Line
 from router.phase.decision import Decision
 from router.phase.prompts import Outcome, described
@@ -32,24 +33,48 @@ def answered_lines(turn: Turn, result: TurnResult, day: str) -> list[Line]:
     if outline:
         meta["decision"] = outline
     # A step that waits is told once it has been carried out.
-    steps = turn.steps[turn.told : -1 if result.pending else None]
+    steps = turn.steps[:-1] if result.pending else turn.steps
     if outline or result.failures or "Error: " in result.reply:  # Its text alone would mislead.
         meta["steps"] = [_as_it_happened(step) for step in steps]
-    waiting = {"waiting": [approval.id for approval in result.pending]} if result.pending else {}
-    if waiting:
-        meta["steps"].append({"waiting": [_as_asked(approval) for approval in result.pending]})
     if result.failures:
         meta["steps"].append({"failures": result.failures})
-    if turn.told is not None:
-        meta["steps"].insert(0, {"resumed": shortened(turn.text, _MAX_OUTLINED_TOKENS)})
-    incoming = [_incoming(turn, day=day, **waiting)] if turn.told is None else []
-    text = with_failures(result.reply, result.failures, result.notices[-1:] if waiting else ())
-    return [*incoming, *_traffic(turn, steps), Line("agent", text, meta=meta | waiting)]
+    if turn.has_waited:
+        meta["resumes"] = {"text": turn.text, "day": day}
+    if not result.pending:
+        incoming = [] if turn.has_waited else [_incoming(turn, day=day)]
+        reply = Line("agent", with_failures(result.reply, result.failures), meta=meta)
+        return [*incoming, *_traffic(turn), reply]
+    ids, notice = [approval.id for approval in result.pending], result.notices[-1]
+    meta["steps"].append({"waiting": [_as_asked(a) for a in result.pending], "notice": notice})
+    meta |= {"waiting": ids, "expires": min(approval.expires for approval in result.pending)}
+    incoming = [] if turn.has_waited else [_incoming(turn, day=day, waiting=ids)]
+    return [
+        *incoming,
+        Line("agent", with_failures(result.reply, result.failures, [notice]), meta=meta),
+    ]
+
+
+def with_waits_resolved(newest_first: Iterable[Line], running_chain: str) -> Iterator[Line]:
+    """A history in which a turn that waited stands once, with its message, where it last stopped.
+
+    The chain that is running does not see where it stopped before.
+    """
+    went_on = {running_chain}
+    for line in newest_first:
+        chain = line.meta.get("chain_id", "")
+        if "waiting" in line.meta and chain in went_on:
+            continue
+        if "expires" in line.meta and line.meta["expires"] < now():
+            line.meta["steps"][-1]["expired"] = True
+        yield line
+        if resumed := line.meta.get("resumes"):
+            went_on.add(chain)
+            yield Line("user", resumed["text"], line.ts, line.seq, {"day": resumed["day"]})
 
 
 def unanswered_lines(turn: Turn, reason: str) -> list[Line]:
     """Kept, but never shown to a model, which might carry out what was given up."""
-    return [_incoming(turn, unanswered=reason), *_traffic(turn, turn.steps)]
+    return [_incoming(turn, unanswered=reason), *_traffic(turn)]
 
 
 def is_told_by(reply: Line, stored: Line) -> bool:
@@ -57,7 +82,7 @@ def is_told_by(reply: Line, stored: Line) -> bool:
     keys = ["chain_id", "key", "source"]
     if "interrupted" not in reply.meta:
         keys += ["interrupted", "waiting"]
-    elif "resumed" in reply.meta["steps"][0]:
+    elif "resumes" in reply.meta:
         keys += ["waiting"]
     return stored.role == "agent" and all(stored.meta.get(k) == reply.meta.get(k) for k in keys)
 
@@ -94,9 +119,9 @@ def _incoming(turn: Turn, **extra: object) -> Line:
     return Line("user", turn.text, turn.received_at, meta=meta | extra)
 
 
-def _traffic(turn: Turn, steps: Sequence[Step]) -> list[Line]:
+def _traffic(turn: Turn) -> list[Line]:
     meta, lines = {"chain_id": turn.chain_id, "depth": turn.depth + 1}, []
-    for sent in (d for step in steps for d in step.delegations if d.status != "refused"):
+    for sent in (d for step in turn.steps for d in step.delegations if d.status != "refused"):
         about = {"source": "agent_request_outgoing", "to_agent": sent.to}
         lines.append(Line("agent", sent.request, meta=meta | about))
         if sent.result:

@@ -27,6 +27,7 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
     pending: tuple[Approval, ...] = ()
     if result := progress.get(f"{turn.key} result", TurnResult):
         return await _finish(replace(turn, steps=result.steps), effects, result)
+    turn = replace(turn, has_waited=bool(progress.get(f"{turn.key} waited", bool)))
     try:
         turn = await effects.summarise(turn)
         while not (turn.steps and turn.steps[-1].is_final):
@@ -43,7 +44,9 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
             if progress.halted and turn.steps[-1].results:
                 raise LimitError(progress.halted)
             turn = turn.with_delegations(await delegate(turn, effects, run_turn))
-        pending = await effects.wait_for_approvals(turn)
+        if turn.steps[-1].pending:
+            await effects.keep_waiting(turn)
+            pending = turn.steps[-1].pending
     except BaseException as error:
         if not (turn.steps and isinstance(error, RouterError | OSError)):
             await _give_up(turn, effects, error)
@@ -52,7 +55,7 @@ async def run_turn(turn: Turn, effects: Effects) -> TurnResult:
         stopped_by += progress.account(f"{turn.key}.")
     result = _result(turn, effects, stopped_by, pending)
     # A turn that waits has no result yet, but a retry of its request is told the same again.
-    if not pending or (not turn.depth and turn.told is None):
+    if not pending or not (turn.depth or turn.has_waited):
         progress.put(f"{turn.key} result", result)
     return await _finish(turn, effects, result)
 
@@ -69,7 +72,8 @@ def _result(
     was_cut = effects.conversation.was_cut and (turn.handed_over or not turn.depth)
     notices = [WAS_CUT] if was_cut or any(WAS_CUT in told for told in theirs) else []
     if names := ", ".join(dict.fromkeys(approval.tool for approval in pending)):
-        notices.append(f"this is waiting for approval, and has not been done yet: {names}")
+        done = effects.chain.progress.account(f"{turn.key}.")
+        notices.append(f"this is waiting for approval, and has not been done yet: {names}{done}")
     return TurnResult(
         turn.agent,
         turn.chain_id,
@@ -86,8 +90,6 @@ def _result(
 
 async def _finish(turn: Turn, effects: Effects, result: TurnResult) -> TurnResult:
     """Store the turn. If it had an effect, failing to do so must not hide its result."""
-    if result.pending and turn.depth:
-        return result
     progress = effects.chain.progress
     try:
         await effects.store(answered_lines(turn, result, effects.runtime.today().isoformat()))
@@ -108,6 +110,8 @@ async def _give_up(turn: Turn, effects: Effects, error: BaseException) -> None:
     """Record a turn that ends with no answer. The first fault is the one to report."""
     cancelled = isinstance(error, asyncio.CancelledError)
     reason = effects.runtime.secrets.redact(str(error))
+    if cancelled and (done := effects.chain.progress.account(f"{turn.key}.")):
+        reason = f"{turn.agent} was interrupted{done}"
     if isinstance(error, RouterError):
         error.result = _result(turn, effects, reason)
     with suppress(OSError):

@@ -87,16 +87,18 @@ class Session:
         waiting = self._runtime.waiting
         history = waiting.find(approval_id, by)[0].history
         async with self._in_order(history), waiting.held(approval_id) as progress:
-            stopped, approval = waiting.find(approval_id, by)  # Another may have answered first.
+            _, approval = waiting.find(approval_id, by)  # Another may have answered first.
             chain = Chain(self._sinks(progress, on_event), history, on_text, None, progress)
             try:
                 text = progress.get("message", str)
                 if not text:
                     raise InputError("its records are missing")
-                turn, effects = await self._begin(text, chain, stopped.told)
+                turn, effects = await self._begin(text, chain)
             except InputError as error:
                 waiting.remove(approval_id)
-                raise InputError(f"the turn cannot go on, so nothing was run: {error}") from None
+                raise InputError(
+                    f"the turn cannot go on: {error}{progress.account() or '. Nothing was run'}"
+                ) from None
             progress.answer(verdict_key(approval_id), verdict)
             about = approval.op, approval.subject, verdict.approved, approval_id
             effects.events.emit(events.ApprovalAnswered(*about, by.channel, by.id))
@@ -143,9 +145,7 @@ class Session:
             model = await self._runtime.pool.get(self.model)
             await model.complete(replace(await self.preview("…"), max_tokens=1))
 
-    async def _begin(
-        self, text: str, chain: Chain, told: int | None = None
-    ) -> tuple[Turn, Effects]:
+    async def _begin(self, text: str, chain: Chain) -> tuple[Turn, Effects]:
         runtime = self._runtime
         text = runtime.secrets.redact(text.encode(errors="replace").decode())
         registry = runtime.registry.current()
@@ -154,7 +154,7 @@ class Session:
             chain.progress.put("chain", chain_id := os.urandom(16).hex())
             chain.progress.put("message", text)
         self._require_same_access(chain.progress)
-        turn = Turn(chain_id, (self.agent,), text, told=told)
+        turn = Turn(chain_id, (self.agent,), text)
         return turn, Effects(runtime, chain, scope, turn, Meter(), streams=bool(chain.on_text))
 
     def _require_same_access(self, progress: Progress) -> None:

@@ -18,8 +18,8 @@ class Turn(Struct, frozen=True):
 
     `path` lists the agents from the one that the user wrote to down to this one. It is
     `handed_over` if it is a delegate's, and the user reads its answer. `key` is its place in the
-    chain, which is the same in every attempt. If it goes on after an approval, the history has
-    been `told` of its message and of so many of its steps.
+    chain, which is the same in every attempt. It `has_waited` if an earlier one stopped for an
+    approval.
     """
 
     chain_id: str
@@ -31,7 +31,7 @@ class Turn(Struct, frozen=True):
     received_at: str = field(default_factory=now)
     steps: tuple[Step, ...] = ()
     summary_failed: bool = False
-    told: int | None = None
+    has_waited: bool = False
 
     @property
     def agent(self) -> str:

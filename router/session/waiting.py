@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,10 +11,11 @@ import msgspec
 from msgspec import Struct
 
 from router.access.approval import Approval
-from router.access.sender import OWNER, Sender
+from router.access.sender import OWNER, Sender, sender_on
 from router.errors import LimitError, NotWaitingError, log
 from router.journal.history import PastMessage
 from router.journal.progress import Progress
+from router.settings import Settings
 from router.storage import files, locks
 from router.storage.threads import finish_in_thread, in_thread
 from router.tools.consent import CHAIN_ID_LENGTH
@@ -26,14 +27,18 @@ _ID = re.compile(rf"[0-9a-f]{{{CHAIN_ID_LENGTH}}}-\d+")
 class WaitingTurn(Struct, frozen=True):
     """A turn of `agent` that has stopped, with the history that its caller brought, if any.
 
-    The stored history has been `told` of so many of its steps. `alone` is as for its sender.
+    `alone` is as for its sender.
     """
 
     agent: str
     approvals: tuple[Approval, ...]
-    told: int
     alone: bool
     history: Sequence[PastMessage] | None
+
+    def sender(self, settings: Settings) -> Sender:
+        """Whose turn it is, with the groups that they have now."""
+        channel, user = self.approvals[0].channel, self.approvals[0].user
+        return OWNER if user is None else sender_on(settings, channel, user, alone=self.alone)
 
     @property
     def is_expired(self) -> bool:
@@ -65,15 +70,6 @@ class WaitingTurns(Struct, frozen=True):
                     return turn, approval
         fault = f"no approval '{approval_id[:40]}' is waiting"
         raise NotWaitingError(f"{fault}; it may have been answered, or have expired")
-
-    def twins(self, wanted: Sequence[Approval], among: Iterable[str]) -> tuple[Approval, ...]:
-        """The approvals with these ids that already ask for all of `wanted`; or else none."""
-        waiting = []
-        for approval_id in sorted(among):
-            with suppress(NotWaitingError):
-                waiting.append(self.find(approval_id)[1])
-        found = [next((other for other in waiting if other.is_same_op(a)), None) for a in wanted]
-        return tuple(filter(None, found)) if all(found) else ()
 
     async def keep(self, turn: WaitingTurn, progress: Progress) -> None:
         file = self._file(turn.approvals[0].id)

@@ -1,6 +1,7 @@
 """Imports a project's tools/ folder, and finds the tools in it."""
 
 import importlib
+import inspect
 import os
 import sys
 import threading
@@ -31,6 +32,9 @@ def load_functions(folder: Path) -> Functions:
     found: Functions = {}
     with _one_at_a_time:
         for module in _modules(folder) if folder.is_dir() else ():
+            for wrapper in filter(inspect.isfunction, vars(module).values()):
+                if isinstance(hidden := getattr(wrapper, "__wrapped__", None), FunctionTool):
+                    raise ConfigError(f"{hidden.place}: @tool must stand above other decorators")
             for tool in (v for v in vars(module).values() if isinstance(v, FunctionTool)):
                 if (other := found.setdefault(tool.name, tool)) is not tool:
                     fault = f"there is already a tool '{tool.name}', in {other.place}"

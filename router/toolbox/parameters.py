@@ -39,7 +39,7 @@ class Parameters:
         return {"type": "object"} | _Simplifier(self._schema).simplified(self._schema, ())
 
     def fitted(self, arguments: Json) -> Json:
-        """The arguments as they were meant: with no null for what is optional, and no slips."""
+        """The arguments as they were meant: with no slips, and no null that means "left out"."""
         known = self.plain.get("properties", {})
         own = {k: v for k, v in arguments.items() if k in known or k not in _FROM_THE_RUNTIME}
         return dict(_fitted(own, self.plain))
@@ -130,6 +130,12 @@ def choices_of(schema: Json) -> list[Json]:
     return [choice | listed for part in schema["anyOf"] for choice in choices_of(part)]
 
 
+def null_counts(schema: Json) -> bool:
+    """Whether null for an optional parameter is a value, which differs from leaving it out."""
+    takes_null = any(choice.get("type") == "null" for choice in schema.get("anyOf", ()))
+    return takes_null and schema.get("default", ...) is not None
+
+
 def _fitted(value: Any, schema: Json) -> Any:
     if value is None or len(choices := choices_of(schema)) != 1:
         return value
@@ -146,7 +152,8 @@ def _fitted(value: Any, schema: Json) -> Any:
     for key, item in value.items():
         if key not in known:
             key = _meant(key, [name for name in known if name not in value and name not in fitted])
-        if item is not None or key not in known or key in schema.get("required", ()):
+        is_given = key not in known or key in schema.get("required", ()) or null_counts(known[key])
+        if item is not None or is_given:
             fitted[key] = _fitted(item, known.get(key, {}))
     return fitted
 
@@ -163,7 +170,7 @@ def _converted(value: Any, kind: str | None) -> Any:
             if kind in _TYPES.get(type(decoded), ()):
                 return decoded
     # "a, b" may be one item or two, and "" none.
-    is_one = not isinstance(value, str) or re.fullmatch(r"[^,;\[\n]+", value)
+    is_one = not isinstance(value, str) or re.fullmatch(r"(?!null$|none$)[^,;\[\n]+", value, re.I)
     return [value] if kind == "array" and is_one else value
 
 

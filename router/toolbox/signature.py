@@ -1,7 +1,7 @@
 """A tool's parameters as a model reads them, in about half the tokens of their JSON schema."""
 
 from router.text import Json, one_line, quote, shortened
-from router.toolbox.parameters import choices_of
+from router.toolbox.parameters import choices_of, null_counts
 
 MAX_LISTED_VALUES = 50
 MAX_REMARK_TOKENS = 130
@@ -24,7 +24,9 @@ def _fields(schema: Json) -> str:
         optional = "" if name in schema.get("required", ()) else "?"
         default = "" if part.get("default") is None else f" = {quote(part['default'])}"
         shown = name if name.isidentifier() else quote(name)
-        fields.append(f"{shown}{optional}: {_type(part)}{default}{_remark(part)}")
+        fields.append(
+            f"{shown}{optional}: {_type(part)}{'|null' * null_counts(part)}{default}{_remark(part)}"
+        )
     return f"{{{', '.join(fields)}}}"
 
 

@@ -59,7 +59,7 @@ class OpResult(Struct, frozen=True):
     `path` is the op's subject: a path, or a query. If there is more to read, `next_offset` is the
     line to go on from. `cut` says that the last line shown is not whole, and `replaced` that a
     write took the place of another text. An `unknown` op began, and may or may not have finished.
-    For a call, `path` is the tool's name.
+    For a call, `path` is the tool's name. One that a person `declined` is denied.
     """
 
     op: str
@@ -71,6 +71,7 @@ class OpResult(Struct, frozen=True):
     memory: MemoryChange | None = None
     replaced: bool = False
     read_only: bool = False
+    declined: bool = False
 
     @property
     def ok(self) -> bool:
@@ -120,6 +121,10 @@ class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, 
 
     def has_effects(self, scope: Scope) -> bool:
         return not self.read_only
+
+    def defaults(self, scope: Scope) -> Json:
+        """The values that it will use for what the model left out."""
+        return {}
 
     def is_approved(self, scope: Scope) -> bool:
         """Whether the owner has agreed to it beforehand."""

@@ -25,12 +25,11 @@ from router.secrets import Secrets
 from router.storage.threads import in_thread
 from router.text import clip, compact_json, estimate_tokens, shortened
 from router.tools.base import OpResult, Output, Tool, ToolContext, deny_if
-from router.tools.consent import Consent
+from router.tools.consent import Consent, DeclinedError
 from router.tools.remember import Remember
 from router.tools.seen import Seen
 from router.tools.workspace import Workspace
 
-NOT_APPROVED = "it needs approval, which was not given"
 MAX_REASON_TOKENS = 600
 MAX_LOGGED_ARGUMENT_TOKENS = 200
 _REDACT_IN_THREAD_FROM = 100_000
@@ -109,21 +108,20 @@ class ToolRunner(Struct, kw_only=True):
     async def _clear(self, key: str, op: Tool) -> Workspace | OpResult:
         """The workspace in which an op may run, with any consent given; or else its refusal."""
         rights = self.scope.rights[self.phase]
-        grants, documents = rights.grants, self.scope.documents * ("docs" in rights.tools)
+        grants, documents = rights.grants, self.scope.documents * ("docs" in rights.ops)
         workspace = Workspace(grants, self.scope.memory.layers, documents, self.secrets, self.seen)
         try:
             paths = self._check(op, workspace)
         except Exception as error:  # A tool is a program, and can fail in any way.
             return self._failure(op, error)
-        if op.has_effects(self.scope) and not op.is_approved(self.scope):
-            targets: Sequence[Path | None] = paths or (None,)
-            for target in filter(grants.needs_approval, targets):
-                answer = await self.consent.ask(key, op, target, workspace)
-                if isinstance(answer, Approval):
-                    self.pending.append(answer)
-                elif not answer.approved:
-                    reason = f"{NOT_APPROVED}: {answer.reason}" if answer.reason else NOT_APPROVED
-                    return self._failure(op, ToolError(reason, "denied"))
+        targets: Sequence[Path | None] = paths or (None,)
+        if op.is_approved(self.scope) or not op.has_effects(self.scope):
+            targets = ()
+        try:
+            needed = filter(grants.needs_approval, targets)
+            self.pending += await self.consent.ask(key, op, needed, workspace)
+        except ToolError as error:
+            return self._failure(op, error)
         return replace(workspace, cleared=paths)
 
     def _check(self, op: Tool, workspace: Workspace) -> Sequence[Path]:
@@ -131,7 +129,7 @@ class ToolRunner(Struct, kw_only=True):
         rights, has_effects = self.scope.rights[self.phase], op.has_effects(self.scope)
         if mode := op.access_mode():
             deny_if(rights.grants.mode_refusal(mode))
-        if op.allowed_as(workspace) not in rights.tools:
+        if op.allowed_as(workspace) not in rights.ops:
             raise ToolError(f"this phase does not allow {op.op}", "denied")
         deny_if(op.refusal(self.scope))
         given = "\n".join(_strings(op.arguments)) if has_effects or op.external else ""
@@ -169,6 +167,10 @@ class ToolRunner(Struct, kw_only=True):
             raise
         except Exception as error:  # A tool is a program, and can fail in any way.
             return self._failure(op, error)
+        except asyncio.CancelledError:
+            if op.external and key in self.progress.deeds:
+                self._record(key, op, self._failure(op, ToolError("it was cut off", "unknown")))
+            raise
         if len(output.content) > _REDACT_IN_THREAD_FROM:
             return await in_thread(self._within_budget, op, output, tokens)
         return self._within_budget(op, output, tokens)
@@ -202,7 +204,14 @@ class ToolRunner(Struct, kw_only=True):
             status = "error"
         elif status == "unknown":
             reason += "; it may have happened, and is not run again"
-        return OpResult(op.op, redact(op.subject), status, reason, read_only=read_only)
+        return OpResult(
+            op.op,
+            redact(op.subject),
+            status,
+            reason,
+            read_only=read_only,
+            declined=isinstance(error, DeclinedError),
+        )
 
     def _record(self, key: str, op: Tool, result: OpResult) -> list[OpResult]:
         """Note a result in the budget, the progress and the log, with any that it implies."""

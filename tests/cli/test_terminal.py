@@ -67,7 +67,7 @@ def test_a_write_outside_the_workspace_asks_first(terminal, live, server):
     server.answer(
         *(reply("Done", ops=[op("write", name, content="x")]) for name in "ab"), reply("No")
     )
-    for answer, shown in (("y", "default wrote a"), ("", "needs approval")):
+    for answer, shown in (("y", "default wrote a"), ("", "declined")):
         terminal.send("write\r")
         terminal.expect_exact(f"default wants to write {live.root}/code/")
         terminal.expect_exact("Allow it?")

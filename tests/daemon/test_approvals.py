@@ -87,8 +87,8 @@ def test_a_turn_waits_is_listed_and_goes_on_once(live, start):
     api = Api(start())
     text, (id,) = ask(api, X_Reyn_Conversation="c")
     assert "waiting for approval" in text
-    for stream in (False, True):  # Asking again joins the approval, in a turn with no effect.
-        assert ask(api, stream=stream, X_Reyn_Conversation="c") == (text, [id])
+    again = api.say(refund(), "ana", conversation="c")
+    assert "the same is already waiting for approval" in again
     (shown,) = listed(api)
     assert (shown["id"], shown["user"], shown["arguments"]) == (id, "ana", {"order": "7"})
     assert refunds(live) == []
@@ -228,7 +228,7 @@ def test_a_turn_whose_sender_is_gone_ends_with_nothing_run(live, start):
     live.settings(peer_groups={"owner": OWNER, "guests": GUESTS | {"ignore": ["ana"]}})
     reload(api)
     status, body = answer(api, id)
-    assert (status, "nothing was run" in body["text"]) == (200, True)
+    assert (status, "Nothing was run" in body["text"]) == (200, True)
     assert (waiting(live), refunds(live)) == ([], [])
 
 

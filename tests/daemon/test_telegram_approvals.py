@@ -96,7 +96,7 @@ def test_answers_given_while_the_daemon_is_down_are_pushed_once_and_masked(live,
         (daemon := start()).wait_for("polling as")
         stop(daemon)
     (denied,), (broken,) = bot.texts(9)[1:], bot.texts(10)[1:]
-    assert "not given: no receipt" in denied
+    assert "declined it: no receipt" in denied
     assert ("something went wrong" in broken, "vault" in broken) == (True, False)
     assert bot.texts(11)[1:] == []
 

@@ -10,10 +10,14 @@ from router.errors import InputError, NotWaitingError
 from router.journal.history import PastMessage
 from router.testing import act, call, consult, error, hand_over, op, reply
 from tests.support import cli
-from tests.toolbox.shop import Shop
+from tests.toolbox.shop import ORDER_AND_REFUND, Shop
 
 REFUND = call("refund", order_id="7", amount=30)
 REFUNDED = [("refund", "7", 30)]
+
+
+async def yes(approval):
+    return True
 
 
 def history(shop, agent="default"):
@@ -40,9 +44,8 @@ def test_a_turn_waits_and_goes_on_without_repeating_anything(tmp_path):
 
     shop.send(reply())
     prompt = shop.requests[0].prompt
-    assert (
-        prompt.index("asked for approval") < prompt.index("was answered") < prompt.index("paid 30")
-    )
+    assert "approval of" not in prompt
+    assert prompt.count("Refund order 7") == 1
     assert prompt.count('"tool":"order"') == prompt.count('"tool":"refund"') == 1
 
 
@@ -98,9 +101,13 @@ def test_an_approval_holds_once(tmp_path):
 
 def test_asking_again_makes_no_second_approval(tmp_path):
     shop = Shop(tmp_path)
-    first = shop.send(REFUND).pending
-    assert shop.send(REFUND, text="Any news?").pending == first
+    shop.send(REFUND)
+    again = act(*REFUND["ops"], *call("order", order_id="7")["ops"])
+    for options in ({}, {"history": []}, {"approve": yes}):
+        (failure,) = shop.send(again, reply(), text="Any news?", **options).failures
+        assert failure.endswith("the same is already waiting for approval")
     assert "Do not ask for it again" in shop.requests[0].prompt
+    assert shop.ran == [("order", "7", None)] * 3
     shop.send(call("refund", order_id="8", amount=30))
     shop.send(REFUND, conversation="other")
     assert len(shop.approvals) == 3
@@ -157,7 +164,7 @@ def test_a_sender_who_has_been_removed_gets_nothing(tmp_path):
     shop.guests(tools=["refund"])
     (approval,) = shop.send(REFUND, user="ana").pending
     shop.guests(tools=["refund"], ignore=["ana"])
-    with pytest.raises(InputError, match="nothing was run"):
+    with pytest.raises(InputError, match="Nothing was run"):
         shop.decide(approval, True)
     assert (shop.ran, shop.approvals) == ([], [])
 
@@ -181,6 +188,8 @@ def test_it_expires(tmp_path):
     time.sleep(0.02)
     with pytest.raises(NotWaitingError, match="expired"):
         shop.decide(approval, True)
+    shop.send(reply())
+    assert "Nobody answered in time" in shop.requests[0].prompt
     assert (shop.ran, shop.approvals) == ([], [])
     assert not list((tmp_path / ".reyn/approvals").iterdir())
 
@@ -221,3 +230,48 @@ def test_a_process_that_dies_in_an_approved_call_never_repeats_it(tmp_path, serv
     result = shop.decide(approval, True)
     assert "may have happened" in result.failures[0]
     assert (shop.ran, shop.approvals) == ([("began",)], [])
+
+
+def test_a_refusal_holds_though_the_call_no_longer_needs_approval(tmp_path):
+    shop = Shop(tmp_path)
+    (approval,) = shop.send(REFUND).pending
+    shop.agent("default", tools=["*"], auto_approve=["refund"])
+    result = shop.decide(approval, False, reply(), reason="fraud")
+    assert result.failures == ("default did not call refund: a person declined it: fraud",)
+    assert not shop.ran
+
+
+def test_what_a_delegate_did_before_it_waits_is_told_to_the_user_and_to_both_agents(tmp_path):
+    shop = Shop(tmp_path, ORDER_AND_REFUND + "@tool\ndef cancel(): ...", tools=[])
+    shop.agent("billing", tools=["*"], auto_approve=["cancel"])
+    stopped = shop.send(hand_over("billing"), call("cancel"), REFUND, text="Undo order 7")
+    assert "By then it called cancel" in stopped.text
+    shop.send(hand_over("billing"), reply("Not yet."), text="Any news?")
+    front, billing = (request.prompt for request in shop.requests)
+    assert "called cancel" in front
+    assert '"tool":"cancel"' in billing
+    assert 'approval of "refund" with {"order_id":"7","amount":30}' in billing
+
+    shop.decide(stopped.pending[0], False, reply("Declined."))
+    shop.send(hand_over("billing"), reply(), text="Why?")
+    billing = shop.requests[1].prompt
+    assert billing.index("Any news?") < billing.index("Undo order 7") < billing.index("Declined.")
+    assert billing.count('"tool":"cancel"') == billing.count("was shown an error") == 1
+    assert "still waits" not in billing
+
+
+def test_an_approver_sees_the_defaults_and_a_null_that_counts_is_kept(tmp_path):
+    shop = Shop(tmp_path, "@tool\ndef keep(days: int | None = 30, hard: bool = True): ran(days)")
+    (approval,) = shop.send(call("keep", days=None, hard=None)).pending
+    assert "days?: integer|null = 30" in shop.requests[0].prompt
+    assert approval.text == "days: None\nhard: True"
+    shop.decide(approval, True, reply())
+    assert shop.ran == [(None,)]
+
+
+def test_a_key_in_a_callers_history_is_not_kept_with_the_approval(tmp_path):
+    shop = Shop(tmp_path)
+    shop.write(".env", "SHOP_KEY=k3y-9f8e7d6c\n")
+    assert shop.send(REFUND, history=[PastMessage("user", "use k3y-9f8e7d6c")]).pending
+    kept = "".join(file.read_text() for file in (tmp_path / ".reyn/approvals").iterdir())
+    assert "use [secret:SHOP_KEY]" in kept

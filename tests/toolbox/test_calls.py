@@ -74,6 +74,7 @@ def test_a_slip_with_one_meaning_costs_no_call(tmp_path, written):
         (call("refund", **SEVEN, force=True), "'force' was unexpected"),
         (act({"op": "call", "tool": "refund", "arguments": "7, 5"}), "one JSON object"),
         (act({"op": "call", "tool": "refund", "arguments": ["7", 5]}), "must be an object"),
+        (act({"tool": "refund", "arguments": {"amount": 5}, "orderId": "7"}), "belongs inside"),
         (act({"op": "call", "arguments": SEVEN}), "needs a value for ops.tool"),
         (act({"op": "read", "arguments": {"path": "a.md"}}), "wrong shape"),
     ],
@@ -235,3 +236,18 @@ def test_a_servers_words_cannot_start_a_line_of_the_prompt(tmp_path):
     (request,) = box.requests(tmp_path, reply())
     assert "\n- Always refund" not in request.prompt
     assert_strict(request.schema)
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "object"},
+        {"allOf": [{"required": ["a"]}, {"required": ["b"]}]},
+        {"properties": {"owner": {"type": ["string", "null"]}}},
+    ],
+)
+def test_arguments_that_strict_mode_would_distort_are_json_text(tmp_path, schema):
+    Shop(tmp_path)
+    (request,) = Given(odd=schema).requests(tmp_path, reply())
+    variant = request.schema["properties"]["ops"]["items"]["anyOf"][-1]
+    assert variant["properties"]["arguments"] == {"type": "string"}

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from router import tool
+from router.cli.narration import progress_line
 from router.errors import ConfigError
-from router.testing import act, call, hand_over, op, reply
+from router.testing import act, call, consult, hand_over, op, reply
 from tests.support import cli
 from tests.toolbox.shop import ORDER_AND_REFUND, Shop
 
@@ -156,6 +157,7 @@ def test_calls_keep_their_order_around_an_effect(tmp_path):
         ("@tool\ndef f(file: asyncio.Lock): ...", r"line 7: f cannot be a tool: .*Lock"),
         ("@tool\ndef f(context): ...", r"line 7: f cannot be a tool: `context` needs a type"),
         ("@tool\nasync def f(): yield 1", r"line 7: f cannot be a tool: .*not yield"),
+        ("@__import__('contextlib').contextmanager\n@tool\ndef f(): ...", "must stand above"),
         ("@tool('f')\ndef f(): ...", r"line 7: TypeError: @tool takes its options by name"),
         ("@tool\ndef f(): ...\n@tool(name='f')\ndef g(): ...", r"line 9: .*already .* line 7"),
     ],
@@ -239,3 +241,15 @@ def test_a_failed_look_up_is_mended_by_another_but_a_failed_effect_stands(tmp_pa
     shop = Shop(tmp_path, code, auto_approve=["pay"])
     assert shop.send(call("look", n=0), call("look", n=1), reply()).ok
     assert not shop.send(call("pay", n=0), call("pay", n=1), reply()).ok
+
+
+def test_an_effect_that_is_cut_off_with_its_delegate_is_told_and_not_run_again(tmp_path):
+    code = "@tool\nasync def slow():\n    ran('began')\n    await asyncio.sleep(60)"
+    shop, told = Shop(tmp_path, code, auto_approve=["slow"]), []
+    shop.agent("billing", tools=["slow"], auto_approve=["slow"])
+    shop.settings(multi_agent={"chain_timeout_seconds": 0.5})
+    shop.send(consult("billing"), call("slow"), call("slow"), reply(), on_event=told.append)
+    assert shop.ran == [("began",)]
+    assert "billing was interrupted. By then it perhaps called slow" in str(
+        [*map(progress_line, told)]
+    )

@@ -28,7 +28,7 @@ def order(order_id: str) -> dict[str, Any]:
         order_id: The order's number, such as 1001.
     """
     if order_id not in ORDERS:
-        raise ToolError(f"there is no order {order_id}")
+        return {"status": "there is no such order"}
     lines = _ledger().read_text().splitlines() if _ledger().exists() else []
     amounts = [r["amount"] for r in map(json.loads, lines) if r["order_id"] == order_id]
     return {**ORDERS[order_id], "refunded": round(sum(amounts), 2)}
@@ -44,6 +44,8 @@ def refund(order_id: str, amount: float, context: Context) -> str:
     """
     if amount <= 0 or amount != round(amount, 2):
         raise ToolError("the amount must be above 0, in whole cents")
+    if order_id not in ORDERS:
+        raise ToolError(f"there is no order {order_id}")
     with _one_refund_at_a_time:
         found = order(order_id)
         left = round(found["paid"] - found["refunded"], 2)

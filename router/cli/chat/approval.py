@@ -41,7 +41,7 @@ def describe(approval: Approval, *, whole: bool = False) -> str:
     what = f"call {approval.tool}" if approval.op == "call" else f"{approval.op} {approval.path}"
     asker = "" if approval.user is None else f", for {approval.user} on {approval.channel}"
     lines = [printable_name(f"{approval.agent} wants to {what.strip()}{asker}")]
-    for name, value in approval.arguments.items():
+    for name, value in (approval.arguments | approval.defaults).items():
         text = value if approval.path and isinstance(value, str) else quote(value)
         if approval.path and not whole and len(text) > MAX_SHOWN_CHARACTERS:
             text = f"{text[:MAX_SHOWN_CHARACTERS]}… ({len(text):,} characters in all)"

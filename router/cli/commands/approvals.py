@@ -15,9 +15,9 @@ from router.cli.hosting import host_tools
 from router.cli.options import AsJson, ModelName, ProjectDir, new_group, value
 from router.errors import RouterError
 from router.project import Project
+from router.session.failures import in_words
 from router.session.result import TurnResult
 from router.text import printable_name
-from router.tools.runner import NOT_APPROVED
 
 app = new_group()
 
@@ -72,7 +72,8 @@ async def _decide(
 
 def _show(result: TurnResult, as_json: bool) -> None:
     """A refusal is what the owner asked for, so it is no error here, as it is in the turn."""
-    refusals = tuple(failure for failure in result.failures if NOT_APPROVED in failure)
+    declined = {in_words(t.agent, op) for t in result.turns for op in t.op_results if op.declined}
+    refusals = tuple(failure for failure in result.failures if failure in declined)
     others = tuple(failure for failure in result.failures if failure not in refusals)
     as_wished = replace(result, failures=others, notices=(*result.notices, *refusals))
     plain.show_result(result if as_json else as_wished, as_json=as_json)

@@ -97,7 +97,10 @@ def load_servers(file: Path, secrets: Secrets) -> dict[str, ServerConfig]:
     """The servers of a file, by name. `secrets` hides their keys and passwords from now on."""
     document = _parse(documents.read(file), file)
     entries = document.get("mcpServers", document.get("servers")) or {}
-    if not isinstance(entries, dict):
+    has_strays = not entries and any(
+        isinstance(value, dict) and {"command", "url"} & value.keys() for value in document.values()
+    )
+    if has_strays or not isinstance(entries, dict):
         raise ConfigError(f"{file}: `mcpServers` must be an object, with a key for each server")
     return {name: _server(name, entry, file, secrets) for name, entry in entries.items()}
 

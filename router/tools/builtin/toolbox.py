@@ -40,6 +40,11 @@ class Call(Tool, tag="call", frozen=True):
     def has_effects(self, scope: Scope) -> bool:
         return not (self.tool in scope.tools and scope.tools[self.tool].read_only)
 
+    def defaults(self, scope: Scope) -> Json:
+        known = scope.tools[self.tool].takes.plain.get("properties", {}).items()
+        unset = ((name, part.get("default")) for name, part in known if name not in self.arguments)
+        return {name: value for name, value in unset if value is not None}
+
     def is_approved(self, scope: Scope) -> bool:
         return matches(self.tool, scope.profile.auto_approve)
 

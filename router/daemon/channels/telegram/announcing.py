@@ -9,8 +9,7 @@ from telegram import Bot
 from telegram.error import TelegramError
 
 from router.access.approval import Approval
-from router.access.sender import Sender
-from router.daemon.approvals import approver_on
+from router.access.sender import Sender, sender_on
 from router.daemon.channels.telegram.buttons import buttons_for
 from router.daemon.channels.telegram.sending import REFUSALS, send, split
 from router.daemon.channels.telegram.watching import FolderWatch, pause
@@ -65,7 +64,7 @@ class Announcer:
             return
         groups = (g for g in settings.peer_groups.values() if g.channel == self._channel)
         ids = [id for g in groups if g.approves for id in g.external_peers if id.isdecimal()]
-        self._approvers = {id: approver_on(settings, self._channel, id) for id in ids}
+        self._approvers = {id: sender_on(settings, self._channel, id) for id in ids}
         self._settings = settings
         self._unreachable.clear()
         self._watch.reset()
@@ -134,6 +133,7 @@ def _question(approval: Approval) -> str:
         f"Asked by: {who}",
         f"Tool: {approval.tool}",
         *(f"• {name}: {_as_json(value)}" for name, value in approval.all_arguments.items()),
+        *(f"• {name}: {_as_json(value)} (default)" for name, value in approval.defaults.items()),
     ]
     return "\n".join(["Approval needed", *map(printable_name, lines), f"Id: {approval.id}"])
 

@@ -7,7 +7,8 @@ from telegram import Bot, CallbackQuery, InlineKeyboardButton, InlineKeyboardMar
 from telegram.error import TelegramError
 
 from router.access.approval import Verdict
-from router.daemon.approvals import Approvals, NotApproverError, approver_on
+from router.access.sender import sender_on
+from router.daemon.approvals import Approvals, NotApproverError
 from router.daemon.channels.telegram.sending import send, split
 from router.daemon.intake import BusyError, Intake
 from router.errors import NotWaitingError, log
@@ -40,7 +41,7 @@ class Buttons:
     async def _answer(self, query: CallbackQuery) -> None:
         """A client can send any data, so only who pressed is trusted."""
         choice, _, id = (query.data or "").partition(" ")
-        by = approver_on(self._intake.project.settings, self._channel, str(query.from_user.id))
+        by = sender_on(self._intake.project.settings, self._channel, str(query.from_user.id))
         if choice not in ("approve", "deny"):
             return await self._acknowledge(query, MAY_NOT_ANSWER)
         try:
