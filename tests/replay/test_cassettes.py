@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -94,7 +94,9 @@ def test_a_cassette_holds_the_turns_and_says_each_long_text_once(recorded):
 
 def test_replay_in_another_folder_on_another_day_is_a_hit(recorded, live, server, tmp_path):
     moved = shutil.copy(recorded, tmp_path)
-    edit(tmp_path / "chat.yaml", date.today().isoformat(), "2001-02-03")
+    # The prompt names the weekday too, so the other day falls on the same one.
+    long_ago = date.today() - timedelta(weeks=1000)
+    edit(tmp_path / "chat.yaml", date.today().isoformat(), long_ago.isoformat())
     verify(tmp_path / "chat.yaml", live)
     done = cli(tmp_path, "cassette", "verify", moved)
     assert (done.returncode, done.stdout, server.requests) == (0, f"{moved}: ok\n", [])
