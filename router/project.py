@@ -26,6 +26,7 @@ from router.phase.declaration import Phases
 from router.phase.prompts import Prompts
 from router.secrets import Secrets
 from router.session.effects import Runtime
+from router.session.outbox import Outbox, can_push
 from router.session.result import TurnResult
 from router.session.session import Session
 from router.session.waiting import WaitingTurns
@@ -67,9 +68,9 @@ class Project(Runtime):
         self.registry = CheckedRegistry(RegistryStore(layout), settings)
         self.phases = Phases(layout.root, settings, name)
         self.prompts = Prompts(layout.root, self.phases.by_name.values())
-        has_tools = layout.tools.is_dir() or layout.mcp.exists()
-        home, timeout = layout if has_tools else origin, settings.limits.tools.timeout
-        self.own_tools = ProjectTools(home, home.cache, self.secrets, timeout)
+        functions = layout.tools if layout.tools.is_dir() else origin.tools
+        home, timeout = layout if layout.mcp.exists() else origin, settings.limits.tools.timeout
+        self.own_tools = ProjectTools(home, home.cache, self.secrets, timeout, functions)
         self.toolbox = wrap_tools(self.own_tools) if wrap_tools else self.own_tools
         self.scopes = self._scopes(settings)
         self.waiting = WaitingTurns(layout.approvals)
@@ -78,9 +79,9 @@ class Project(Runtime):
         self.pool = ModelPool(origin.root, self.secrets, retries, ledger, custom, intercept)
         self.models()  # An unknown model fails now, not in mid-turn.
         profiles = self.registry.current().profiles.values()
-        for folder in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
-            if not (layout.root / os.path.expanduser(folder)).is_dir():
-                log.warning("docs: there is no folder '%s' in %s", folder, layout.root)
+        for docs in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
+            if not (layout.root / os.path.expanduser(docs)).is_dir():
+                log.warning("docs: there is no folder '%s' in %s", docs, layout.root)
         if any(p.tools for p in profiles) and "call" not in self.phases.classify.allowed_ops:
             log.warning("no tool can be called: add `call` to allowed_ops in phases/classify.md")
 
@@ -153,7 +154,10 @@ class Project(Runtime):
             sender = sender_on(self.settings, asked.channel, asked.user, alone=stopped.alone)
         session = Session(self, stopped.agent, asked.conversation, sender)
         verdict = Verdict(approved, reason.encode(errors="replace").decode())
-        return await session.go_on(id, verdict, by, on_text, on_event)
+        going_on = session.go_on(id, verdict, by, on_text, on_event)
+        if not can_push(sender.channel):
+            return await going_on
+        return await Outbox(self.layout, sender.channel).keep_reply(stopped, sender, going_on)
 
     async def tools(self, agent: str) -> ToolSet:
         """Those that an agent can call for the owner."""

@@ -50,9 +50,7 @@ class Consent(Struct):
         if self.approve is None:
             return approval
         verdict = Verdict(bool(await self.approve(approval)))
-        self.events.emit(
-            ApprovalAnswered(approval.op, approval.path or approval.tool, verdict.approved)
-        )
+        self.events.emit(ApprovalAnswered(approval.op, approval.subject, verdict.approved))
         return verdict
 
     def _approval(self, op: Tool, target: Path | None, workspace: Workspace) -> Approval:
@@ -64,6 +62,7 @@ class Consent(Struct):
             agent=caller.agent,
             op=op.op,
             path=str(target or ""),
+            given_path=op.subject if target else "",
             arguments=arguments,
             tool=op.subject if op.external else op.op,
             user=caller.user,
