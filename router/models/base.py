@@ -18,7 +18,11 @@ class Message(Struct, frozen=True):
 
 
 class Request(Struct, frozen=True):
-    """One question to a model. `agent` and `phase` say who asks, and are not sent."""
+    """One question to a model. `agent` and `phase` say who asks, and are not sent.
+
+    The first `stable` messages are fixed text, with nothing private in it but an agent's role.
+    An engine may keep its reading of them on disk. The number is not sent, and is in no key.
+    """
 
     agent: str
     phase: str
@@ -27,6 +31,7 @@ class Request(Struct, frozen=True):
     schema: Json | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    stable: int = 0
 
     @classmethod
     def to(

@@ -47,7 +47,9 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @classmethod
     def asking(cls, request: Request) -> "Call":
         schema = compact_json(request.schema) if request.schema else ""
-        return replace(cls(**asdict(request)), schema=schema)
+        fields = asdict(request) | {"schema": schema}
+        del fields["stable"]
+        return cls(**fields)
 
     def answered(self, completion: Completion, output: str) -> "Call":
         reason = None if completion.finish_reason == "stop" else completion.finish_reason
