@@ -9,7 +9,7 @@ from typing import Any, Literal
 log = logging.getLogger("router")
 
 _EXTRAS = {
-    "local": ("mistralrs", "psutil"),
+    "local": ("xllamacpp", "gguf", "huggingface_hub", "psutil"),
     "mcp": ("mcp",),
     "telegram": ("telegram",),
     "tune": ("gepa", "sklearn"),

@@ -4,14 +4,17 @@ from pathlib import Path
 
 from router.agents.store import RegistryStore
 from router.errors import InputError
+from router.models.probe import is_small_unawares
+from router.secrets import Secrets
 from router.settings import HOSTED_MODEL, Settings
 from router.storage import documents, files
 from router.storage.layout import DEFAULT_AGENT, SETTINGS_FILES, Layout, find_root
+from router.text import Json
 
 _SETTINGS_HINTS = f"""\
 # With no `model`, chat runs a small embedded model. For a stronger one:
 #   model: {HOSTED_MODEL}              # key in OPENAI_API_KEY, or in .env
-#   model: ollama_chat/llama3.2
+#   model: ollama_chat/llama3.2:3b
 # or, for llama.cpp, vLLM and the like:
 #   model: qwen3
 #   api_base: http://127.0.0.1:8080/v1
@@ -41,8 +44,11 @@ def create_project(root: Path, model: str | None = None, api_base: str | None = 
         raise InputError(f"{settings} already exists; edit it to change the settings")
     if api_base and not model:
         raise InputError("--api-base needs --model, the name that the endpoint knows it by")
-    chosen = {key: value for key, value in (("model", model), ("api_base", api_base)) if value}
-    documents.convert(chosen, Settings, "reyn init").choose_model(None)
+    given = {"model": model, "api_base": api_base}
+    chosen: Json = {key: value for key, value in given.items() if value}
+    spec = documents.convert(chosen, Settings, "reyn init").choose_model(None)
+    if is_small_unawares(spec, Secrets(layout.env)):
+        chosen["models"] = {model: {"model": model, "small": True}}
     store = RegistryStore(layout)
     if not store.current().profiles:
         files.make_folder(layout.agents, private=False)

@@ -8,13 +8,14 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, astuple, replace
 
+from router import sizes
 from router.errors import ConfigError, suggestion
 from router.storage import documents
 from router.storage.layout import SETTINGS_FILES, Layout
 from router.text import Json
 
 EMBEDDED_PREFIX = "local/"
-DEFAULT_MODEL = f"{EMBEDDED_PREFIX}HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = f"{EMBEDDED_PREFIX}HuggingFaceTB/SmolLM3-3B"
 HOSTED_MODEL = "openai/gpt-6-luna"
 STRONGER_MODEL = f"`reyn chat --model {HOSTED_MODEL}`, or `model:` in reyn.yaml"
 
@@ -174,9 +175,18 @@ class ModelSpec(Struct, frozen=True):
 
 
 _HOSTED = ModelSpec("", None, None, None, None, False, 120, 600, Budget(6000, 2000, 8000, 5000))
-_EMBEDDED = ModelSpec(
-    "", None, None, 0, 700, True, 600, 1800, Budget(1000, 400, 1200, 600), Price(0, 0)
-)
+_SMALL = ModelSpec("", None, None, 0, 700, True, 120, 600, Budget(1000, 400, 1200, 600))
+_EMBEDDED = replace(_SMALL, timeout=600, chain_timeout=1800, price=Price(0, 0))
+
+
+def _usual(chosen: ModelSettings, api_base: str | None) -> ModelSpec:
+    """The defaults for a model of this kind."""
+    if chosen.model.startswith(EMBEDDED_PREFIX):
+        return _EMBEDDED
+    small = chosen.small
+    if small is None and sizes.is_served_locally(chosen.model, api_base):
+        small = sizes.is_small(sizes.parameters_in_name(chosen.model))
+    return _SMALL if small else _HOSTED
 
 
 def _adapter_for(name: str, api_base: str | None) -> Adapter:
@@ -226,7 +236,7 @@ class Settings(Struct, frozen=True, omit_defaults=True):
                 f" a name such as {HOSTED_MODEL} or anthropic/…, or set api_base"
             )
         adapter = _adapter_for(chosen.model, api_base)
-        usual = _EMBEDDED if adapter == "embedded" else _HOSTED
+        usual = _usual(chosen, api_base)
         # Whatever the settings give replaces the usual value of the same name.
         given = asdict(chosen) | {"api_base": api_base, "api_key_env": self._key_variable(chosen)}
         given |= {

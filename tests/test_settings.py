@@ -15,7 +15,7 @@ def model_of(reyn, *options):
 
 
 def test_with_nothing_configured_the_model_is_the_embedded_one(reyn):
-    assert model_of(reyn) == "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    assert model_of(reyn) == "local/HuggingFaceTB/SmolLM3-3B"
 
 
 def test_later_files_and_then_the_flag_win(reyn):

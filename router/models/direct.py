@@ -7,7 +7,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from router.errors import ConfigError, ModelError, UnreachableError
+from router.errors import ConfigError, ContextOverflowError, ModelError, UnreachableError
 from router.models import wire
 from router.models.base import Completion, Request, TextSink
 from router.secrets import Secrets
@@ -16,7 +16,12 @@ from router.text import Json
 
 OPENAI_URL = "https://api.openai.com/v1"
 # Parameters that some endpoints refuse, each with a word that the refusal holds.
-_REFUSALS = {"max_tokens": "max_completion_tokens", "stream_options": "stream_options"}
+_REFUSALS = {
+    "max_tokens": "max_completion_tokens",
+    "stream_options": "stream_options",
+    "chat_template_kwargs": "chat_template",
+    "reasoning_effort": "reasoning",
+}
 
 
 class DirectModel:
@@ -31,6 +36,7 @@ class DirectModel:
         path = url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url = url.with_path(path, keep_query=True)
         self._refused = {"max_tokens"} if base == OPENAI_URL else set()
+        self._extras = wire.NO_THINKING if spec.small else {}
         headers = {"Content-Type": "application/json"}
         variable = spec.api_key_env or (None if spec.api_base else "OPENAI_API_KEY")
         self._key_advice = "no key was sent; name its variable with api_key_env"
@@ -54,16 +60,22 @@ class DirectModel:
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         length_key = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         body = wire.request_body(request, stream=bool(on_text), length_key=length_key)
+        body = {"model": request.model.removeprefix("openai/"), **body, **self._extras}
         body = {key: value for key, value in body.items() if key not in self._refused}
-        model = request.model.removeprefix("openai/")
         try:
-            return await self._post({"model": model, **body}, on_text)
+            return await self._post(body, on_text)
         except ModelError as error:
             named = {key for key, word in _REFUSALS.items() if key in body and word in str(error)}
-            if not named or error.status not in (400, 422):
+            suspects = set() if isinstance(error, ContextOverflowError) else self._extras.keys()
+            if not (named or suspects & body.keys()) or error.status not in (400, 422):
                 raise
-        self._refused |= named
-        return await self.complete(request, on_text)
+        if named:
+            self._refused |= named
+            return await self.complete(request, on_text)
+        # A refusal that names nothing is laid to the extras only if the call passes without them.
+        completion = await self._post({k: v for k, v in body.items() if k not in suspects}, on_text)
+        self._refused.update(suspects)
+        return completion
 
     async def _post(self, body: Json, on_text: TextSink | None) -> Completion:
         data, collector = msgspec.json.encode(body), wire.Collector(on_text)
@@ -71,7 +83,7 @@ class DirectModel:
         try:
             async with post as response:
                 if response.status == 200 and response.content_type == "text/event-stream":
-                    await _read_stream(response, collector)
+                    await read_stream(response, collector)
                 else:
                     collector.add(await self._read_whole(response))
         except aiohttp.ClientError as error:
@@ -99,7 +111,7 @@ async def _blocks(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         yield block
 
 
-async def _read_stream(response: aiohttp.ClientResponse, collector: wire.Collector) -> None:
+async def read_stream(response: aiohttp.ClientResponse, collector: wire.Collector) -> None:
     pending = b""
     async for block in _blocks(response):
         *lines, pending = (pending + block).split(b"\n")

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from router.errors import ConfigError, missing_extra
 from router.models.base import Completion, Model, Request, TextSink
+from router.models.repetition import LoopEndingModel
 from router.models.spend import Ledger
 from router.models.spending import SpendingModel
 from router.models.wrappers import DeadlineModel, RedactingModel, RetryingModel, SchemaFallbackModel
@@ -37,7 +39,9 @@ class ModelPool(Struct):
         if not self.intercept:
             await self.open(spec)
         if spec not in self.wrapped:
-            model: Model = SpendingModel(_ProviderModel(self, spec), spec, self.ledger)
+            model: Model = _ProviderModel(self, spec)
+            model = LoopEndingModel(model, spec) if spec.small else model
+            model = SpendingModel(model, spec, self.ledger)
             model = self.intercept(model, spec) if self.intercept else model
             model = RetryingModel(model, spec, self.max_retries)
             model = SchemaFallbackModel(model, spec)
@@ -70,12 +74,12 @@ class ModelPool(Struct):
             from router.models.via_litellm import LiteLLMModel
 
             return await in_thread(LiteLLMModel, spec, self.secrets)
-        from router.models.embedded.weights import quantised_folder
-
-        folder = await quantised_folder(spec.name.removeprefix(EMBEDDED_PREFIX), self.root)
+        if advice := missing_extra("the embedded model", "local"):
+            raise ConfigError(f"{advice}. Or name another model in reyn.yaml")
         from router.models.embedded.model import EmbeddedModel
+        from router.models.embedded.weights import gguf_file
 
-        return EmbeddedModel(folder)
+        return EmbeddedModel(await gguf_file(spec.name.removeprefix(EMBEDDED_PREFIX), self.root))
 
 
 class _ProviderModel(Struct):

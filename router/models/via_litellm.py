@@ -3,7 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 from router.errors import ConfigError, ContextOverflowError, ModelError
@@ -44,11 +45,12 @@ class LiteLLMModel:
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         collector = wire.Collector(on_text)
-        async for payload in self._payloads(request, stream=bool(on_text)):
-            collector.add(payload)
+        async with aclosing(self._payloads(request, stream=bool(on_text))) as payloads:
+            async for payload in payloads:
+                collector.add(payload)
         return collector.completion()
 
-    async def _payloads(self, request: Request, *, stream: bool) -> AsyncIterator[Json]:
+    async def _payloads(self, request: Request, *, stream: bool) -> AsyncGenerator[Json, None]:
         provider = request.model.partition("/")[0]
         # Reasoning models refuse `max_tokens`, and a deployment's name need not show one.
         length_key = "max_completion_tokens" if provider == "azure" else "max_tokens"
@@ -56,12 +58,17 @@ class LiteLLMModel:
         if provider in ("ollama", "ollama_chat"):
             # Otherwise Ollama cuts a long prompt from the front, where the rules are.
             body["extra_body"] = {"truncate": False}
+            if self._spec.small:  # Ollama's usual penalty on repeats spoils copied text.
+                body |= {"reasoning_effort": "none", "repeat_penalty": 1.0}
+        elif provider == "hosted_vllm" and self._spec.small:
+            body["extra_body"] = {"chat_template_kwargs": wire.NO_THINKING["chat_template_kwargs"]}
         body |= {"api_key": self._key, "max_retries": 0, "timeout": self._spec.timeout}
         try:
             response = await self._litellm.acompletion(model=request.model, **body)
             if stream:
-                async for chunk in response:
-                    yield chunk.model_dump(warnings=False)
+                async with aclosing(response):  # A server writes on until its stream is closed.
+                    async for chunk in response:
+                        yield chunk.model_dump(warnings=False)
             else:
                 yield response.model_dump(warnings=False)
         except self._litellm.ContextWindowExceededError as error:

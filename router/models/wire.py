@@ -11,6 +11,8 @@ from router.models.base import Completion, Request, TextSink
 from router.text import Json
 
 MAX_RESPONSE_BYTES = 20_000_000
+# llama.cpp and vLLM take the first of these, and Ollama the second.
+NO_THINKING: Json = {"chat_template_kwargs": {"enable_thinking": False}, "reasoning_effort": "none"}
 
 _OVERFLOW = re.compile(
     r"context[ _-]?(length|window|size)|(prompt|input) is too long|too many (input )?tokens"

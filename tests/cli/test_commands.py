@@ -22,12 +22,12 @@ def company(reyn, run):
     run("topology new line --kind pipeline --members dev,end")
 
 
-def test_init_writes_settings_once(tmp_path):
-    command = ["init", "--model", "small", "--api-base", "http://127.0.0.1:9/v1"]
+def test_init_writes_settings_once(tmp_path, server):
+    command = ["init", "--model", "small", "--api-base", server.url]
     (tmp_path / ".gitignore").write_text("dist")
     assert cli(tmp_path, *command).returncode == 0
     assert (tmp_path / ".gitignore").read_text() == "dist\n.env\nreyn.local.yaml\n"
-    assert (tmp_path / "reyn.yaml").read_text() == "model: small\napi_base: http://127.0.0.1:9/v1\n"
+    assert (tmp_path / "reyn.yaml").read_text() == f"model: small\napi_base: {server.url}\n"
     again = cli(tmp_path, "init")
     assert (again.returncode, "reyn.yaml already exists" in again.stderr) == (1, True)
 

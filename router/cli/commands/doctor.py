@@ -18,11 +18,12 @@ from router.cli.options import AsJson, ProjectDir
 from router.daemon.supervisor import channel_faults, unreachable
 from router.errors import RouterError, log, missing_extra
 from router.models import prices
+from router.models.probe import is_small_unawares
 from router.models.spend import Charge, Ledger, today
 from router.models.via_litellm import import_litellm
 from router.project import Project
 from router.scaffold import existing_project
-from router.settings import ModelSpec
+from router.settings import ModelSettings, ModelSpec
 from router.storage.layout import DEFAULT_AGENT, Layout
 
 
@@ -110,6 +111,7 @@ def _models(project: Project) -> Iterator[str]:
     for spec in project.models():
         if spec.runs_locally and (advice := missing_extra(spec.name, "local")):
             yield advice
+        _warn_if_small(project, spec)
         ledger.check(Charge(today(), "", spec.name, 1, 0, spec.price))
         if not (spec.api_base or spec.runs_locally):
             retires = prices.listing(spec.name).deprecation_date
@@ -117,6 +119,23 @@ def _models(project: Project) -> Iterator[str]:
                 yield f"{spec.name} was retired on {retires}: name a current model"
             elif retires:
                 log.warning("%s retires on %s: name another model by then", spec.name, retires)
+
+
+def _warn_if_small(project: Project, spec: ModelSpec) -> None:
+    settings = project.settings
+    key, entry = spec.name, None
+    for name, other in settings.models.items():
+        named = other.model if isinstance(other, ModelSettings) else other
+        if named == spec.name and settings.choose_model(name) == spec:
+            key, entry = name, other
+    if isinstance(entry, ModelSettings):
+        if entry.small is not None:
+            return
+        advice = f"add `small: true` to models.{key}"
+    else:
+        advice = f'set `models: {{"{key}": {{model: "{spec.name}", small: true}}}}`'
+    if is_small_unawares(spec, project.secrets):
+        log.warning("%s is a small model, its server says: %s in reyn.yaml", spec.name, advice)
 
 
 def _keys(project: Project) -> Iterator[str]:

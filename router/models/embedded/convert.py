@@ -5,7 +5,6 @@ llama.cpp's own converter needs PyTorch, which is larger than the model.
 
 import ctypes
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -15,8 +14,11 @@ import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Kind
 from gguf.utility import LocalTensor, SafetensorsLocal
+from rich.console import Console
+from rich.progress import track
 
 from router.errors import ConfigError
+from router.models.embedded import machine
 from router.text import Json
 
 ARCHITECTURES = {
@@ -60,8 +62,10 @@ def convert(folder: Path, target: Path) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for name, tensor in tensors.items():
+    console = Console(stderr=True)
+    shown = track(tensors.items(), "Converting", console=console, disable=not console.is_terminal)
+    with ThreadPoolExecutor(machine.cores()) as pool:
+        for name, tensor in shown:
             rows = _rows(name, tensor, config)
             parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
             quantised = pool.map(partial(_quantised, kinds[name]), parts)

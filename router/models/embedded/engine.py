@@ -1,49 +1,121 @@
-"""The child process in which mistral.rs runs: python -m router.models.embedded.engine FOLDER
+"""Starts llama.cpp's server in a child process, and talks to it."""
 
-Each line on stdin is a request. The chunks of its answer follow on stdout, one a line, and then
-an empty line. An empty line on stdin cuts the answer short.
-"""
-
-import json
-import select
+import asyncio
+import atexit
+import shutil
+import subprocess
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-import mistralrs
+import aiohttp
+import msgspec
 
+from router.errors import ConfigError, ModelError
+from router.models import wire
+from router.models.base import Completion, TextSink
+from router.models.direct import read_stream
+from router.storage import files, locks
 from router.text import Json
 
-_COUNTS = ("prompt_tokens", "completion_tokens")
+# The path of a Unix socket holds about 100 bytes.
+_LONGEST_TEMPORARY_FOLDER = 70
 
 
-def _answer(runner: Any, request: Json) -> Iterator[Json]:
-    try:
-        options = {"model": "default", "stream": True, "enable_thinking": False, **request}
-        native = mistralrs.ChatCompletionRequest(**options)
-        for chunk in runner.send_chat_completion_request(native):
-            choice, usage = chunk.choices[0], chunk.usage
-            delta = {"content": choice.delta.content}
-            part = {"delta": delta, "finish_reason": choice.finish_reason}
-            counts = usage and {key: getattr(usage, key) for key in _COUNTS}
-            yield {"choices": [part], "usage": counts}
-    except ValueError as error:
-        yield {"error": {"message": str(error), "code": 400}}
+class Client(msgspec.Struct):
+    """A connection to the server. Closing it cancels the call in progress."""
+
+    http: aiohttp.ClientSession
+
+    async def post(self, path: str, **body: object) -> Json:
+        async with self.http.post(path, json=body) as response:
+            await _require_success(response)
+            return dict(await response.json())
+
+    async def chat(self, body: Json, on_text: TextSink | None) -> Completion:
+        collector = wire.Collector(on_text)
+        async with self.http.post("/v1/chat/completions", json=body) as response:
+            await _require_success(response)
+            await read_stream(response, collector)
+        return collector.completion()
+
+    async def is_ready(self) -> bool:
+        with suppress(aiohttp.ClientError):
+            async with self.http.get("/health") as response:
+                return response.status == 200
+        return False
 
 
-def _serve(folder: Path) -> None:
-    shards = sorted(str(path) for path in folder.glob("*.uqff"))
-    which: Any = mistralrs.Which.Plain(model_id=str(folder), from_uqff=shards)
-    runner = mistralrs.Runner(which, token_source="none")
-    for line in sys.stdin:
-        if line.strip():
-            for chunk in _answer(runner, json.loads(line)):
-                print(json.dumps(chunk), flush=True)
-                if select.select([sys.stdin], [], [], 0)[0]:
-                    break
-            print(flush=True)
+async def _require_success(response: aiohttp.ClientResponse) -> None:
+    if response.status != 200:
+        raise wire.failure(response.status, wire.error_text(await response.json()))
 
 
-if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+class Engine:
+    """The server of one model. `recent` names the fixed starts that it read last, oldest first."""
+
+    def __init__(self, weights: Path, starts: Path) -> None:
+        self.weights, self.starts = weights, starts
+        self.recent: list[str] = []
+        is_short = len(tempfile.gettempdir().encode()) <= _LONGEST_TEMPORARY_FOLDER
+        self._folder = Path(tempfile.mkdtemp(prefix="reyn-", dir=None if is_short else "/tmp"))
+        self._socket, self._log = self._folder / "llama.sock", self._folder / "log"
+        self._child: subprocess.Popen[bytes] | None = None
+        atexit.register(self._close)
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[Client]:
+        """The server, to one caller at a time, in whichever thread or loop."""
+        async with (
+            locks.locked(self._folder / "lock"),
+            aiohttp.ClientSession(
+                "http://localhost",
+                connector=aiohttp.UnixConnector(str(self._socket), force_close=True),
+                timeout=aiohttp.ClientTimeout(),
+            ) as http,
+        ):
+            client = Client(http)
+            await self._wait_until_ready(client)
+            try:
+                yield client
+            except aiohttp.ClientError:
+                self._stop()
+                raise ModelError("its process stopped, perhaps out of RAM", status=400) from None
+
+    async def _wait_until_ready(self, client: Client) -> None:
+        if self._child is None or self._child.poll() is not None or not self._socket.exists():
+            self._stop()
+            self._child = self._start()
+        while not await client.is_ready():
+            if self._child.poll() is not None:
+                said = self._log.read_text(errors="replace").strip().partition("\n")[0]
+                reason = said.split(" E ", 1)[-1] or "it was killed, perhaps for lack of RAM"
+                raise ConfigError(f"llama.cpp could not load {self.weights}: {reason}")
+            await asyncio.sleep(0.05)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self.recent.clear()
+        self._socket.unlink(missing_ok=True)
+        with suppress(OSError):  # It runs without, only slower.
+            files.make_folder(self.starts)
+        command = [sys.executable, "-P", "-m", f"{__package__}.server"]
+        with self._log.open("wb") as log:
+            return subprocess.Popen(
+                [*command, self.weights, self._socket, self.starts],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                process_group=0,  # Ctrl-C cancels a turn, and must not reach the model.
+            )
+
+    def _stop(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.communicate()
+            self._child = None
+
+    def _close(self) -> None:
+        self._stop()
+        shutil.rmtree(self._folder, ignore_errors=True)

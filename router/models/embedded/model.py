@@ -1,124 +1,48 @@
-"""A model that runs on this machine, in a child process.
+"""A model that runs on this machine, on llama.cpp."""
 
-On a CPU, mistral.rs keeps every prompt that it has read (0.2 GB each for the default model), and
-only ending its process gives that memory back.
-"""
-
-import asyncio
-import atexit
-import os
-import subprocess
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import suppress
+import re
 from functools import cache
 from pathlib import Path
 
-import msgspec
-import psutil
+from msgspec import Struct
 
 from router.models import wire
 from router.models.base import Completion, Request, TextSink
-from router.text import Json, compact_json
+from router.models.embedded.engine import Client, Engine
+from router.models.embedded.starts import load_start
+from router.models.embedded.weights import cache_folder
 
-MAX_CACHE_BYTES = 8_000_000_000
+# The shapes that control tokens have: <|im_end|>, <start_of_turn>, </s>, [INST].
+_MARKER = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Za-z_]{1,40}\]")
 
-
-class _Engine:
-    """The child process of one model, shared by all the projects that this process opens."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._child: subprocess.Popen[bytes] | None = None
-        self._warm_size = 0
-        # One request already uses every core.
-        self._one_at_a_time = threading.Lock()
-        atexit.register(self._stop)
-
-    def chunks(self, request: Json, abandoned: threading.Event) -> Iterator[Json]:
-        with self._one_at_a_time:
-            if abandoned.is_set():
-                return
-            child = self._running_child()
-            assert child.stdin and child.stdout
-            child.stdin.write(msgspec.json.encode(request) + b"\n")
-            child.stdin.flush()
-            while (line := child.stdout.readline()) != b"\n":
-                if not line:
-                    raise BrokenPipeError
-                if abandoned.is_set():
-                    os.write(child.stdin.fileno(), b"\n")
-                yield msgspec.json.decode(line)
-            size = psutil.Process(child.pid).memory_info().rss
-            self._warm_size = self._warm_size or size
-            if size - self._warm_size > min(MAX_CACHE_BYTES, psutil.virtual_memory().available):
-                self._stop()
-
-    def _running_child(self) -> subprocess.Popen[bytes]:
-        if self._child is None or self._child.poll() is not None:
-            self._warm_size = 0
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "router.models.embedded.engine", self._folder],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                process_group=0,  # Ctrl-C cancels a turn, and must not reach the model.
-                env={**os.environ, "RUST_LOG": "off"},
-            )
-        return self._child
-
-    def _stop(self) -> None:
-        if self._child:
-            self._child.kill()
-            self._child.wait()
+# One server for each model, shared by all the projects that this process opens.
+_engine = cache(Engine)
 
 
-_engine = cache(_Engine)
+class EmbeddedModel(Struct):
+    """The model in the GGUF file `weights`."""
 
-
-class EmbeddedModel(msgspec.Struct):
-    """A model whose quantised weights lie in `folder`."""
-
-    folder: Path
+    weights: Path
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
-        loop, engine = asyncio.get_running_loop(), _engine(self.folder)
-        chunks: asyncio.Queue[Json | None] = asyncio.Queue()
-        abandoned = threading.Event()
-
-        def deliver(chunk: Json | None) -> None:
-            with suppress(RuntimeError):  # The loop may have closed since the call was abandoned.
-                loop.call_soon_threadsafe(chunks.put_nowait, chunk)
-
-        def relay() -> None:
-            try:
-                with suppress(OSError, psutil.Error):  # The child died: reported below.
-                    for chunk in engine.chunks(_native(request), abandoned):
-                        deliver(chunk)
-            finally:
-                deliver(None)
-
-        collector = wire.Collector(on_text)
-        # A daemon, since reading a prompt cannot be interrupted and must not delay an exit.
-        threading.Thread(target=relay, daemon=True).start()
-        try:
-            while chunk := await chunks.get():
-                collector.add(chunk)
-        finally:
-            abandoned.set()
-        if not collector.finish_reason:
-            advice = f"It may have run out of RAM; if not, delete {self.folder} to rebuild it"
-            raise wire.failure(400, f"its process stopped. {advice}")
-        return collector.completion()
+        engine = _engine(self.weights, cache_folder() / "starts")
+        body = wire.request_body(request, stream=True)
+        body["chat_template_kwargs"] = wire.NO_THINKING["chat_template_kwargs"]
+        async with engine.client() as client:
+            for token in await _control_tokens(client, request.prompt):
+                for message in body["messages"]:
+                    as_text = f"{token[0]}\u200b{token[1:]}"
+                    message["content"] = message["content"].replace(token, as_text)
+            if request.stable:
+                await load_start(engine, client, body["messages"][: request.stable])
+            return await client.chat(body, on_text)
 
 
-def _native(request: Request) -> Json:
-    # The tokenizer would take a typed `<|im_end|>` for the real end of a message.
-    said = [(m.role, m.content.replace("<|", "<\u200b|")) for m in request.messages]
-    native: Json = {"messages": [{"role": role, "content": text} for role, text in said]}
-    native |= {"temperature": request.temperature, "max_tokens": request.max_tokens}
-    if request.schema:
-        compact = {**request.schema, "x-guidance": {"whitespace_flexible": False}}
-        native |= {"grammar_type": "json_schema", "grammar": compact_json(compact)}
-    return native
+async def _control_tokens(client: Client, text: str) -> list[str]:
+    """What in `text` the tokenizer would take for a real mark, such as the end of a message."""
+    found = []
+    for marker in set(_MARKER.findall(text)):
+        as_mark = await client.post("/tokenize", content=marker, parse_special=True)
+        if as_mark != await client.post("/tokenize", content=marker, parse_special=False):
+            found.append(marker)
+    return found

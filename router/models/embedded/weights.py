@@ -1,106 +1,97 @@
-"""Fetches and quantises an embedded model once, and keeps the copy.
-
-That work runs as `python -m` of this module. It needs several times the memory that chatting
-does and holds the GIL throughout, so only a child process gives the memory back and obeys Ctrl-C.
-"""
+"""Finds the GGUF file for what follows `local/`, and has it made if there is none yet."""
 
 import asyncio
 import os
 import re
 import shutil
 import sys
+import tempfile
 from hashlib import sha256
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from router.errors import ConfigError, log, missing_extra
-from router.settings import STRONGER_MODEL
+from router.errors import ConfigError, log
+from router.models.embedded import gguf_files, machine
 from router.storage import files, locks
 
-QUANTISATION = "Q6K"
-# Peak memory as a multiple of the weights' size on disk.
-_TO_QUANTISE = 3.0
-_TO_RUN = 3.8
-_WANTED = ["*.json", "*.safetensors", "*.jinja"]
+_REPOSITORY = re.compile(r"(?:hf\.co/|huggingface\.co/)?(\w[\w.-]*(?:/\w[\w.-]*)?)")
 
 
-async def quantised_folder(source: str, root: Path) -> Path:
-    """The copy of `source`, a hub id or a folder taken from `root`; made on first need."""
-    if advice := missing_extra("the embedded model", "local"):
-        raise ConfigError(f"{advice}. Or name another model in reyn.yaml")
-    identity = source
-    if (folder := root / os.path.expanduser(source)).is_dir():
-        source = str(folder.resolve())
-        identity = f"{source}{[files.signature(p) for p in sorted(folder.glob('*.safetensors'))]}"
-    elif not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", source):
-        raise ConfigError(f"local/{source}: neither a folder nor a Hugging Face model id")
-    name = f"{Path(source).name}-{QUANTISATION}-{sha256(identity.encode()).hexdigest()[:8]}"
-    target = user_cache_path("reyn-router") / "models" / name
+def cache_folder() -> Path:
+    return user_cache_path("reyn-router")
+
+
+async def gguf_file(name: str, root: Path) -> Path:
+    """The weights of `name`: a file or a folder taken from `root`, or a hub repository."""
+    try:
+        paths = await _find(name, root)
+        if missing := [path for path in paths if not path.is_file()]:
+            raise ConfigError(f"there is no file {missing[0]}")
+        machine.require_memory(sum(path.stat().st_size for path in paths))
+    except ConfigError as error:
+        raise ConfigError(f"local/{name}: {error}") from None
+    return paths[0]
+
+
+async def _find(name: str, root: Path) -> list[Path]:
+    source, _, quantisation = name.partition(":")
+    if os.path.exists(root / os.path.expanduser(name)):
+        source, quantisation = name, ""
+    quantisation = quantisation.removesuffix("latest")
+    path = (root / os.path.expanduser(source)).absolute()
+    if path.is_dir():
+        if found := _in_folder(path, quantisation):
+            return found
+        versions = [files.signature(file) for file in sorted(path.glob("*.safetensors"))]
+        if not versions:
+            raise ConfigError("it has neither .gguf nor .safetensors weights")
+        return await _prepared(str(path.resolve()), "", str(versions))
+    if path.is_file() or source.endswith(".gguf"):
+        return [Path(part) for part in gguf_files.parts(str(path))]
+    if repository := _REPOSITORY.fullmatch(source):
+        return await _prepared(repository[1], quantisation.upper())
+    raise ConfigError("it is not a file, a folder or a Hugging Face repository")
+
+
+def _in_folder(folder: Path, quantisation: str = "") -> list[Path]:
+    return [folder / name for name in gguf_files.choose(os.listdir(folder), quantisation)]
+
+
+async def _prepared(source: str, quantisation: str, version: str = "") -> list[Path]:
+    """Our own copy. Its folder appears only once it is whole."""
+    digest = sha256(f"{source}:{quantisation}:{version}".encode()).hexdigest()[:8]
+    target = cache_folder() / "models" / f"{Path(source).name}-{digest}"
     if not target.is_dir():
-        await _prepare_in_child(source, target)
-    _require_memory(target, "*.uqff", _TO_RUN, "run")
-    return target
+        log.info("Preparing %s takes a few minutes, once. It is kept in %s", source, target)
+        async with locks.locked(target.with_name(f"{target.name}.lock")):
+            for abandoned in target.parent.glob(f"{target.name}.partial-*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+            if not target.is_dir():
+                await _prepare_in_child(source, quantisation, target)
+    if not (found := _in_folder(target)):
+        raise ConfigError(f"its copy is incomplete: delete {target} to have it made again")
+    return found
 
 
-async def _prepare_in_child(source: str, target: Path) -> None:
-    verb = "Reading" if Path(source).is_absolute() else "Downloading"
-    notice = "%s %s and quantising it takes a few minutes, once. The copy is kept in %s"
-    log.info(notice, verb, source, target)
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__, source, str(target)),
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        env={"RUST_LOG": "off", **os.environ},
-        process_group=0,
-    )
-    try:
-        said, _ = await child.communicate()
-    finally:
-        if child.returncode is None:
-            child.kill()
-            await child.wait()
-    if child.returncode:
-        reason = said.decode(errors="replace").strip() or "it was killed, perhaps for lack of RAM"
-        raise ConfigError(f"could not prepare {source}: {reason}")
-
-
-def _require_memory(folder: Path, pattern: str, factor: float, verb: str) -> None:
-    import psutil
-
-    needed = factor * sum(path.stat().st_size for path in folder.glob(pattern))
-    memory = psutil.virtual_memory().total + psutil.swap_memory().free
-    if needed > memory:
-        raise ConfigError(
-            f"this model needs about {needed / 1e9:.1f} GB of RAM to {verb}, and there are"
-            f" {memory / 1e9:.1f}. Try `--model local/HuggingFaceTB/SmolLM2-360M-Instruct`,"
-            f" or a hosted model: {STRONGER_MODEL}"
+async def _prepare_in_child(source: str, quantisation: str, target: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix=f"{target.name}.partial-", dir=target.parent) as work:
+        child = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", f"{__package__}.prepare"),
+            *(source, quantisation, work, str(target)),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            process_group=0,
         )
-
-
-def _prepare(source: str, target: Path) -> None:
-    import mistralrs
-    from huggingface_hub import snapshot_download
-
-    with locks.locked_blocking(target.with_name(f"{target.name}.lock")):
-        if target.is_dir():
-            return
-        if not Path(source).is_absolute():
-            source = snapshot_download(source, allow_patterns=_WANTED, ignore_patterns=["*/*"])
-        if not any(Path(source).glob("*.safetensors")):
-            raise ConfigError("it has no .safetensors weights")
-        _require_memory(Path(source), "*.safetensors", _TO_QUANTISE, "quantise")
-        partial = target.with_name(f"{target.name}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir()
-        which = mistralrs.Which.Plain(model_id=source, write_uqff=str(partial / "model.uqff"))
-        mistralrs.Runner(which, in_situ_quant=QUANTISATION, token_source="none")  # type: ignore[arg-type]
-        partial.rename(target)
-
-
-if __name__ == "__main__":
-    try:
-        _prepare(sys.argv[1], Path(sys.argv[2]))
-    except Exception as error:  # Whatever went wrong, the parent shows it as one message.
-        print(" ".join(str(error).split()))
-        sys.exit(1)
+        assert child.stdin and child.stdout
+        try:
+            said = await child.stdout.read()
+        except asyncio.CancelledError:
+            child.kill()
+            raise
+        finally:
+            await child.wait()
+            child.stdin.close()
+    if child.returncode:
+        reason = said.decode(errors="replace").strip()
+        raise ConfigError(reason or "its preparation was killed, perhaps for lack of RAM")
