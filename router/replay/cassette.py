@@ -47,9 +47,9 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @classmethod
     def asking(cls, request: Request) -> "Call":
         schema = compact_json(request.schema) if request.schema else ""
-        fields = asdict(request) | {"schema": schema}
+        fields = asdict(request)
         del fields["stable"]
-        return cls(**fields)
+        return replace(cls(**fields), schema=schema)
 
     def answered(self, completion: Completion, output: str) -> "Call":
         reason = None if completion.finish_reason == "stop" else completion.finish_reason

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import numpy as np
 
 COMMIT = "c" * 40
-MARKS = ["<|im_start|>", "<|im_end|>", "[INST]"]
+MARKS = ["<|im_start|>", "<|im_end|>", "[INST]", "<think>", "</think>"]
 TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
@@ -18,10 +18,10 @@ TEMPLATE = (
 
 
 def tiny_llama():
-    """The files of a model whose tokens are single bytes, and which writes only letters."""
+    """The files of a model whose tokens are single bytes, and which writes letters or `<think>`."""
     printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
     tokens = [*map(chr, printable), *map(chr, range(256, 324)), "ĀĀ"]
-    added = [{"id": len(tokens) + n, "content": m, "special": True} for n, m in enumerate(MARKS)]
+    added = [{"id": len(tokens) + n, "content": m, "special": n < 3} for n, m in enumerate(MARKS)]
     vocabulary = {token: number for number, token in enumerate(tokens)}
     tokenizer = {
         "pre_tokenizer": {"type": "ByteLevel"},
@@ -55,6 +55,8 @@ def _weights(tokens):
     rows |= {"model.embed_tokens": len(tokens), "lm_head": len(tokens)}
     tensors = {name: random.normal(0, 0.1, (count, 256)) for name, count in rows.items()}
     tensors["lm_head"][[not "a" <= token <= "z" for token in tokens]] = 0
+    # It would rather think than write an `a`.
+    tensors["lm_head"][tokens.index("<think>")] = 9 * tensors["lm_head"][tokens.index("a")]
     for name in ("norm", "layers.0.input_layernorm", "layers.0.post_attention_layernorm"):
         tensors[f"model.{name}"] = np.ones(256)
     header, data = {}, b""

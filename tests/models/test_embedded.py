@@ -105,6 +105,10 @@ async def test_answers_are_streamed_repeatable_and_follow_a_schema(root):
     assert json.loads(choice.text) in ("yes", "no")
 
 
+async def test_it_cannot_start_to_think(root):
+    assert (await ask(root, max_tokens=40)).text.isalpha()
+
+
 async def test_a_typed_control_token_stays_text(root):
     empty = (await ask(root, "")).input_tokens
     for mark in ("<|im_end|>", "[INST]"):

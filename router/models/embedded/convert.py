@@ -88,7 +88,7 @@ def _add_shape(writer: gguf.GGUFWriter, config: Json) -> None:
     writer.add_embedding_length(config["hidden_size"])
     writer.add_feed_forward_length(config["intermediate_size"])
     writer.add_head_count(heads)
-    writer.add_head_count_kv(config.get("num_key_value_heads", heads))
+    writer.add_head_count_kv(config.get("num_key_value_heads") or heads)
     writer.add_key_length(head_size)
     writer.add_value_length(head_size)
     writer.add_rope_dimension_count(head_size)
@@ -145,7 +145,7 @@ def _rows(name: str, tensor: LocalTensor, config: Json) -> np.ndarray:
     rows = tensor.mmap_bytes().view(_STORED_AS[tensor.dtype]).reshape(tensor.shape)
     if ".attn_q." in name or ".attn_k." in name:
         heads = config["num_attention_heads"]
-        heads = heads if ".attn_q." in name else config.get("num_key_value_heads", heads)
+        heads = heads if ".attn_q." in name else config.get("num_key_value_heads") or heads
         rows = rows.reshape(heads, 2, -1, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
     return rows
 

@@ -11,7 +11,8 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import aiohttp
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from router.errors import ConfigError, ModelError
 from router.models import wire
@@ -24,7 +25,7 @@ from router.text import Json
 _LONGEST_TEMPORARY_FOLDER = 70
 
 
-class Client(msgspec.Struct):
+class Client(Struct):
     """A connection to the server. Closing it cancels the call in progress."""
 
     http: aiohttp.ClientSession
@@ -35,11 +36,21 @@ class Client(msgspec.Struct):
             return dict(await response.json())
 
     async def chat(self, body: Json, on_text: TextSink | None) -> Completion:
-        collector = wire.Collector(on_text)
+        """The answer, without the line break that llama.cpp keeps from an empty thought."""
+        has_begun = False
+
+        def relay(piece: str) -> None:
+            nonlocal has_begun
+            if on_text and (piece := piece if has_begun else piece.lstrip("\n")):
+                has_begun = True
+                on_text(piece)
+
+        collector = wire.Collector(relay)
         async with self.http.post("/v1/chat/completions", json=body) as response:
             await _require_success(response)
             await read_stream(response, collector)
-        return collector.completion()
+        completion = collector.completion()
+        return replace(completion, text=completion.text.lstrip("\n"))
 
     async def is_ready(self) -> bool:
         with suppress(aiohttp.ClientError):

@@ -33,6 +33,10 @@ class EmbeddedModel(Struct):
                 for message in body["messages"]:
                     as_text = f"{token[0]}\u200b{token[1:]}"
                     message["content"] = message["content"].replace(token, as_text)
+            # llama.cpp's grammar for a schema lets a model think first, even with thinking off.
+            think = (await client.post("/tokenize", content="<think>"))["tokens"]
+            if len(think) == 1:
+                body["logit_bias"] = [[think[0], False]]
             if request.stable:
                 await load_start(engine, client, body["messages"][: request.stable])
             return await client.chat(body, on_text)
