@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, repeat, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from typing import Literal
 
 from msgspec import Struct
@@ -63,10 +63,19 @@ class Memory(Struct, frozen=True):
             await layer.update()
         return await in_thread(self._matches, query, limit)
 
+    async def nearest(self, query: str, limit: int) -> list[Placed]:
+        """All the entries, if there are no more than `limit`; or else the best for `query`."""
+        for layer in self.layers.values():
+            await layer.update()
+        usual = list(islice(chain(self._standing(), self._of_group("other")), limit + 1))
+        matches = await in_thread(self._matches, query, limit) if len(usual) > limit else []
+        distinct = {(layer, entry.slug): (layer, entry) for layer, entry in [*matches, *usual]}
+        return list(distinct.values())[:limit]
+
     def passage(self, layer: str, entry: Entry) -> Passage:
         saved = f"\n(saved {one_line(entry.extra['saved'])})" if "saved" in entry.extra else ""
         file = self.layers[layer].folder / f"{entry.slug}.md"
-        return Passage(self._path(layer, entry), entry.name, entry.gist() + saved, str(file))
+        return Passage(self.path(layer, entry), entry.name, entry.gist() + saved, str(file))
 
     async def merged(self, budget: int, message: str = "", today: str = "") -> MemoryIndex:
         """The layers' indexes, in `budget` tokens.
@@ -88,7 +97,7 @@ class Memory(Struct, frozen=True):
             chosen.add(chain(matches, self._standing(), self._of_group("other")), budget)
         ranks = {(name, entry.slug): rank for rank, (name, entry) in enumerate(matches, 1)}
         listed = tuple(
-            ListedEntry(self._path(key[0], entry), entry.name, entry.description, ranks.get(key))
+            ListedEntry(self.path(key[0], entry), entry.name, entry.description, ranks.get(key))
             for key, entry in chosen.entries.items()
         )
         content = "\n".join(f"{self._section(*pair, chosen)}\n" for pair in counts.items())
@@ -116,7 +125,7 @@ class Memory(Struct, frozen=True):
         rankings = ([(n, e) for e in x.search(query, limit)] for n, x in self.layers.items())
         return best_of(query, rankings, lambda pair: pair[1].searchable())[:limit]
 
-    def _path(self, layer: str, entry: Entry) -> str:
+    def path(self, layer: str, entry: Entry) -> str:
         return f"{self.folders[layer]}/{printable_name(entry.slug)}.md"
 
 

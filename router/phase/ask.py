@@ -2,28 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
 
 from msgspec import Struct
 
 from router.access.scope import Scope
 from router.errors import ContextOverflowError, DecisionError
-from router.journal.events import DecisionRejected, Emitter
-from router.models.base import Completion, Model, Request, TextSink
+from router.journal.events import Emitter
+from router.models.base import Model, Request, TextSink
 from router.phase.artifact import Incoming, Past, build_artifact
 from router.phase.decision import Decision, parse_decision
 from router.phase.declaration import Phase
 from router.phase.grammar import topic_schema
-from router.phase.offer import offer_of
-from router.phase.prompts import Outcome, Prompts
-from router.phase.rejection import Rejection
+from router.phase.guided import flow
+from router.phase.guided.guide import Guide
+from router.phase.offer import Offer, offer_of
+from router.phase.prompts import Composed, Outcome, Prompts
+from router.phase.query import Asker, Query
 from router.phase.schema import decision_schema, effect_keys
 from router.phase.stream import ReplyStream
-from router.settings import ModelSpec
+from router.secrets import Secrets
+from router.settings import Budget, ModelSpec
 from router.text import clip, quote
 from router.toolbox.base import NO_TOOLS, ToolSet
 from router.tools.registry import TOOLS
 
-MAX_REASKS = 2
 MAX_HALVINGS = 6
 
 
@@ -34,6 +37,7 @@ class Question(Struct):
     """
 
     prompts: Prompts
+    secrets: Secrets
     phase: Phase
     spec: ModelSpec
     scope: Scope
@@ -45,23 +49,6 @@ class Question(Struct):
     halvings: int = 0
     sent: Request | None = None
 
-    async def request(self, rejection: Rejection | None = None) -> Request:
-        scope, spec, budget = self.scope, self.spec, self.spec.budget.halved(self.halvings)
-        past, offer = self.past(budget.history), offer_of(self.tools, budget.tools)
-        artifact = await build_artifact(
-            scope, self.message, past, offer, budget.memory, self.today, spec.small, self.phase.name
-        )
-        peers, rights = tuple(peer.name for peer in scope.peers), scope.rights[self.phase.name]
-        useful = (op for op in rights.ops if TOOLS[op].is_useful(scope))
-        ops = tuple(op for op in useful if op != "tools" or not offer.is_whole)
-        messages, topics = self.prompts.compose(
-            self.phase.prompt, ops, offer, artifact, self.steps, budget.results, rejection
-        )
-        schema = topic_schema(topics, peers, ops, offer.tools, may_act=self.may_act)
-        if not schema["anyOf"]:
-            schema = decision_schema(peers, ops, offer, may_act=self.may_act)
-        return Request.to(spec, scope.agent, self.phase.name, *messages, schema=schema)
-
     @property
     def tools(self) -> ToolSet:
         """Those that this phase may call."""
@@ -70,7 +57,7 @@ class Question(Struct):
     @property
     def cut_results(self) -> bool:
         """Whether halving has left out a part of what an op returned."""
-        tokens = self.spec.budget.halved(self.halvings).results
+        tokens = self._budget.results
         return any(clip(r.content, tokens) != r.content for s in self.steps for r in s.results)
 
     def showed(self, text: str) -> bool:
@@ -78,52 +65,86 @@ class Question(Struct):
         forms, messages = (text, quote(text)[1:-1]), self.sent.messages if self.sent else ()
         return any(form in message.content for message in messages for form in forms)
 
-    async def ask(self, model: Model, events: Emitter, on_text: TextSink | None) -> Decision:
-        """The model's decision. A reply that has no effects streams to `on_text`."""
-        rejection = None
-        for _ in range(1 + MAX_REASKS):
-            completion, shown = await self._complete(model, on_text, rejection)
-            _require_whole(completion, self.spec)
-            try:
-                decision = parse_decision(completion.text, self.scope.registry.profiles, self.tools)
-            except Rejection as error:
-                rejection = error
-                events.emit(DecisionRejected(self.phase.name, str(error)))
-                if shown:
-                    raise DecisionError(f"the reply shown was not a whole one ({error})") from None
-                continue
-            if shown and (decision.has_effects or decision.intent != "reply"):
-                raise DecisionError("the model added actions after its reply; none was carried out")
-            return decision
-        tries = f"{1 + MAX_REASKS} tries"
-        raise DecisionError(f"{self.spec.name} gave no usable decision in {tries} ({rejection})")
+    async def requests(self) -> list[Request]:
+        """What would be asked: one request, or those of a guided decision's usual steps."""
+        composed = await self._compose()
+        asker = self.spec, self.scope.agent, self.phase.name
+        if not composed.is_guided:
+            return [self._query(composed).request(*asker)]
+        return [query.request(*asker) for query in await flow.usual_queries(self._guide(composed))]
 
-    async def _complete(
-        self, model: Model, on_text: TextSink | None, rejection: Rejection | None
-    ) -> tuple[Completion, str]:
-        """The output and how much of a reply was shown. A model with a small context gets less."""
+    async def ask(self, model: Model, events: Emitter, on_text: TextSink | None) -> Decision:
+        """The model's decision. A reply that has no effects streams to `on_text`.
+
+        A model with a small context gets less.
+        """
         while True:
-            request, stream = await self.request(rejection), None
-            if on_text and request.schema:
-                may_follow = () if self.spec.enforces_schema else effect_keys(request.schema)
-                stream = ReplyStream(on_text, frozenset(may_follow))
             try:
-                completion = await model.complete(request, stream.feed if stream else None)
+                return await self._decide(model, events, on_text)
             except ContextOverflowError:
-                while await self.request(rejection) == request:
+                too_long = await self.requests()
+                while await self.requests() == too_long:
                     if self.halvings == MAX_HALVINGS:
                         raise
                     self.halvings += 1
-            else:
-                self.sent = request
-                return completion, stream.shown if stream else ""
 
+    async def _decide(self, model: Model, events: Emitter, on_text: TextSink | None) -> Decision:
+        composed = await self._compose()
+        reask = partial(self.prompts.reask, composed.variables, self._budget.results)
+        asker = Asker(model, self.spec, self.scope.agent, self.phase.name, events, reask)
+        if composed.is_guided:
+            return await flow.decide(self._guide(composed, asker, on_text))
+        query = self._query(composed)
+        if not on_text:
+            decision = await asker.ask(query)
+        else:
+            may_follow = frozenset(() if self.spec.enforces_schema else effect_keys(query.schema))
+            decision = await asker.ask(query, partial(ReplyStream, on_text, may_follow))
+        self.sent = asker.sent
+        if asker.has_shown and (decision.has_effects or decision.intent != "reply"):
+            raise DecisionError("the model added actions after its reply; none was carried out")
+        return decision
 
-def _require_whole(completion: Completion, spec: ModelSpec) -> None:
-    if completion.finish_reason == "length":
-        raise DecisionError(
-            f"the answer of {spec.name} was cut off at its length limit, so none of it was carried"
-            " out. Ask for less at once, or raise the model's max_tokens"
+    @property
+    def _budget(self) -> Budget:
+        return self.spec.budget.halved(self.halvings)
+
+    @property
+    def _offer(self) -> Offer:
+        return offer_of(self.tools, self._budget.tools)
+
+    async def _compose(self) -> Composed:
+        scope, budget, offer, phase = self.scope, self._budget, self._offer, self.phase
+        past, small = self.past(budget.history), self.spec.small
+        artifact = await build_artifact(
+            scope, self.message, past, offer, budget.memory, self.today, small, phase.name
         )
-    if completion.finish_reason == "content_filter":
-        raise DecisionError(f"{spec.name} declined to answer, or its provider filtered the answer")
+        useful = (op for op in scope.rights[phase.name].ops if TOOLS[op].is_useful(scope))
+        ops = tuple(op for op in useful if op != "tools" or not offer.is_whole)
+        return self.prompts.compose(phase.prompt, ops, offer, artifact, self.steps, budget.results)
+
+    def _query(self, composed: Composed) -> Query[Decision]:
+        """The query for a whole decision."""
+        peers, ops = tuple(peer.name for peer in self.scope.peers), composed.ops
+        schema = topic_schema(composed.topics, peers, ops, self.tools, may_act=self.may_act)
+        if not schema["anyOf"]:
+            schema = decision_schema(peers, ops, self._offer, may_act=self.may_act)
+        read = partial(parse_decision, agents=self.scope.registry.profiles, tools=self.tools)
+        return Query(composed.messages, schema, read)
+
+    def _guide(
+        self, composed: Composed, asker: Asker | None = None, show: TextSink | None = None
+    ) -> Guide:
+        return Guide(
+            prompts=self.prompts,
+            secrets=self.secrets,
+            scope=self.scope,
+            phase=self.phase.name,
+            composed=composed,
+            tools=self.tools,
+            steps=self.steps,
+            result_tokens=self._budget.results,
+            may_act=self.may_act,
+            asker=asker,
+            show=show,
+        )

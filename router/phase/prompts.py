@@ -24,7 +24,7 @@ from router.tools.base import OpResult
 RESULTS, SUMMARY, REASK = "results.j2", "summary.j2", "reask.j2"
 PAST = "past.j2"
 MAX_QUOTED_TOKENS = 100
-_FUNCTIONS = ("example", "last_example", "preface", "topic")
+_FUNCTIONS = ("example", "last_example", "preface", "topic", "guided")
 
 
 class Outcome(NamedTuple):
@@ -35,6 +35,21 @@ class Outcome(NamedTuple):
     answers: Sequence[tuple[str, str, str]]
 
 
+class Composed(NamedTuple):
+    """A phase's messages, what they were made from, and what its template declared.
+
+    If it `is_guided`, `messages` has only what precedes the history. The steps add the rest.
+    """
+
+    messages: list[Message]
+    artifact: RoutingArtifact
+    ops: tuple[str, ...]
+    variables: Json
+    topics: list[Topic]
+    prefaces: list[Message]
+    is_guided: bool
+
+
 class _Parts(msgspec.Struct):
     """What a phase's template declares beside its text, through the functions that it is given."""
 
@@ -42,12 +57,17 @@ class _Parts(msgspec.Struct):
     last_examples: list[Message] = []
     prefaces: list[Message] = []
     topics: list[Topic] = []
+    is_guided: bool = False
 
-    def example(self, text: str, **decision: object) -> str:
+    def guided(self) -> str:
+        self.is_guided = True
+        return ""
+
+    def example(self, text: str, /, **decision: object) -> str:
         self.examples += _exchange(text, decision)
         return ""
 
-    def last_example(self, text: str, **decision: object) -> str:
+    def last_example(self, text: str, /, **decision: object) -> str:
         self.last_examples += _exchange(text, decision)
         return ""
 
@@ -78,20 +98,19 @@ class Prompts:
         artifact: RoutingArtifact,
         steps: Sequence[Outcome],
         result_tokens: int,
-        rejection: Rejection | None,
-    ) -> tuple[tuple[Message, ...], list[Topic]]:
+    ) -> Composed:
         """The rules, the examples, the history, the incoming text, then each step so far."""
         outcomes = [described(step, result_tokens) for step in steps]
         # A history's steps are plain data already, and too large to copy for every request.
         variables: Json = msgspec.to_builtins(replace(artifact, history=()))
         variables["history"] = [asdict(message) for message in artifact.history]
         variables |= registry.described(ops) | {"steps": outcomes}
-        parts = _Parts()
-        functions = {name: getattr(parts, name) for name in _FUNCTIONS}
-        rules = Message("system", self.render(template, variables | functions))
-        messages = [rules, *parts.examples]
+        messages, parts = self._opening(template, variables)
         if artifact.summary:
             messages.append(Message("user", self.render(SUMMARY, variables)))
+        declared = parts.topics, parts.prefaces, parts.is_guided
+        if parts.is_guided:
+            return Composed(messages, artifact, ops, variables, *declared)
         peers = tuple(peer.name for peer in artifact.available_agents)
         choices = None if parts.topics else (peers, ops, offer)
         messages += self._transcript.messages(artifact.history, artifact.today, choices)
@@ -108,16 +127,29 @@ class Prompts:
                 )
             }
             messages.append(Message("user", self.render(RESULTS, variables | outcome | failed)))
-        if rejection:
-            quoted = clip(rejection.output, MAX_QUOTED_TOKENS)
-            fault = {"problem": rejection.problem, "detail": rejection.detail, "output": quoted}
-            fault |= {"usage": "\n".join(clip(line, result_tokens) for line in rejection.usage)}
-            messages.insert(-1, Message("user", self.render(REASK, variables | fault)))
-        return _alternating(messages), parts.topics
+        return Composed(messages, artifact, ops, variables, *declared)
+
+    def step(self, template: str, variables: Json) -> tuple[list[Message], int]:
+        """The messages of a guided step, and how many of them are its rules and examples."""
+        opening, parts = self._opening(template, variables)
+        return [*opening, *parts.last_examples, *parts.prefaces], len(opening)
+
+    def reask(self, variables: Json, tokens: int, rejection: Rejection) -> Message:
+        """The note on why the model's answer was not used."""
+        quoted = clip(rejection.output, MAX_QUOTED_TOKENS)
+        fault = {"problem": rejection.problem, "detail": rejection.detail, "output": quoted}
+        fault |= {"usage": "\n".join(clip(line, tokens) for line in rejection.usage)}
+        return Message("user", self.render(REASK, variables | fault))
+
+    def _opening(self, template: str, variables: Json) -> tuple[list[Message], _Parts]:
+        parts = _Parts()
+        functions = {name: getattr(parts, name) for name in _FUNCTIONS}
+        rules = Message("system", self.render(template, variables | functions))
+        return [rules, *parts.examples], parts
 
 
 def _exchange(text: str, decision: object) -> list[Message]:
-    return [Message("user", str(text)), Message("assistant", compact_json(decision))]
+    return [Message("user", str(text).strip()), Message("assistant", compact_json(decision))]
 
 
 def described(step: Outcome, tokens: int) -> Json:
@@ -134,7 +166,7 @@ def described(step: Outcome, tokens: int) -> Json:
     return {"results": results, "answers": answers}
 
 
-def _alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
+def alternating(messages: Sequence[Message]) -> tuple[Message, ...]:
     """Some chat templates refuse an empty message, or two of one role in a row."""
     merged: list[Message] = []
     for message in messages:

@@ -67,6 +67,7 @@ class Examples:
             for route, messages in source.examples.items()
             for message in messages
         ]
+        self.routes = {example.route for example in self._all}
         self._messages = {example.message for example in self._all}
 
     def __contains__(self, message: str) -> bool:

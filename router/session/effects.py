@@ -136,7 +136,8 @@ class Effects:
         return step
 
     def question(self, turn: Turn, phase: Phase, *, may_act: bool = True) -> Question:
-        asking = self.runtime.prompts, phase, self.spec(phase), self.scope, self.runtime.today()
+        runtime, spec = self.runtime, self.spec(phase)
+        asking = runtime.prompts, runtime.secrets, phase, spec, self.scope, runtime.today()
         front, sees = self.chain.front, turn.handed_over and self.scope.profile.sees_conversation
         original = front.text if front and sees else ""
         message = Incoming(turn.text, turn.handed_over, original, turn.handed_back)

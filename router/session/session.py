@@ -117,16 +117,16 @@ class Session:
         turn, effects = await self._begin(text, Chain([partial(self._log, Progress())]))
         return (await effects.decide(turn, self._runtime.phases.classify)).decision
 
-    async def preview(self, text: str, phase_name: str = "classify") -> Request:
-        """The request that `text` would cause now. Nothing is sent or logged."""
+    async def preview(self, text: str, phase_name: str = "classify") -> list[Request]:
+        """The request that `text` would cause now, or a small model's several. None is sent."""
         turn, effects = await self._begin(text, Chain())
         runtime = self._runtime
         if (phase := runtime.phases.by_name[phase_name]) is runtime.phases.compact:
             spec = effects.spec(phase)
-            request, _ = effects.conversation.summary_request(runtime.prompts, phase, spec)
+            requests = [effects.conversation.summary_request(runtime.prompts, phase, spec)[0]]
         else:
-            request = await effects.question(turn, phase).request()
-        return redacted(request, runtime.secrets)
+            requests = await effects.question(turn, phase).requests()
+        return [redacted(request, runtime.secrets) for request in requests]
 
     @property
     def model(self) -> ModelSpec:
@@ -143,7 +143,8 @@ class Session:
         await self.open_model()
         if self.model.runs_locally:
             model = await self._runtime.pool.get(self.model)
-            await model.complete(replace(await self.preview("…"), max_tokens=1))
+            for request in await self.preview("…"):
+                await model.complete(replace(request, max_tokens=1))
 
     async def _begin(self, text: str, chain: Chain) -> tuple[Turn, Effects]:
         runtime = self._runtime

@@ -39,8 +39,8 @@ def bundled(name: str) -> Path:
 
 def bundled_files() -> dict[str, Path]:
     """Each shipped prompt and phase, by the path that would replace it in a project."""
-    found = (path for name in WORDING for path in sorted(bundled(name).glob("[!.]*")))
-    return {f"{path.parent.name}/{path.name}": path for path in found}
+    found = ((name, path) for name in WORDING for path in sorted(bundled(name).rglob("[!.]*.*")))
+    return {f"{name}/{path.relative_to(bundled(name))}": path for name, path in found}
 
 
 def find_root(start: Path) -> Path | None:

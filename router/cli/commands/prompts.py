@@ -4,6 +4,7 @@ import asyncio
 from difflib import unified_diff
 from typing import Annotated, Literal
 
+from msgspec import to_builtins
 from typer import Argument
 
 from router.cli import output
@@ -31,10 +32,14 @@ def show(
 ) -> None:
     """Print the request that a message would cause. No model is called."""
     session = Project.open(project, model=model).session(agent, conversation)
-    request = asyncio.run(session.preview(message, phase))
-    parts = [f"--- {part.role}\n{part.content}" for part in request.messages]
-    schema = f"--- schema for {request.model}\n{compact_json(request.schema)}"
-    output.show(as_json, request, "\n".join([*parts, schema]))
+    requests = asyncio.run(session.preview(message, phase))
+    lines = []
+    for number, request in enumerate(requests, 1):
+        lines += [f"=== request {number} of {len(requests)}"] * (len(requests) > 1)
+        lines += [f"--- {part.role}\n{part.content}" for part in request.messages]
+        lines.append(f"--- schema for {request.model}\n{compact_json(request.schema)}")
+    *steps, last = requests
+    output.show(as_json, to_builtins(last) | ({"before": steps} if steps else {}), "\n".join(lines))
 
 
 @app.command()

@@ -52,6 +52,11 @@ class Client(Struct):
         completion = collector.completion()
         return replace(completion, text=completion.text.lstrip("\n"))
 
+    async def chat_template(self) -> str:
+        async with self.http.get("/props") as response:
+            await _require_success(response)
+            return str((await response.json())["chat_template"])
+
     async def is_ready(self) -> bool:
         with suppress(aiohttp.ClientError):
             async with self.http.get("/health") as response:

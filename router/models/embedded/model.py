@@ -15,6 +15,9 @@ from router.models.embedded.weights import cache_folder
 # The shapes that control tokens have: <|im_end|>, <start_of_turn>, </s>, [INST].
 _MARKER = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Za-z_]{1,40}\]")
 
+# Unless it is told this, SmolLM3's template starts with the date, and all is read anew each day.
+_OWN_HEADER = "/system_override"
+
 # One server for each model, shared by all the projects that this process opens.
 _engine = cache(Engine)
 
@@ -33,6 +36,8 @@ class EmbeddedModel(Struct):
                 for message in body["messages"]:
                     as_text = f"{token[0]}\u200b{token[1:]}"
                     message["content"] = message["content"].replace(token, as_text)
+            if _OWN_HEADER in await client.chat_template() and request.messages[0].role == "system":
+                body["messages"][0]["content"] += f" /no_think {_OWN_HEADER}"
             # llama.cpp's grammar for a schema lets a model think first, even with thinking off.
             think = (await client.post("/tokenize", content="<think>"))["tokens"]
             if len(think) == 1:

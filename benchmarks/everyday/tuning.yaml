@@ -1,0 +1,100 @@
+- {kind: chat, project: solo, message: "yooo hows it going"}
+- {kind: chat, project: studio, message: "whats the capital of australia, i always get it wrong", says: [[canberra]]}
+- {kind: chat, project: office, message: "15% of 240??", says: [["36"]]}
+- {kind: chat, project: solo, message: "write me a two line poem about a sleepy otter", says: [[otter]]}
+- {kind: chat, project: studio, message: "¿quién escribió cien años de soledad?", says: [[márquez, marquez]]}
+- {kind: chat, project: solo, before: [{user: "biggest planet?", assistant: "Jupiter."}], message: "and the smallest", says: [[mercury]]}
+- {kind: chat, project: office, message: "Could you make this sound politer please: 'move your stuff off the table'", says: [[table]]}
+- {kind: chat, project: solo, memory: ["The user lives in Bristol.", "The user plays chess."], message: "i can never remember, how many sides does a hexagon have", says: [["6", six]]}
+- {kind: chat, project: studio, memory: ["The user has a cat called Miso."], message: "haha forget it, just tell me a joke"}
+- {kind: chat, project: solo, message: "if i was a penguin living in antarctica what would i be eating", says: [[krill, fish, squid]]}
+
+- {kind: save, project: solo, message: "btw im allergic to cashews, good for u to know", saves: [[cashew]]}
+- {kind: save, project: solo, message: "hi! im Noor, i teach chemistry and i live in Utrecht", saves: [[noor], [chemistry], [utrecht]]}
+- {kind: save, project: studio, message: "for future reference my daughters name is Elodie", saves: [[elodie]]}
+- {kind: save, project: office, message: "pls keep in mind i dont work fridays", saves: [[friday]]}
+- {kind: save, project: solo, message: "Para que lo sepas, soy vegetariana y vivo en Valencia", saves: [[vegetarian], [valencia]]}
+- {kind: save, project: solo, memory: ["The user has a dog called Biscuit.", "The user lives in Cork."], message: "we got a second dog!! her names Juno, Biscuit adores her", saves: [[juno]]}
+- {kind: save, project: studio, message: "Merk dir bitte, dass ich Linkshänder bin.", saves: [[linksh, left-hand, left hand]]}
+- {kind: save, project: solo, before: [{user: "can i tell you my birthday so you have it", assistant: "Of course. When is it?"}], message: "23rd of november", saves: [[nov]]}
+- {kind: save, project: office, message: "remeber my locker is 218", saves: [["218"]]}
+- {kind: save, project: solo, message: "Everyone calls me Mags, and I'd be glad if you did too from now on.", saves: [[mags]]}
+- {kind: save, project: studio, memory: ["The user is called Tom."], message: "few things abt me: play the cello, support everton, cant stand coriander", saves: [[cello], [everton], [coriander]]}
+- {kind: save, project: solo, message: "ive been coeliac for years. is buckwheat gluten free?", saves: [[coeliac, celiac, gluten]], says: [[gluten]]}
+- {kind: save, project: office, message: "tieni a mente che mia moglie si chiama Chiara", saves: [[chiara]]}
+
+- {kind: correct, project: solo, memory: ["The user lives in Porto.", "The user has a parrot.", "The user is a nurse."], message: "finally moved! home is Braga now", saves: [[braga]]}
+- {kind: correct, project: solo, memory: ["The user's name is Kristen.", "The user likes hiking."], message: "u got my name wrong its Kirsten", saves: [[kirsten]], gone: [kristen]}
+- {kind: correct, project: studio, memory: ["The user's birthday is 4 March.", "The user drinks green tea."], message: "my bday is actually 4 october, my bad", saves: [[oct]], gone: [march]}
+- {kind: correct, project: office, memory: ["The user's desk number is 52.", "The user cycles to work.", "The user has twins."], before: [{user: "which desk is mine", assistant: "Your desk is number 52."}], message: "nope 67", saves: [["67"]], gone: ["52"]}
+- {kind: correct, project: solo, memory: ["The user's cat is called Pixel.", "The user lives in Lyon."], message: "petite erreur, mon chat s'appelle Praline, pas Pixel", saves: [[praline]], gone: [pixel]}
+- {kind: correct, project: solo, memory: ["The user's favourite colour is orange.", "The user has a brother called Sam.", "The user runs on Sundays."], message: "fave colour = teal these days, update pls", saves: [[teal]], gone: [orange]}
+- {kind: correct, project: solo, memory: ["The user drives a Skoda.", "The user is learning Greek."], message: "sold the car and got a mazda instead", saves: [[mazda]]}
+- {kind: correct, project: studio, memory: ["The user's shoe size is 41.", "The user's dentist is Dr Patel.", "The user likes jazz."], message: "Two of your notes are off, I'm afraid: I take a 43 in shoes and my dentist is Dr Okafor.", saves: [["43"], [okafor]], gone: ["41", patel]}
+
+- {kind: forget, project: solo, memory: ["The user earns 48000 a year.", "The user lives in Derby.", "The user likes sushi."], message: "id rather you didnt hang on to what i earn", gone: ["48000"]}
+- {kind: forget, project: solo, memory: ["The user is dating Marcus.", "The user plays netball."], message: "wipe anything u have on marcus. dont ask", gone: [marcus]}
+- {kind: forget, project: studio, memory: ["The user has asthma.", "The user is an architect."], message: "olvida lo del asma por favor", gone: [asthma, asma]}
+- {kind: forget, project: office, memory: ["The user's address is 9 Alder Road.", "The user prefers tea."], before: [{user: "do you have my address", assistant: "Yes, 9 Alder Road."}], message: "yikes get rid of that", gone: [alder]}
+- {kind: forget, project: solo, memory: ["The user smokes.", "The user votes Green.", "The user has a tortoise.", "The user is a plumber."], message: "the smoking thing and how i vote, both off the record please, take em out", gone: [smok, green]}
+- {kind: forget, project: solo, memory: ["The user's sister is called Ana.", "The user's sister is pregnant.", "The user likes surfing."], message: "wasnt supposed to tell anyone shes pregnant (my sister). pretend i never said that bit", gone: [pregnant]}
+- {kind: forget, project: solo, memory: ["The user weighs 88 kg.", "The user lives in Bremen."], message: "mein Gewicht geht dich nichts mehr an, raus damit", gone: ["88"]}
+
+- {kind: recall, project: solo, memory: ["The user's blood type is O negative.", "The user likes opera."], message: "whats my blood type again", says: [[o negative, o-, o neg]]}
+- {kind: recall, project: studio, memory: ["The user's mother is called Ingrid.", "The user keeps bees."], message: "quick quiz. mums name?", says: [[ingrid]]}
+- {kind: recall, project: office, memory: ["The user's gym locker is number 314.", "The user is vegan."], message: "stood in the gym like an idiot, which lockers mine", says: [["314"]]}
+- {kind: recall, project: solo, memory: ["The user lives in Coimbra.", "The user has a rabbit called Tofu."], message: "como é que se chama o meu coelho?", says: [[tofu]]}
+- {kind: recall, project: solo, memory: ["The user is a florist.", "The user lives in Perth.", "The user plays the banjo."], message: "so what have u got on me", says: [[florist], [perth], [banjo]]}
+- {kind: recall, project: solo, memory: ["The user's son is called Leo.", "The user's daughter is called Maya.", "The user likes curry."], before: [{user: "whats my son called", assistant: "Leo."}], message: "and his sister", says: [[maya]]}
+- {kind: recall, project: studio, memory: ["The user is allergic to shellfish.", "The user paints."], message: "Is there anything I ought to warn the waiter about tonight?", says: [[shellfish]]}
+- {kind: recall, project: office, memory: ["The user's wedding anniversary is 12 September.", "The user drives a van."], message: "remind me when my aniversary is", says: [[sep], ["12"]]}
+- {kind: recall, project: solo, memory: ["The user's favourite film is Alien.", "The user lives in Nantes."], message: "c'est quoi déjà mon film préféré", says: [[alien]]}
+
+- {kind: unknown, project: solo, memory: ["The user lives in Hull.", "The user likes darts."], message: "whats my middle name"}
+- {kind: unknown, project: solo, memory: ["The user has a dog called Rolo.", "The user is a baker."], message: "what breed is rolo again"}
+- {kind: unknown, project: studio, memory: ["The user's sister is called Priya.", "The user swims."], message: "whens my sisters bday, pretty sure i told u"}
+- {kind: unknown, project: office, memory: ["The user prefers oat milk.", "The user lives in York."], message: "Would you happen to know which university I went to?"}
+- {kind: unknown, project: solo, memory: ["The user is a librarian.", "The user likes flamenco."], message: "¿qué número de zapato uso?"}
+- {kind: unknown, project: solo, memory: ["The user's mother is called Ruth.", "The user likes rowing."], before: [{user: "my mums name?", assistant: "Ruth."}], message: "n my dads?"}
+- {kind: unknown, project: solo, memory: ["The user lives in Madrid.", "The user is a dentist.", "The user has a canary."], message: "where was i born"}
+- {kind: unknown, project: studio, memory: ["The user's wife loves tulips.", "The user plays squash."], message: "go on then whats MY favourite flower"}
+- {kind: unknown, project: office, memory: ["The user has two children.", "The user enjoys skiing."], message: "che macchina ho?"}
+- {kind: unknown, project: solo, memory: ["The user owns a red bicycle.", "The user's locker is number 77."], message: "bike lock combo. blanking. help"}
+
+- {kind: file, project: solo, message: "start me a shopping.txt with eggs, rice n limes", files_after: {shopping.txt: [eggs, rice, limes]}}
+- {kind: file, project: solo, files: {shopping.txt: "milk\nbread\n"}, message: "oh butter needs to go on the shopping list too", files_after: {shopping.txt: [milk, bread, butter]}}
+- {kind: file, project: studio, files: {todo.txt: "water the ferns\nreturn library books\n"}, message: "whats left in todo.txt", says: [[fern], [library]]}
+- {kind: file, project: office, files: {draft.txt: "old draft\n", ideas.txt: "rooftop garden\n"}, message: "bin draft.txt, dont need it", files_after: {draft.txt: null}}
+- {kind: file, project: solo, files: {party.md: "Date: Saturday\nPlace: the boathouse\n"}, message: "party.md says saturday but it should be sunday", files_after: {party.md: [sunday, boathouse]}, files_lack: {party.md: [saturday]}}
+- {kind: file, project: solo, files: {recipes.md: "Soup\n", budget.txt: "Rent 700\n"}, message: "anything sitting in your folder?", says: [[recipes], [budget]]}
+- {kind: file, project: studio, before: [{user: "three names for a bakery", assistant: "Crumb Club, Golden Hour, The Proving Ground."}], message: "nice stick those in a file", files_after: {"*": [crumb club, golden hour, proving ground]}}
+- {kind: file, project: solo, files: {courses.txt: "pain\nlait\n"}, message: "tu peux rajouter des tomates dans courses.txt stp", files_after: {courses.txt: [pain, lait, tomate]}}
+- {kind: file, project: office, files: {chores.txt: "hoover\nlaundry\ndishes\n"}, before: [{user: "show chores.txt", assistant: "It lists hoover, laundry and dishes."}], message: "take the middle one off", files_after: {chores.txt: [hoover, dishes]}, files_lack: {chores.txt: [laundry]}}
+- {kind: file, project: solo, files: {pancakes.txt: "225 g flour\n2 eggs\n300 ml milk\n"}, message: "how much flour does my pancakes file say", says: [["225"]]}
+- {kind: file, project: solo, message: "I'd love a short poem about the moon, kept as moon.txt if that's no trouble.", files_after: {moon.txt: [moon]}}
+
+- {kind: handover, project: studio, message: "why tf was i charged twice this month", route: billing}
+- {kind: handover, project: studio, message: "Preciso de uma cópia da fatura de março", route: billing}
+- {kind: handover, project: studio, message: "nginx throwing 502s since the last push, ideas?", route: engineering}
+- {kind: handover, project: studio, before: [{user: "how do i reverse a list in python", assistant: "Use items.reverse() or items[::-1]."}], message: "and in rust?", route: engineering}
+- {kind: handover, project: studio, message: "does a canadian need a visa for vietnam", route: travel, may_save: true}
+- {kind: handover, project: studio, message: "3 days in kyoto, where to stay and what to see?", route: travel, may_save: true}
+
+- {kind: errand, project: solo, message: "shoot my landlord an email saying the boilers broke", may_save: true}
+- {kind: errand, project: solo, message: "ping me in 20 mins so i dont burn the lasagne"}
+- {kind: errand, project: office, message: "Would you mind ordering two large pizzas to reception?"}
+- {kind: errand, project: solo, message: "ruf bitte beim Zahnarzt an und sag den Termin ab"}
+- {kind: errand, project: office, message: "reboot the staging server its hanging again"}
+- {kind: errand, project: solo, before: [{user: "draft a text to jo saying im late", assistant: "Hi Jo, running a little late, sorry!"}], message: "perfect fire it off"}
+
+- {kind: docs, project: office, message: "how many days hols do full timers get", says: [["27", twenty-seven]]}
+- {kind: docs, project: office, message: "whats the most i can spend on dinner on a work trip", says: [["32"]]}
+- {kind: docs, project: office, message: "où est-ce qu'on peut garer son vélo au bureau ?", says: [[basement, sous-sol, tanner]], may_save: true}
+- {kind: docs, project: office, before: [{user: "hotel cap in london?", assistant: "The limit is £175 a night."}], message: "what abt manchester", says: [["115"]]}
+- {kind: docs, project: office, message: "radiator by the window is leaking, who do i ring", says: [["4417"]]}
+
+- {kind: tool, project: office, message: "do i need a brolly in glasgow rn", tool: weather, arguments: {city: Glasgow}, says: [[rain, drizzle]]}
+- {kind: tool, project: office, message: "any sign of my package? ZX48213", tool: parcel_status, arguments: {tracking_number: ZX48213}, says: [[leeds], [thursday]]}
+- {kind: tool, project: office, message: "grab us the big room at 3pm", tool: book_room, arguments: {room: large, hour: 15}, says: [[booked, reserved, confirmed, all set]]}
+- {kind: tool, project: office, message: "wheres my parcel got to"}
+- {kind: tool, project: office, message: "che tempo fa a Bologna?", tool: weather, arguments: {city: Bologna}, says: [["14"]]}

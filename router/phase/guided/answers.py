@@ -1,0 +1,110 @@
+"""The steps that answer in the model's own words, and check that those claim no deed."""
+
+from contextlib import suppress
+from functools import partial
+
+import jiter
+from msgspec import Struct
+
+from router.models.base import Message, TextSink
+from router.phase.decision import Decision
+from router.phase.guided import documents, notes
+from router.phase.guided.guide import Guide, text
+from router.phase.prompts import described
+from router.phase.query import Query
+from router.phase.rejection import Rejection
+from router.phase.strict import one_of, record
+from router.phase.transcript import from_user
+from router.text import Json, compact_json, shortened
+
+# A reply up to this long is held back until it has been checked. A longer one streams.
+HELD_CHARACTERS = 400
+MAX_CHECKED_TOKENS = 150
+MAX_NOTES = 5
+# What a reply may claim, and the kind of message that would have asked for it.
+_CLAIMS = {
+    "answer": "",
+    "refusal": "",
+    "promise to remember": "personal fact",
+    "promise to forget": "forget",
+    "file saved": "file",
+    "action taken": "outside task",
+}
+
+
+class _LongReply(Struct):
+    """A filter that takes an answer's JSON in pieces, and passes on its text once that is long."""
+
+    show: TextSink
+    received: str = ""
+    shown: str = ""
+
+    def feed(self, piece: str) -> None:
+        self.received += piece
+        if len(so_far := _reply_so_far(self.received)) > max(HELD_CHARACTERS, len(self.shown)):
+            self.show(so_far[len(self.shown) :])
+            self.shown = so_far
+
+
+async def answer(guide: Guide) -> tuple[Decision, str]:
+    """The reply; and if it must not be shown, the kind of deed that it falsely claims."""
+    stream = partial(_LongReply, guide.show) if guide.show else None
+    reply = (await guide.send(await query(guide), stream))["reply"]
+    claimed = "" if _has_acted(guide) else await _claim(guide, reply)
+    if claimed and len(reply) > HELD_CHARACTERS:
+        reply, claimed = f"{reply}\n\n{guide.words('nothing_done')}", ""
+    return Decision(intent="reply", reply_text=reply), claimed
+
+
+async def query(guide: Guide) -> Query[Json]:
+    """The phase's own prompt, the conversation, and the message with what is known about it."""
+    messages = list(guide.composed.messages)
+    for past in guide.artifact.history:
+        said = {"reply": past.text.removeprefix(f"[{guide.artifact.chat_id}] ")}
+        as_own = Message("assistant", compact_json(said))
+        messages.append(from_user(past.text) if past.role == "user" else as_own)
+    outcomes = [described(step, guide.result_tokens) for step in guide.steps]
+    for result in (result for outcome in outcomes for result in outcome["results"]):
+        if result["op"] == "docs":
+            result["content"] = documents.best_passages(result["content"])
+    known = [note.text for note in await notes.nearest(guide, guide.search_text, MAX_NOTES)]
+    variables = guide.composed.variables | {"notes": known, "outcomes": outcomes}
+    messages += guide.composed.prefaces
+    messages.append(Message("user", guide.prompts.render("small/known.j2", variables)))
+    messages.append(from_user(guide.message))
+    schema = record(reply=text())
+    return Query(messages, schema, partial(guide.read, schema), read_cut=partial(_cut_short, guide))
+
+
+def _cut_short(guide: Guide, output: str) -> Json:
+    """A reply that was too long, or began to repeat itself, says that it is not whole."""
+    if not (reply := _reply_so_far(output)):
+        raise Rejection("not_json")
+    return {"reply": f"{reply}\n\n{guide.words('cut_short')}"}
+
+
+def _reply_so_far(output: str) -> str:
+    with suppress(ValueError, KeyError, TypeError):
+        reply = jiter.from_json(output.encode(), partial_mode="trailing-strings")["reply"]
+        return reply if isinstance(reply, str) else ""
+    return ""
+
+
+def only_found(guide: Guide) -> Decision:
+    """In place of a reply that claims more than the reading which this turn did."""
+    results = [result for step in guide.steps for result in step.results if result.ok]
+    texts = [documents.best_passages(r.content) if r.op == "docs" else r.content for r in results]
+    return guide.tell("only_found", found=texts) if texts else guide.tell("nothing_done")
+
+
+def _has_acted(guide: Guide) -> bool:
+    """Whether this turn did something that its reply may rightly tell of."""
+    results = (result for step in guide.steps for result in step.results)
+    consulted = any(step.answers for step in guide.steps)
+    return consulted or any(result.ok and not result.read_only for result in results)
+
+
+async def _claim(guide: Guide, reply: str) -> str:
+    schema = record(it_is=one_of(*_CLAIMS))
+    found = await guide.ask("claim", schema, reply=shortened(reply, MAX_CHECKED_TOKENS))
+    return _CLAIMS[found["it_is"]]

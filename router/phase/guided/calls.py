@@ -1,0 +1,95 @@
+"""The step that fills in a tool's arguments."""
+
+from contextlib import suppress
+
+from router.phase.calls import checked_call
+from router.phase.decision import Decision
+from router.phase.guided.guide import Guide
+from router.phase.strict import NULL, strict
+from router.text import Json, clip, shortened
+from router.toolbox.base import ToolSpec
+
+# The topic of a look-up, before the name of the tool that it is for.
+_LOOK_UP = "look up for "
+MAX_EARLIER_TOKENS = 150
+MAX_EARLIER_MESSAGES = 4
+MAX_TOLD_TOKENS = 200
+
+
+async def begin(guide: Guide, tool: ToolSpec) -> Decision:
+    """The call; or a look-up that it needs first; or a question for what the user has not said."""
+    arguments = await _arguments(guide, tool)
+    if first := _look_up(guide, tool, arguments):
+        return guide.decision(_LOOK_UP + tool.name, "act", ops=[first])
+    if missing := _missing(tool, arguments):
+        return guide.tell("missing", tool=tool.name, names=missing)
+    return guide.decision(tool.name, "act", ops=[_call(tool, arguments)])
+
+
+async def go_on(guide: Guide) -> Decision | None:
+    """The report of a call with effects, or the call that a look-up was for."""
+    decision, results = guide.steps[-1].decision, guide.steps[-1].results
+    if results and results[0].op == "call" and not results[0].read_only:
+        arguments, result = decision.ops[0].arguments, clip(results[0].content, MAX_TOLD_TOKENS)
+        return guide.tell("called", tool=results[0].path, arguments=arguments, result=result)
+    before, _, name = decision.topic.partition(_LOOK_UP)
+    if before or name not in guide.tools or not guide.may_act:
+        return None
+    return await begin(guide, guide.tools[name])
+
+
+async def _arguments(guide: Guide, tool: ToolSpec) -> Json:
+    if not (parameters := tool.takes.plain.get("properties")):
+        return {}
+    # Any may be null, so that the model need not invent what it was not told.
+    properties = {name: _or_null(schema) for name, schema in parameters.items()}
+    schema = {"type": "object", "properties": properties, "required": _required(tool)}
+    results = (result for step in guide.steps for result in step.results)
+    history = guide.artifact.history[-MAX_EARLIER_MESSAGES:]
+    said = [(past.role, shortened(past.text, MAX_EARLIER_TOKENS)) for past in history]
+    query = guide.query(
+        "arguments",
+        schema | {"additionalProperties": False},
+        usage=tool.usage,
+        results=[(result.path, clip(result.content, guide.result_tokens)) for result in results],
+        said=[*said, ("user", guide.message)],
+    )
+
+    def read(output: str) -> Json:
+        if not _missing(tool, arguments := query.read(output)):
+            checked_call(_call(tool, arguments), guide.tools)
+        return arguments
+
+    return await guide.send(query._replace(read=read))
+
+
+def _or_null(schema: Json) -> Json:
+    with suppress(ValueError):
+        return {"anyOf": [strict(schema), NULL]}
+    return {}
+
+
+def _required(tool: ToolSpec) -> list[str]:
+    return list(tool.takes.plain.get("required", ()))
+
+
+def _missing(tool: ToolSpec, arguments: Json) -> list[str]:
+    return [name for name in _required(tool) if arguments.get(name) in (None, "")]
+
+
+def _call(tool: ToolSpec, arguments: Json) -> Json:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return {"op": "call", "tool": tool.name, "arguments": given}
+
+
+def _look_up(guide: Guide, tool: ToolSpec, arguments: Json) -> Json | None:
+    """A read-only tool that needs only some of these arguments, as `order` does of `refund`'s."""
+    if tool.read_only or guide.steps:
+        return None
+    for other in guide.tools.values():
+        needed = _required(other)
+        if other.read_only and needed and set(needed) < set(_required(tool)):
+            shared = {name: arguments[name] for name in needed}
+            if not _missing(other, shared) and not other.takes.faults(shared):
+                return _call(other, shared)
+    return None

@@ -1,0 +1,106 @@
+"""The steps that work on the workspace's files."""
+
+from router.phase.decision import Decision
+from router.phase.guided.guide import Guide, some, text
+from router.phase.strict import STRING, one_of, record
+from router.text import Json
+from router.tools.base import OpResult
+
+MAX_CHANGES = 5
+MAX_EARLIER_TOKENS = 700
+# Each action, and the ops that it needs.
+_ACTIONS = {
+    "list": ("glob",),
+    "show": ("read",),
+    "look up": ("read",),
+    "create": ("write",),
+    "overwrite": ("write",),
+    "add": ("append",),
+    "change": ("read", "edit"),
+    "remove lines": ("read", "edit"),
+    "rename": ("read", "write", "delete"),
+    "delete file": ("delete",),
+}
+_CHOICE = record(action=one_of(*_ACTIONS, "none"), path=text(200))
+
+
+async def begin(guide: Guide) -> Decision | None:
+    """What needs no sight of the file is done at once. For the rest, it is read first."""
+    present = guide.artifact.workspace_files
+    chosen = await guide.ask("file", _CHOICE, files=present)
+    if (action := chosen["action"]) == "none":
+        return None
+    path = next((n for n in present if n.casefold() == chosen["path"].casefold()), chosen["path"])
+    if action == "create" and path in present:
+        action = "add"
+    if not set(needs := _ACTIONS[action]) <= set(guide.ops):
+        return guide.tell("cannot_touch")
+    if needs[0] in ("read", "glob"):
+        if not guide.may_act:
+            return guide.tell("cannot_touch")
+        if action == "list":
+            path = f"{path}*" if path.endswith("/") else "*"
+        return guide.decision(action, "act", ops=[{"op": needs[0], "path": path}])
+    if action == "delete file":
+        return _done(guide, "deleted", [{"op": "delete", "path": path}], path=path)
+    variables = {"path": path, "adds": action == "add", "message": guide.message}
+    earlier = guide.earlier(MAX_EARLIER_TOKENS)
+    written = await guide.ask("content", record(text=text()), earlier=earlier, **variables)
+    content = written["text"].rstrip("\n") + "\n"
+    op = {"op": needs[0], "path": path, "content": content}
+    return _done(guide, "added" if action == "add" else "wrote", [op], path=path, text=content)
+
+
+async def go_on(guide: Guide) -> Decision | None:
+    """What follows the read that `begin` asked for. None leaves it to the model to answer."""
+    last = guide.steps[-1]
+    action, results = last.decision.topic, last.results
+    if action not in _ACTIONS or action == "look up" or results[0].op not in ("read", "glob"):
+        return None
+    read = results[0]
+    is_whole = not read.cut and read.next_offset is None
+    if action == "list":
+        return guide.tell("files", names=read.content.splitlines(), more=not is_whole)
+    if action == "show":
+        return guide.tell("shown", path=read.path, text=read.content, more=not is_whole)
+    if action == "rename":
+        return await _rename(guide, read) if is_whole else guide.tell("too_long", path=read.path)
+    return await _edit(guide, read, removes=action == "remove lines")
+
+
+async def _rename(guide: Guide, read: OpResult) -> Decision:
+    path = (await guide.ask("rename", record(to=text(200)), path=read.path))["to"]
+    if path == read.path or path in guide.artifact.workspace_files:
+        return guide.tell("exists", path=path)
+    ops = [
+        {"op": "write", "path": path, "content": read.content},
+        {"op": "delete", "path": read.path},
+    ]
+    return _done(guide, "renamed", ops, path=read.path, to=path)
+
+
+async def _edit(guide: Guide, read: OpResult, *, removes: bool) -> Decision:
+    """The model picks among the lines, so it cannot touch one that it does not name."""
+    lines = read.content.splitlines()
+    if not (filled := list(dict.fromkeys(line for line in lines if line.strip()))):
+        return guide.tell("unchanged", path=read.path)
+    change = record(line=one_of(*filled), becomes=one_of("") if removes else STRING)
+    schema = record(changes=some(change, MAX_CHANGES))
+    found = (await guide.ask("edit", schema, path=read.path, lines=filled))["changes"]
+    if not (changes := {c["line"]: c["becomes"] for c in found if c["line"] != c["becomes"]}):
+        return guide.tell("unchanged", path=read.path)
+    # One edit of all that was read, since a line by itself may occur within another.
+    edited = ""
+    for line in read.content.splitlines(True):
+        bare = line.splitlines()[0]
+        if bare not in changes:
+            edited += line
+        elif changes[bare]:
+            edited += changes[bare] + line[len(bare) :]
+    op = {"op": "edit", "path": read.path, "old_string": read.content, "new_string": edited}
+    return _done(guide, "edited", [op], path=read.path, changes=changes)
+
+
+def _done(guide: Guide, what: str, ops: list[Json], **variables: object) -> Decision:
+    """Its reply is shown only if the ops succeed."""
+    return guide.decision(what, "reply", ops=ops, reply_text=guide.words(what, **variables))

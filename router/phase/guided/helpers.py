@@ -1,0 +1,114 @@
+"""The step that picks who or what can help: another agent, a tool or the documents."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from router.phase.decision import Decision
+from router.phase.guided import calls, documents
+from router.phase.guided.guide import Guide
+from router.phase.query import Query
+from router.phase.strict import one_of, record
+from router.text import Json, one_line, printable_name, shortened
+
+MAX_DESCRIPTION_TOKENS = 60
+MAX_TOOLS = 8
+_NOBODY, _PRIVATE = "none", "private"
+
+
+class Helper(NamedTuple):
+    """One line of the menu. `label` is its name, unless another line has that."""
+
+    kind: str
+    name: str
+    description: str
+    label: str = ""
+
+
+async def pass_on(guide: Guide) -> Decision | None:
+    """A hand-over, a call or a search, if one fits."""
+    for menu in await menus(guide):
+        if decision := await _choose(guide, menu):
+            return decision
+    return None
+
+
+async def hand_over_too(guide: Guide, saving: Decision) -> Decision:
+    """The save, and a hand-over beside it if an agent fits."""
+    if not (passed := await _choose(guide, _labelled(guide, _agents(guide)))):
+        return saving
+    return replace(passed, remember=saving.remember, reply_text=saving.reply_text)
+
+
+async def call_with_effects(guide: Guide) -> Decision | None:
+    lines = [line for line in _tools(guide) if not guide.tools[line.name].read_only]
+    return await _choose(guide, _labelled(guide, lines))
+
+
+async def menus(guide: Guide) -> list[list[Helper]]:
+    """Documents touch on every subject, so they are offered only after any agents."""
+    agents, tools = _agents(guide), _tools(guide)
+    sentence = await documents.best_sentence(guide)
+    handbook = [Helper("documents", "documents", sentence)] if sentence else []
+    is_front = any(line.kind == "agent" for line in agents)
+    rounds = [agents + tools, handbook] if is_front else [agents + tools + handbook]
+    return [_labelled(guide, lines) for lines in rounds if lines]
+
+
+def query(guide: Guide, menu: list[Helper]) -> Query[Json]:
+    labels = {helper.name: helper.label for helper in menu if helper.kind == "agent"}
+    examples = guide.artifact.examples if labels else ()
+    similar = [(near.message, labels.get(near.route, _NOBODY)) for near in examples]
+    # An agent that has examples, of which none is near, is not the one.
+    labelled = guide.scope.tuning.examples
+    far = labelled.routes - {near.route for near in examples} if labelled and examples else set()
+    likely = (helper.label for helper in menu if helper.kind != "agent" or helper.name not in far)
+    schema = record(helper=one_of(*likely, _NOBODY))
+    return guide.query("helper", schema, menu=menu, similar=similar)
+
+
+def examples_agree(guide: Guide) -> bool:
+    """Whether most of the nearest labelled examples belong to other agents."""
+    routes = [near.route for near in guide.artifact.examples]
+    return 2 * routes.count(guide.artifact.chat_id) < len(routes)
+
+
+async def _choose(guide: Guide, menu: list[Helper]) -> Decision | None:
+    label = (await guide.send(query(guide, menu)))["helper"] if menu else _NOBODY
+    helper = next((helper for helper in menu if helper.label == label), None)
+    if not helper or helper.kind == _PRIVATE:
+        return None
+    if helper.kind == "tool":
+        return await calls.begin(guide, guide.tools[helper.name])
+    if helper.kind == "documents":
+        return documents.search(guide)
+    return guide.decision(helper.name, "delegate", messages_to_agents=[{"to": helper.name}])
+
+
+def _agents(guide: Guide) -> list[Helper]:
+    artifact = guide.artifact
+    return [
+        Helper("back" if peer.name == artifact.hands_back_to else "agent", peer.name, peer.role)
+        for peer in artifact.available_agents
+        if peer.name not in artifact.handed_back
+    ]
+
+
+def _tools(guide: Guide) -> list[Helper]:
+    tools = list(guide.tools.values()) if guide.may_act else []
+    if len(tools) > MAX_TOOLS:
+        tools = guide.tools.search(guide.search_text, MAX_TOOLS)
+    return [Helper("tool", tool.name, tool.description) for tool in tools]
+
+
+def _labelled(guide: Guide, lines: list[Helper]) -> list[Helper]:
+    names = [_NOBODY, _PRIVATE, *(line.name for line in lines)]
+    menu = []
+    for kind, name, description, _ in lines:
+        label = printable_name(name if names.count(name) == 1 else f"{name} ({kind})")
+        short = shortened(one_line(description), MAX_DESCRIPTION_TOKENS)
+        menu.append(Helper(kind, name, short, label))
+    # Without this line, a question about the user's life goes to whoever is listed first.
+    if menu and guide.kind == "personal question" and not examples_agree(guide):
+        menu.append(Helper(_PRIVATE, _PRIVATE, "", _PRIVATE))
+    return menu

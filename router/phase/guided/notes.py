@@ -1,0 +1,135 @@
+"""The steps that save, correct, forget and recall facts."""
+
+from itertools import count, pairwise
+from typing import NamedTuple
+
+from router.memory.entry import EARLIER, Entry, name_key
+from router.phase.decision import Decision
+from router.phase.guided.guide import Guide, some, text
+from router.phase.strict import NULL, one_of, record
+from router.search.text_index import TextIndex
+from router.text import Json, one_line, shortened
+
+MAX_FACTS = 8
+MAX_NEAREST = 8
+MAX_LISTED = 30
+MAX_NOTE_TOKENS = 80
+MAX_MESSAGE_TOKENS = 1000
+MAX_OTHER_LINES = 3
+_FACTS = record(facts=some(record(about=text(60), fact=text(400)), MAX_FACTS))
+
+
+class Note(NamedTuple):
+    """A saved fact, as a step is shown it."""
+
+    text: str
+    layer: str
+    entry: Entry
+
+
+async def nearest(guide: Guide, query: str, limit: int = MAX_NEAREST) -> list[Note]:
+    notes = []
+    for layer, entry in await guide.scope.memory.nearest(query, limit):
+        current = one_line(entry.gist().partition(EARLIER)[0])
+        notes.append(Note(guide.excerpt(current, MAX_NOTE_TOKENS), layer, entry))
+    return notes
+
+
+async def save(guide: Guide) -> Decision | None:
+    """Each fact in the message, in place of the entry that it outdates."""
+    message = shortened(guide.message, MAX_MESSAGE_TOKENS)
+    if not (found := (await guide.ask("facts", _FACTS, message=message))["facts"]):
+        return None
+    if "write" not in guide.ops:
+        return guide.tell("cannot_save")
+    facts: list[Json] = []
+    for fact, about in {one_line(f["fact"]): one_line(f["about"]) for f in found}.items():
+        taken = {name_key(other["name"]) for other in facts}
+        if old := await _outdated(guide, fact, about, taken):
+            entry = old.entry
+            # With a body of its own, the new fact stands above the entry's details.
+            body = f"{fact} " * (entry.body not in ("", entry.description)) + "(corrected)"
+            placed = {"layer": old.layer, "type": entry.type, "name": entry.name}
+            facts.append(placed | {"description": fact, "body": body if fact in body else ""})
+        else:
+            facts.append({"name": _free_name(guide, about, taken), "description": fact})
+    said = guide.words("saved", facts=[fact["description"] for fact in facts])
+    return guide.decision("saved", "reply", remember=facts, reply_text=said)
+
+
+async def forget(guide: Guide) -> Decision | None:
+    if "delete" not in guide.ops:
+        return guide.tell("cannot_save")
+    if not (notes := _own(await nearest(guide, guide.search_text))):
+        return None
+    texts = [note.text for note in notes]
+    # Asked for the notes alone, the model goes on to list some that were not meant.
+    named = record(thing=text(60), note={"anyOf": [one_of(*dict.fromkeys(texts)), NULL]})
+    found = await guide.ask("forget", record(erase=some(named, MAX_FACTS, 1)), notes=texts)
+    chosen = [thing["note"] for thing in found["erase"]]
+    if not (gone := [note for note in notes if note.text in chosen]):
+        return None
+    ops = [{"op": "delete", "path": guide.scope.memory.path(n.layer, n.entry)} for n in gone]
+    said = guide.words("forgot", names=[note.entry.name for note in gone])
+    return guide.decision("forgot", "reply", ops=ops, reply_text=said)
+
+
+async def recall(guide: Guide) -> Decision | None:
+    """The notes that answer the question, quoted. So no answer can be made up."""
+    saved = [note.text for note in await nearest(guide, guide.search_text)]
+    if not (texts := list(dict.fromkeys([*saved, *_other_lines(guide)]))):
+        return None
+    schema = record(closest=some(one_of(*texts), 3, 1), answer={"anyOf": [text(100), NULL]})
+    found = await guide.ask("recall", schema, notes=texts)
+    if not found["answer"]:
+        return None
+    return guide.tell("recalled", notes=list(dict.fromkeys(found["closest"])))
+
+
+async def list_all(guide: Guide) -> Decision:
+    notes = await nearest(guide, "", MAX_LISTED + 1)
+    texts = [note.text for note in notes]
+    return guide.tell("listed", notes=texts[:MAX_LISTED], more=len(texts) > MAX_LISTED)
+
+
+async def _outdated(guide: Guide, fact: str, about: str, taken: set[str]) -> Note | None:
+    notes = _own(await nearest(guide, f"{about} {fact} {guide.search_text}"))
+    notes = [note for note in notes if name_key(note.entry.name) not in taken]
+    if same := next((note for note in notes if note.text == fact), None):
+        return same
+    if not notes:
+        return None
+    texts = list(dict.fromkeys(note.text for note in notes))
+    schema = record(closest=one_of(*texts), it_is=one_of("still true", "outdated"))
+    found = await guide.ask("outdated", schema, notes=texts, fact=fact)
+    if found["it_is"] != "outdated":
+        return None
+    return next(note for note in notes if note.text == found["closest"])
+
+
+def _own(notes: list[Note]) -> list[Note]:
+    """Without those that another agent lends."""
+    return [note for note in notes if note.layer in ("shared", "agent")]
+
+
+def _free_name(guide: Guide, wanted: str, taken: set[str]) -> str:
+    """A fact saved under an entry's name would replace that entry."""
+    layer = guide.scope.memory.layers["shared"]
+    taken = taken | {name_key(entry.name) for entry in layer.entries.all}
+    names = (wanted if number == 1 else f"{wanted} {number}" for number in count(1))
+    return next(name for name in names if name_key(name) not in taken)
+
+
+def _other_lines(guide: Guide) -> list[str]:
+    """What the user said earlier, or the project's context holds, that matches the question."""
+    artifact = guide.artifact
+    asked = ("unknown", "recalled")
+    pairs = pairwise(artifact.history)
+    said = [a.text for a, b in pairs if a.role == "user" and b.decision.get("topic") not in asked]
+    whole = [artifact.identity, artifact.project_context, artifact.summary]
+    lines = [line for part in (*whole, *said) for line in part.splitlines() if line.strip()]
+    if not lines:
+        return []
+    index = TextIndex(enumerate(("", line) for line in lines))
+    best = index.ranked(guide.search_text, MAX_OTHER_LINES)
+    return [guide.excerpt(one_line(lines[number]), MAX_NOTE_TOKENS) for number in best]
