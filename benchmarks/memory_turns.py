@@ -37,7 +37,7 @@ async def measure(root: Path, url: str) -> dict[str, float]:
         session.preview("otters")
         past.write_entry(root, "user_preferences", "Preferences", "The user now keeps otters")
         started = time.perf_counter()
-        while "keeps otters" not in session.preview("otters").prompt:
+        while "keeps otters" not in session.preview("otters")[0].prompt:
             await asyncio.sleep(0.005)
         figures["hand_edit_ms"] = (time.perf_counter() - started) * 1000
     return figures

@@ -1,2 +1,2 @@
-# Name a model that can call tools in reyn.local.yaml, or pass --model.
+# For a stronger model than the embedded one, name it in reyn.local.yaml, or pass --model.
 docs: [policies]

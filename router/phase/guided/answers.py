@@ -10,7 +10,7 @@ from router.models.base import Message, TextSink
 from router.phase.decision import Decision
 from router.phase.guided import documents, notes
 from router.phase.guided.guide import Guide, text
-from router.phase.prompts import described
+from router.phase.prompts import Outcome, described
 from router.phase.query import Query
 from router.phase.rejection import Rejection
 from router.phase.strict import one_of, record
@@ -63,10 +63,7 @@ async def query(guide: Guide) -> Query[Json]:
         said = {"reply": past.text.removeprefix(f"[{guide.artifact.chat_id}] ")}
         as_own = Message("assistant", compact_json(said))
         messages.append(from_user(past.text) if past.role == "user" else as_own)
-    outcomes = [described(step, guide.result_tokens) for step in guide.steps]
-    for result in (result for outcome in outcomes for result in outcome["results"]):
-        if result["op"] == "docs":
-            result["content"] = documents.best_passages(result["content"])
+    outcomes = [_outcome(step, guide.result_tokens) for step in guide.steps]
     known = [note.text for note in await notes.nearest(guide, guide.search_text, MAX_NOTES)]
     variables = guide.composed.variables | {"notes": known, "outcomes": outcomes}
     messages += guide.composed.prefaces
@@ -74,6 +71,14 @@ async def query(guide: Guide) -> Query[Json]:
     messages.append(from_user(guide.message))
     schema = record(reply=text())
     return Query(messages, schema, partial(guide.read, schema), read_cut=partial(_cut_short, guide))
+
+
+def _outcome(step: Outcome, tokens: int) -> Json:
+    outcome = described(step, tokens)
+    for result in outcome["results"]:
+        if result["op"] == "docs":
+            result["content"] = documents.best_passages(result["content"])
+    return outcome | {"calls": [op for op in step.decision.ops if op.op == "call"]}
 
 
 def _cut_short(guide: Guide, output: str) -> Json:

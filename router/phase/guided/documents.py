@@ -17,7 +17,7 @@ async def best_sentence(guide: Guide) -> str:
     """The one that matches the message best, which shows the model whether a search would help."""
     if "docs" not in guide.ops or not guide.may_act:
         return ""
-    allowed, sought = guide.scope.rights[guide.phase].grants.may_search, guide.search_text
+    allowed, sought = guide.grants.may_search, guide.search_text
     for passage in await search_documents(guide.scope.documents, sought, 1, allowed):
         sentences = _BETWEEN_SENTENCES.split(passage.text)
         (best,) = TextIndex(enumerate(("", s) for s in sentences)).ranked(sought, 1) or [0]

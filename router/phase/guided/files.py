@@ -1,5 +1,8 @@
 """The steps that work on the workspace's files."""
 
+from contextlib import suppress
+
+from router.errors import ToolError
 from router.phase.decision import Decision
 from router.phase.guided.guide import Guide, some, text
 from router.phase.strict import STRING, one_of, record
@@ -31,7 +34,7 @@ async def begin(guide: Guide) -> Decision | None:
     if (action := chosen["action"]) == "none":
         return None
     path = next((n for n in present if n.casefold() == chosen["path"].casefold()), chosen["path"])
-    if action == "create" and path in present:
+    if action == "create" and _exists(guide, path):
         action = "add"
     if not set(needs := _ACTIONS[action]) <= set(guide.ops):
         return guide.tell("cannot_touch")
@@ -58,7 +61,7 @@ async def go_on(guide: Guide) -> Decision | None:
     if action not in _ACTIONS or action == "look up" or results[0].op not in ("read", "glob"):
         return None
     read = results[0]
-    is_whole = not read.cut and read.next_offset is None
+    is_whole = _is_whole(read)
     if action == "list":
         return guide.tell("files", names=read.content.splitlines(), more=not is_whole)
     if action == "show":
@@ -70,7 +73,7 @@ async def go_on(guide: Guide) -> Decision | None:
 
 async def _rename(guide: Guide, read: OpResult) -> Decision:
     path = (await guide.ask("rename", record(to=text(200)), path=read.path))["to"]
-    if path == read.path or path in guide.artifact.workspace_files:
+    if _exists(guide, path):
         return guide.tell("exists", path=path)
     ops = [
         {"op": "write", "path": path, "content": read.content},
@@ -82,13 +85,14 @@ async def _rename(guide: Guide, read: OpResult) -> Decision:
 async def _edit(guide: Guide, read: OpResult, *, removes: bool) -> Decision:
     """The model picks among the lines, so it cannot touch one that it does not name."""
     lines = read.content.splitlines()
+    unchanged = guide.tell("unchanged" if _is_whole(read) else "too_long", path=read.path)
     if not (filled := list(dict.fromkeys(line for line in lines if line.strip()))):
-        return guide.tell("unchanged", path=read.path)
+        return unchanged
     change = record(line=one_of(*filled), becomes=one_of("") if removes else STRING)
     schema = record(changes=some(change, MAX_CHANGES))
     found = (await guide.ask("edit", schema, path=read.path, lines=filled))["changes"]
     if not (changes := {c["line"]: c["becomes"] for c in found if c["line"] != c["becomes"]}):
-        return guide.tell("unchanged", path=read.path)
+        return unchanged
     # One edit of all that was read, since a line by itself may occur within another.
     edited = ""
     for line in read.content.splitlines(True):
@@ -99,6 +103,18 @@ async def _edit(guide: Guide, read: OpResult, *, removes: bool) -> Decision:
             edited += changes[bare] + line[len(bare) :]
     op = {"op": "edit", "path": read.path, "old_string": read.content, "new_string": edited}
     return _done(guide, "edited", [op], path=read.path, changes=changes)
+
+
+def _exists(guide: Guide, path: str) -> bool:
+    """A path that cannot be read is left for its op to refuse."""
+    with suppress(ToolError, OSError, ValueError):
+        file = guide.grants.resolve(path)
+        return not guide.grants.refusal("read", file) and file.exists()
+    return False
+
+
+def _is_whole(read: OpResult) -> bool:
+    return not read.cut and read.next_offset is None
 
 
 def _done(guide: Guide, what: str, ops: list[Json], **variables: object) -> Decision:

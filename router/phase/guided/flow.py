@@ -77,7 +77,8 @@ async def _after_results(guide: Guide) -> Decision:
             return guide.tell("failed")
         if decision := await files.go_on(guide) or await calls.go_on(guide):
             return decision
+        was_look_up = any(result.op in ("call", "docs") for result in last.results)
+        if was_look_up and (decision := await helpers.call_with_effects(guide)):
+            return decision
     reply, claimed = await answers.answer(guide)
-    if not claimed:
-        return reply
-    return await helpers.call_with_effects(guide) or answers.only_found(guide)
+    return answers.only_found(guide) if claimed else reply

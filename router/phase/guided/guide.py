@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from router.access.grants import Grants
 from router.access.scope import Scope
 from router.models.base import TextSink
 from router.phase.answer import find_answer
@@ -60,14 +61,17 @@ class Guide(Struct, kw_only=True):
         return self.composed.ops
 
     @property
+    def grants(self) -> Grants:
+        return self.scope.rights[self.phase].grants
+
+    @property
     def message(self) -> str:
         return self.artifact.user_message
 
     @property
     def search_text(self) -> str:
-        """The restatement is in English. A follow-up leaves unsaid what the message before said."""
-        texts = self.meaning, *self.earlier()[:1], shortened(self.message, GLANCE_TOKENS)
-        return " ".join(filter(None, texts))
+        """The restatement is in English, and names what a follow-up leaves unsaid."""
+        return f"{self.meaning} {shortened(self.message, GLANCE_TOKENS)}".strip()
 
     def earlier(self, tokens: int = EARLIER_TOKENS) -> list[str]:
         """What the user and the agent last said to each other, if they did."""

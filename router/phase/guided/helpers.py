@@ -41,8 +41,16 @@ async def hand_over_too(guide: Guide, saving: Decision) -> Decision:
 
 
 async def call_with_effects(guide: Guide) -> Decision | None:
+    """The deed that the user asked for, if a look-up was chosen in its place.
+
+    The model is shown no result, so none can talk it into a call.
+    """
     lines = [line for line in _tools(guide) if not guide.tools[line.name].read_only]
-    return await _choose(guide, _labelled(guide, lines))
+    if not (menu := {helper.label: helper for helper in _labelled(guide, lines)}):
+        return None
+    schema = record(action=one_of(*menu, _NOBODY))
+    label = (await guide.ask("deed", schema, menu=list(menu.values())))["action"]
+    return await calls.begin(guide, guide.tools[menu[label].name]) if label in menu else None
 
 
 async def menus(guide: Guide) -> list[list[Helper]]:

@@ -1,0 +1,323 @@
+"""A small model's decisions, made in steps. Each scripted object answers one step."""
+
+import json
+
+import pytest
+
+from router.errors import DecisionError
+from router.models.base import Completion
+from router.testing import act, op, raw, reply
+from tests.support import printed, send_anew, write_entry, write_phase
+
+PORTO, PARROT = "The user lives in Porto.", "The user has a parrot."
+IS_ANSWER, IS_DEED = {"it_is": "answer"}, {"it_is": "action taken"}
+SHOP = """
+from router import tool
+
+@tool(read_only=True)
+def order(order_id: str) -> dict:
+    "Look up an order."
+    return {"paid": 12}
+
+@tool
+def refund(order_id: str, amount: float) -> str:
+    "Pay an amount back."
+    return "Paid back"
+"""
+
+
+@pytest.fixture(autouse=True)
+def small(reyn):
+    reyn.settings(model="tiny", models={"tiny": {"model": "openai/m", "small": True}})
+
+
+@pytest.fixture
+def shop(reyn):
+    reyn.write("tools/shop.py", SHOP)
+    reyn.agent("default", tools=["*"])
+    reyn.allow_tools("order", "refund")
+
+
+def kind(name, meaning="says something"):
+    return {"meaning": meaning, "kind": name}
+
+
+def facts(**by_name):
+    return {"facts": [{"about": name, "fact": fact} for name, fact in by_name.items()]}
+
+
+def steps(*answers):
+    return [raw(json.dumps(answer)) for answer in answers]
+
+
+def say(reyn, *answers, message="a message", **options):
+    reyn.script(*steps(*answers))
+    return reyn.send(message, **options)
+
+
+def saved(reyn):
+    return sorted(entry.description for entry in reyn.memory().values())
+
+
+def known(reyn):
+    reyn.remember("Home", PORTO)
+    reyn.remember("Pet", PARROT)
+
+
+def test_several_facts_are_saved_and_the_runtime_says_so(reyn):
+    result = say(reyn, kind("personal fact"), facts(Home=PORTO, Pet=PARROT))
+    assert (result.text, saved(reyn)) == (f"Noted: {PORTO} {PARROT}", [PARROT, PORTO])
+
+
+@pytest.mark.parametrize(("verdict", "kept"), [("outdated", []), ("still true", [PORTO])])
+def test_a_fact_replaces_only_the_one_that_it_outdates_whatever_its_name(reyn, verdict, kept):
+    known(reyn)
+    braga = "The user lives in Braga."
+    say(reyn, kind("personal fact"), facts(Pet=braga), {"closest": PORTO, "it_is": verdict})
+    assert saved(reyn) == [PARROT, braga, *kept]
+
+
+def test_two_facts_of_one_name_are_both_kept(reyn):
+    both = {"facts": [{"about": "Me", "fact": fact} for fact in (PORTO, PARROT)]}
+    say(reyn, kind("personal fact"), both)
+    assert saved(reyn) == [PARROT, PORTO]
+
+
+def test_a_corrected_entry_keeps_its_details_but_they_are_not_quoted(reyn):
+    write_entry(reyn, "user_home", "Home", "Lives in Porto", "On the fifth floor, in Porto.")
+    old, new = "Lives in Porto On the fifth floor, in Porto.", "The user lives in Braga."
+    say(reyn, kind("personal fact"), facts(Town=new), {"closest": old, "it_is": "outdated"})
+    assert "fifth floor" in reyn.memory()["user_home"].body
+    assert "Porto" not in say(reyn, kind("all notes")).text
+
+
+def test_a_failed_save_is_not_told_as_done(reyn):
+    write_phase(reyn, "classify", allowed_ops=["write"])
+    result = say(reyn, kind("personal fact"), facts(Home=PORTO))
+    assert (result.reply, result.ok, saved(reyn)) == ("That did not work.", False, [])
+
+
+@pytest.mark.parametrize(
+    ("note", "told", "left"),
+    [(PARROT, "Forgotten: Pet.", [PORTO]), (None, "I found no such note", [PARROT, PORTO])],
+)
+def test_only_the_note_that_was_picked_is_forgotten(reyn, note, told, left):
+    known(reyn)
+    result = say(reyn, kind("forget"), {"erase": [{"thing": "pet", "note": note}]})
+    assert (result.text.startswith(told), saved(reyn)) == (True, left)
+
+
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [("Made up", f"My notes say: {PARROT}"), (None, "I don't know. It is not in my notes.")],
+)
+def test_a_question_about_the_user_gets_a_quotation_or_an_admission(reyn, answer, told):
+    known(reyn)
+    assert say(reyn, kind("personal question"), {"closest": [PARROT], "answer": answer}).text == told
+
+
+def test_the_restatement_finds_a_note_in_another_language_among_many(reyn):
+    for number in range(30):
+        reyn.remember(f"F{number}", f"Filler {number}")
+    reyn.remember("Favourite pet", PARROT)
+    asked = kind("personal question", "asks about their parrot")
+    result = say(reyn, asked, {"closest": [PARROT], "answer": "yes"}, message="¿tengo loro?")
+    assert PARROT in result.text
+    assert reyn.requests[-1].messages[-1].content.count("Filler") < 8
+
+
+def test_what_was_said_but_not_saved_can_be_recalled(reyn):
+    said = "my booking is QX4471"
+    say(reyn, kind("small talk"), {"reply": "Fine."}, IS_ANSWER, message=said)
+    found = {"closest": [said], "answer": "QX4471"}
+    assert "QX4471" in say(reyn, kind("personal question"), found, message="which booking?").text
+
+
+def test_no_secret_in_a_note_reaches_a_schema(reyn):
+    reyn.write(".env", "SHOP_API_KEY=sk-4f9a8b7c6d5e4f3a2b1c\n")
+    write_entry(reyn, "user_key", "Key", "The key is sk-4f9a8b7c6d5e4f3a2b1c")
+    say(reyn, kind("forget"), {"erase": [{"thing": "pet", "note": None}]})
+    assert "The key is [secret" in str(reyn.requests[-1].schema)
+
+
+def test_a_reply_that_claims_a_save_leads_to_the_save(reyn):
+    claim = {"reply": "I have noted that."}, {"it_is": "promise to remember"}
+    result = say(reyn, kind("small talk"), *claim, facts(Home=PORTO))
+    assert (result.text, saved(reyn)) == (f"Noted: {PORTO}", [PORTO])
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        [IS_DEED],
+        [{"it_is": "promise to remember"}, facts()],
+        [{"it_is": "promise to forget"}],
+        [{"it_is": "file saved"}, {"action": "none", "path": "*"}],
+    ],
+)
+def test_a_claim_that_nothing_bears_out_is_neither_streamed_nor_kept(reyn, after):
+    pieces = []
+    claim = {"reply": "It is all taken care of."}
+    result = say(reyn, kind("general question"), claim, *after, on_text=pieces.append)
+    assert result.reply.startswith("I ")
+    assert "taken care" not in result.text + "".join(pieces) + str(reyn.history())
+
+
+def test_a_long_reply_streams_and_a_claim_in_it_is_denied(live, server):
+    live.settings(model="tiny", models={"tiny": {"model": "m", "small": True}})
+    long, pieces = " ".join(f"{'abcdefg'[n % 7] * (n % 11 + 1)}" for n in range(77)), []
+    server.answer(kind("general question"), {"reply": long}, IS_DEED)
+    result = live.send("hi", on_text=pieces.append)
+    assert result.text == f"{long}\n\nI have not saved, changed or done anything."
+    assert len(pieces) > 3 and "".join(pieces) == result.text
+
+
+def test_a_reply_that_loops_is_ended_and_says_so(live, server):
+    live.settings(model="tiny", models={"tiny": {"model": "m", "small": True}})
+    server.answer(kind("general question"), {"reply": "Try the Ritz. " * 500}, IS_ANSWER)
+    text = live.send("a hotel?").text
+    assert len(text) < 400 and text.endswith("(This answer was cut short.)")
+
+
+@pytest.mark.parametrize(
+    ("action", "path", "more", "after"),
+    [
+        ("create", "b.txt", [{"text": "tea"}], {"a.txt": "oat milk\nmilk", "b.txt": "tea\n"}),
+        ("create", "A.TXT", [{"text": "tea"}], {"a.txt": "oat milk\nmilk\ntea\n"}),
+        ("add", "a.txt", [{"text": "tea"}], {"a.txt": "oat milk\nmilk\ntea\n"}),
+        ("overwrite", "a.txt", [{"text": "tea"}], {"a.txt": "tea\n"}),
+        ("delete file", "a.txt", [], {}),
+        ("rename", "a.txt", [{"to": "b.txt"}], {"b.txt": "oat milk\nmilk"}),
+        ("change", "a.txt", [{"changes": [{"line": "milk", "becomes": "tea"}]}], {"a.txt": "oat milk\ntea"}),
+        ("remove lines", "a.txt", [{"changes": [{"line": "oat milk", "becomes": ""}]}], {"a.txt": "milk"}),
+    ],
+)  # fmt: skip
+def test_each_change_to_a_file(reyn, action, path, more, after):
+    reyn.file("a.txt", "oat milk\nmilk")
+    result = say(reyn, kind("file"), {"action": action, "path": path}, *more)
+    assert (result.ok, reyn.files()) == (True, after)
+
+
+@pytest.mark.parametrize(("action", "shown"), [("show", "oat milk"), ("list", "- a.txt")])
+def test_the_runtime_shows_a_file_or_the_list_of_them(reyn, action, shown):
+    reyn.file("a.txt", "oat milk")
+    assert say(reyn, kind("file"), {"action": action, "path": "a.txt"}).text.endswith(shown)
+
+
+def test_neither_a_new_file_nor_a_new_name_replaces_one_in_a_folder(reyn):
+    reyn.file("a.txt", "a\n")
+    reyn.file("old/b.txt", "b\n")
+    say(reyn, kind("file"), {"action": "rename", "path": "a.txt"}, {"to": "old/b.txt"})
+    say(reyn, kind("file"), {"action": "create", "path": "old/b.txt"}, {"text": "c"})
+    assert reyn.files() == {"a.txt": "a\n", "old/b.txt": "b\nc\n"}
+
+
+@pytest.mark.parametrize("path", ["missing.txt", "../../../../reyn.yaml", "a\0b"])
+def test_a_failed_delete_is_not_told_as_done(reyn, path):
+    result = say(reyn, kind("file"), {"action": "delete file", "path": path})
+    assert (result.reply, result.ok) == ("That did not work.", False)
+
+
+def test_an_agent_that_may_only_read_says_so(reyn):
+    known(reyn)
+    write_phase(reyn, "classify", allowed_ops=["read"])
+    assert "cannot" in say(reyn, kind("personal fact"), facts(Job="A nurse")).text
+    assert "cannot" in say(reyn, kind("forget")).text
+    assert "cannot" in say(reyn, kind("file"), {"action": "create", "path": "a.txt"}).text
+    assert (saved(reyn), reyn.files()) == ([PARROT, PORTO], {})
+
+
+@pytest.mark.parametrize(("name", "label"), [("billing", "billing"), ("none", "none (agent)")])
+def test_a_hand_over_and_the_delegate_does_not_sort_again(reyn, name, label):
+    reyn.agent(name, role="Invoices")
+    theirs = steps({"reply": "Hello."}, IS_ANSWER)
+    reyn.script(*steps(kind("outside task"), {"helper": label}), **{name: theirs})
+    assert reyn.send("refund me").text == f"[{name}] Hello."
+
+
+def test_a_tuned_agent_saves_a_fact_that_it_also_hands_over(reyn):
+    reyn.agent("travel", role="Trips")
+    reyn.agent("billing", role="Invoices")
+    examples = {"examples": {"travel": ["a trip to Porto"], "billing": ["my invoice"]}}
+    reyn.write(".reyn/agents/default/routing/examples.json", json.dumps(examples))
+    own = steps(kind("personal fact"), facts(Home=PORTO), {"helper": "travel"})
+    reyn.script(*own, travel=["Nice."])
+    assert (reyn.send("I live in Porto").route, saved(reyn)) == (["default", "travel"], [PORTO])
+    assert reyn.requests[2].schema["properties"]["helper"]["enum"] == ["travel", "none"]
+
+
+def test_documents_are_offered_only_if_one_matches_and_then_answer(reyn):
+    reyn.write("docs/leave.md", "# Leave\n\nAsk early. Staff get 27 days of holiday.\n")
+    reyn.settings(docs=["docs"])
+    assert say(reyn, kind("general question"), {"reply": "Blue."}, IS_ANSWER).text == "Blue."
+    asked = kind("general question", "asks about holiday"), {"helper": "documents"}
+    result = say(reyn, *asked, {"reply": "I booked it."}, IS_DEED, message="¿vacaciones?")
+    assert '"Leave: Staff get 27 days of holiday."' in reyn.requests[-3].prompt
+    assert result.text.startswith("I have changed nothing.") and "27 days" in result.text
+
+
+def test_a_missing_argument_is_asked_for(reyn, shop):
+    result = say(reyn, kind("outside task"), {"helper": "refund"}, {"order_id": None, "amount": 3})
+    assert (result.text, result.op_results) == ("To go on with refund, I need to know: order id.", [])
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        [{"helper": "refund"}, {"order_id": "7", "amount": None}],
+        [{"helper": "order"}, {"order_id": "7"}, {"action": "refund"}],
+    ],
+)
+def test_an_order_is_looked_up_before_its_refund_which_the_runtime_reports(reyn, shop, start):
+    filled = {"order_id": "7", "amount": 12}
+    result = say(reyn, kind("outside task"), *start, filled, approve=lambda approval: True)
+    assert [done.path for done in result.op_results] == ["order", "refund"]
+    assert '{"paid":12}' in reyn.requests[-1].prompt
+    assert result.text.startswith("I called refund") and result.text.endswith("Paid back")
+
+
+def test_a_result_cannot_choose_a_deed_or_a_save(reyn, shop):
+    looked_up = kind("general question"), {"helper": "order"}, {"order_id": "7"}, {"action": "none"}
+    result = say(reyn, *looked_up, {"reply": "Noted!"}, {"it_is": "promise to remember"})
+    assert "paid" not in reyn.requests[3].prompt
+    assert (len(result.op_results), saved(reyn), "Noted" in result.text) == (1, [], False)
+
+
+def test_an_answer_that_does_not_fit_a_step_is_asked_for_again_twice(reyn):
+    assert say(reyn, kind("riddle"), kind("outside task")).text.startswith("I cannot")
+    assert "Your last answer was not used" in reyn.requests[-1].prompt
+    with pytest.raises(DecisionError, match="no usable decision in 3 tries"):
+        say(reyn, *[kind("riddle")] * 3)
+
+
+def test_a_script_of_whole_decisions_works_on_a_small_model(reyn):
+    reyn.script(act(op("read", "a.txt")), reply("Made", ops=[op("write", "a.txt", content="x")]))
+    assert (reyn.send("hi").text, reyn.files()) == ("Made", {"a.txt": "x"})
+
+
+def test_the_fixed_start_of_a_step_holds_nothing_of_the_user_or_the_project(reyn):
+    reyn.remember("Home", "The user lives at MARK")
+    reyn.write("REYN.md", "MARK")
+    reyn.agent("billing", role="MARK")
+    recalled = {"closest": ["The user lives at MARK"], "answer": None}
+    say(reyn, kind("personal question", "MARK"), recalled, {"helper": "none"}, message="MARK")
+    say(reyn, kind("small talk"), {"helper": "none"}, {"reply": "MARK"}, IS_ANSWER, message="MARK")
+    starts = [request.messages[: request.stable] for request in reyn.requests]
+    assert (sum(map(bool, starts)), "MARK" in str(starts)) == (6, False)
+
+
+def test_prompts_show_prints_the_usual_steps_and_ejected_ones_can_be_edited(reyn):
+    reyn.agent("billing", role="Invoices")
+    shown = printed(reyn, "prompts", "show")
+    assert "=== request 3 of 3" in shown and "billing: Invoices" in shown
+    printed(reyn, "prompts", "eject")
+    told = reyn.root / "prompts/small/told.j2"
+    told.write_text(told.read_text().replace("Noted:", "Anotado:"))
+
+    class Model:
+        answers = iter([kind("personal fact"), facts(Home=PORTO)])
+
+        async def complete(self, request, on_text=None):
+            return Completion(json.dumps(next(self.answers)))
+
+    assert send_anew(reyn.root, "hola", Model()).text == f"Anotado: {PORTO}"
