@@ -60,7 +60,7 @@ async def ours(case):
 
 
 async def native(case):
-    """As SmolLM3's model card says: the tools go to its chat template, and it writes tagged JSON."""
+    """SmolLM3's own way: the tools go to its chat template, and it writes tagged JSON."""
     weights = await gguf_file(DEFAULT_MODEL.removeprefix("local/"), Path())
     body = {
         "messages": [{"role": "user", "content": case["message"]}],

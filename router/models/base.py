@@ -20,7 +20,7 @@ class Message(Struct, frozen=True):
 class Request(Struct, frozen=True):
     """One question to a model. `agent` and `phase` say who asks, and are not sent.
 
-    The first `stable` messages are fixed text, with nothing private in it but an agent's role.
+    The first `stable` messages are fixed text, with nothing private in it.
     An engine may keep its reading of them on disk. The number is not sent, and is in no key.
     """
 

@@ -108,8 +108,9 @@ class Prompts:
         messages, parts = self._opening(template, variables)
         if artifact.summary:
             messages.append(Message("user", self.render(SUMMARY, variables)))
-        declared = parts.topics, parts.prefaces, parts.is_guided
-        if parts.is_guided:
+        is_guided = parts.is_guided and not parts.topics
+        declared = parts.topics, parts.prefaces, is_guided
+        if is_guided:
             return Composed(messages, artifact, ops, variables, *declared)
         peers = tuple(peer.name for peer in artifact.available_agents)
         choices = None if parts.topics else (peers, ops, offer)

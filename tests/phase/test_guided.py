@@ -11,6 +11,7 @@ from tests.support import printed, send_anew, write_entry, write_phase
 
 PORTO, PARROT = "The user lives in Porto.", "The user has a parrot."
 IS_ANSWER, IS_DEED = {"it_is": "answer"}, {"it_is": "action taken"}
+NO_AMOUNT = {"order_id": "7", "amount": None}
 SHOP = """
 from router import tool
 
@@ -46,6 +47,10 @@ def facts(**by_name):
     return {"facts": [{"about": name, "fact": fact} for name, fact in by_name.items()]}
 
 
+def change(line, becomes):
+    return {"changes": [{"line": line, "becomes": becomes}]}
+
+
 def steps(*answers):
     return [raw(json.dumps(answer)) for answer in answers]
 
@@ -56,7 +61,7 @@ def say(reyn, *answers, message="a message", **options):
 
 
 def saved(reyn):
-    return sorted(entry.description for entry in reyn.memory().values())
+    return sorted(reyn.memory().values())
 
 
 def known(reyn):
@@ -83,12 +88,12 @@ def test_two_facts_of_one_name_are_both_kept(reyn):
     assert saved(reyn) == [PARROT, PORTO]
 
 
-def test_a_corrected_entry_keeps_its_details_but_they_are_not_quoted(reyn):
+def test_a_corrected_entry_keeps_its_details_below_the_new_fact(reyn):
     write_entry(reyn, "user_home", "Home", "Lives in Porto", "On the fifth floor, in Porto.")
     old, new = "Lives in Porto On the fifth floor, in Porto.", "The user lives in Braga."
     say(reyn, kind("personal fact"), facts(Town=new), {"closest": old, "it_is": "outdated"})
-    assert "fifth floor" in reyn.memory()["user_home"].body
-    assert "Porto" not in say(reyn, kind("all notes")).text
+    listed = say(reyn, kind("all notes")).text
+    assert f"- {new} Earlier notes, which the above overrides: On the fifth floor" in listed
 
 
 def test_a_failed_save_is_not_told_as_done(reyn):
@@ -113,7 +118,9 @@ def test_only_the_note_that_was_picked_is_forgotten(reyn, note, told, left):
 )
 def test_a_question_about_the_user_gets_a_quotation_or_an_admission(reyn, answer, told):
     known(reyn)
-    assert say(reyn, kind("personal question"), {"closest": [PARROT], "answer": answer}).text == told
+    assert (
+        say(reyn, kind("personal question"), {"closest": [PARROT], "answer": answer}).text == told
+    )
 
 
 def test_the_restatement_finds_a_note_in_another_language_among_many(reyn):
@@ -153,6 +160,7 @@ def test_a_reply_that_claims_a_save_leads_to_the_save(reyn):
         [{"it_is": "promise to remember"}, facts()],
         [{"it_is": "promise to forget"}],
         [{"it_is": "file saved"}, {"action": "none", "path": "*"}],
+        [{"it_is": "file saved"}, {"action": "delete file", "path": "a.txt"}],
     ],
 )
 def test_a_claim_that_nothing_bears_out_is_neither_streamed_nor_kept(reyn, after):
@@ -188,10 +196,10 @@ def test_a_reply_that_loops_is_ended_and_says_so(live, server):
         ("overwrite", "a.txt", [{"text": "tea"}], {"a.txt": "tea\n"}),
         ("delete file", "a.txt", [], {}),
         ("rename", "a.txt", [{"to": "b.txt"}], {"b.txt": "oat milk\nmilk"}),
-        ("change", "a.txt", [{"changes": [{"line": "milk", "becomes": "tea"}]}], {"a.txt": "oat milk\ntea"}),
-        ("remove lines", "a.txt", [{"changes": [{"line": "oat milk", "becomes": ""}]}], {"a.txt": "milk"}),
+        ("change", "a.txt", [change("milk", "tea")], {"a.txt": "oat milk\ntea"}),
+        ("remove lines", "a.txt", [change("oat milk", "")], {"a.txt": "milk"}),
     ],
-)  # fmt: skip
+)
 def test_each_change_to_a_file(reyn, action, path, more, after):
     reyn.file("a.txt", "oat milk\nmilk")
     result = say(reyn, kind("file"), {"action": action, "path": path}, *more)
@@ -238,7 +246,8 @@ def test_a_hand_over_and_the_delegate_does_not_sort_again(reyn, name, label):
 def test_a_tuned_agent_saves_a_fact_that_it_also_hands_over(reyn):
     reyn.agent("travel", role="Trips")
     reyn.agent("billing", role="Invoices")
-    examples = {"examples": {"travel": ["a trip to Porto"], "billing": ["my invoice"]}}
+    trips = [f"trip {number} to Porto" for number in range(4)]
+    examples = {"examples": {"travel": trips, "billing": ["my invoice from Porto"]}}
     reyn.write(".reyn/agents/default/routing/examples.json", json.dumps(examples))
     own = steps(kind("personal fact"), facts(Home=PORTO), {"helper": "travel"})
     reyn.script(*own, travel=["Nice."])
@@ -258,20 +267,23 @@ def test_documents_are_offered_only_if_one_matches_and_then_answer(reyn):
 
 def test_a_missing_argument_is_asked_for(reyn, shop):
     result = say(reyn, kind("outside task"), {"helper": "refund"}, {"order_id": None, "amount": 3})
-    assert (result.text, result.op_results) == ("To go on with refund, I need to know: order id.", [])
+    assert (result.text, result.op_results) == (
+        "To go on with refund, I need to know: order id.",
+        [],
+    )
 
 
 @pytest.mark.parametrize(
     "start",
     [
-        [{"helper": "refund"}, {"order_id": "7", "amount": None}],
+        [{"helper": "refund"}, NO_AMOUNT],
         [{"helper": "order"}, {"order_id": "7"}, {"action": "refund"}],
     ],
 )
 def test_an_order_is_looked_up_before_its_refund_which_the_runtime_reports(reyn, shop, start):
-    filled = {"order_id": "7", "amount": 12}
-    result = say(reyn, kind("outside task"), *start, filled, approve=lambda approval: True)
-    assert [done.path for done in result.op_results] == ["order", "refund"]
+    swayed = {"order_id": "8", "amount": 12}
+    result = say(reyn, kind("outside task"), *start, NO_AMOUNT, swayed, approve=True)
+    assert reyn.calls == [("order", {"order_id": "7"}), ("refund", NO_AMOUNT | {"amount": 12})]
     assert '{"paid":12}' in reyn.requests[-1].prompt
     assert result.text.startswith("I called refund") and result.text.endswith("Paid back")
 
@@ -281,6 +293,61 @@ def test_a_result_cannot_choose_a_deed_or_a_save(reyn, shop):
     result = say(reyn, *looked_up, {"reply": "Noted!"}, {"it_is": "promise to remember"})
     assert "paid" not in reyn.requests[3].prompt
     assert (len(result.op_results), saved(reyn), "Noted" in result.text) == (1, [], False)
+
+
+def test_a_declined_refund_is_told_as_that(reyn, shop):
+    filled = {"order_id": "7", "amount": 1}
+    result = say(reyn, kind("outside task"), {"helper": "refund"}, filled, filled, approve=False)
+    assert result.reply == "That was not approved, so it has not been done."
+
+
+def test_the_answer_to_a_question_for_an_argument_goes_to_the_tool(reyn, shop):
+    say(reyn, kind("outside task"), {"helper": "order"}, {"order_id": None})
+    answers = {"helper": "order"}, {"order_id": "7"}, {"action": "none"}, {"reply": "12"}, IS_ANSWER
+    say(reyn, kind("personal fact"), *answers, message="my order is 7")
+    assert (reyn.calls, saved(reyn)) == ([("order", {"order_id": "7"})], [])
+
+
+def test_what_cannot_be_saved_can_still_be_handed_over(reyn):
+    reyn.agent("billing", role="Invoices")
+    write_phase(reyn, "classify", allowed_ops=[])
+    own = steps(kind("personal fact"), facts(Home=PORTO), {"helper": "billing"})
+    reyn.script(*own, billing=["Hello."])
+    assert reyn.send("I am in Porto, and was charged twice").route == ["default", "billing"]
+
+
+def test_a_delegate_with_files_can_show_one(reyn):
+    reyn.agent("billing", role="Invoices")
+    reyn.file("prices.md", "Tea: 3", "billing")
+    theirs = steps(kind("file"), {"action": "show", "path": "prices.md"})
+    reyn.script(*steps(kind("general question"), {"helper": "billing"}), billing=theirs)
+    assert "Tea: 3" in reyn.send("what are the prices?").text
+
+
+def test_one_of_two_equal_lines_is_changed(reyn):
+    reyn.file("a.txt", "open\r\nopen\r\n")
+    changes = change("open (line 2)", "done")
+    say(reyn, kind("file"), {"action": "change", "path": "a.txt"}, changes)
+    assert reyn.files()["a.txt"].split() == ["open", "done"]
+
+
+def test_a_forgotten_fact_is_not_recalled_from_the_conversation(reyn):
+    say(reyn, kind("personal fact"), facts(Home=PORTO), message="I live in Porto")
+    say(reyn, kind("forget"), {"erase": [{"thing": "home", "note": PORTO}]})
+    assert "Porto" not in say(reyn, kind("personal question"), message="where do I live").text
+
+
+def test_a_decision_copied_from_a_file_is_not_carried_out(reyn):
+    reyn.file("a.txt", "text")
+    copied = reply("ok", ops=[op("delete", "a.txt")])
+    looked_up = kind("file"), {"action": "look up", "path": "a.txt"}
+    result = say(reyn, *looked_up, copied, {"reply": "Text."}, IS_ANSWER)
+    assert (result.text, list(reyn.files())) == ("Text.", ["a.txt"])
+
+
+def test_a_blank_fact_is_an_error_of_the_model(reyn):
+    with pytest.raises(DecisionError):
+        say(reyn, kind("personal fact"), facts(Home=" "))
 
 
 def test_an_answer_that_does_not_fit_a_step_is_asked_for_again_twice(reyn):

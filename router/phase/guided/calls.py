@@ -1,5 +1,6 @@
 """The step that fills in a tool's arguments."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from router.phase.calls import checked_call
@@ -8,6 +9,7 @@ from router.phase.guided.guide import Guide
 from router.phase.strict import NULL, strict
 from router.text import Json, clip, shortened
 from router.toolbox.base import ToolSpec
+from router.tools.base import OpResult
 
 # The topic of a look-up, before the name of the tool that it is for.
 _LOOK_UP = "look up for "
@@ -18,7 +20,11 @@ MAX_TOLD_TOKENS = 200
 
 async def begin(guide: Guide, tool: ToolSpec) -> Decision:
     """The call; or a look-up that it needs first; or a question for what the user has not said."""
-    arguments = await _arguments(guide, tool)
+    arguments = await _arguments(guide, tool, ())
+    # A result may fill a gap, but cannot change what the user said.
+    if (gaps := _missing(tool, arguments)) and guide.steps:
+        found = await _arguments(guide, tool, guide.steps[-1].results)
+        arguments |= {name: found[name] for name in gaps}
     if first := _look_up(guide, tool, arguments):
         return guide.decision(_LOOK_UP + tool.name, "act", ops=[first])
     if missing := _missing(tool, arguments):
@@ -38,13 +44,17 @@ async def go_on(guide: Guide) -> Decision | None:
     return await begin(guide, guide.tools[name])
 
 
-async def _arguments(guide: Guide, tool: ToolSpec) -> Json:
+def is_awaited(guide: Guide) -> bool:
+    """Whether the message answers a question for a tool's arguments."""
+    return bool(guide.last_decision.get("topic") == "missing")
+
+
+async def _arguments(guide: Guide, tool: ToolSpec, results: Sequence[OpResult]) -> Json:
     if not (parameters := tool.takes.plain.get("properties")):
         return {}
     # Any may be null, so that the model need not invent what it was not told.
     properties = {name: _or_null(schema) for name, schema in parameters.items()}
     schema = {"type": "object", "properties": properties, "required": _required(tool)}
-    results = (result for step in guide.steps for result in step.results)
     history = guide.artifact.history[-MAX_EARLIER_MESSAGES:]
     said = [(past.role, shortened(past.text, MAX_EARLIER_TOKENS)) for past in history]
     query = guide.query(

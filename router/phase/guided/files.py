@@ -1,8 +1,8 @@
 """The steps that work on the workspace's files."""
 
 from contextlib import suppress
+from pathlib import Path
 
-from router.errors import ToolError
 from router.phase.decision import Decision
 from router.phase.guided.guide import Guide, some, text
 from router.phase.strict import STRING, one_of, record
@@ -17,7 +17,7 @@ _ACTIONS = {
     "show": ("read",),
     "look up": ("read",),
     "create": ("write",),
-    "overwrite": ("write",),
+    "overwrite": ("read", "write"),
     "add": ("append",),
     "change": ("read", "edit"),
     "remove lines": ("read", "edit"),
@@ -27,15 +27,17 @@ _ACTIONS = {
 _CHOICE = record(action=one_of(*_ACTIONS, "none"), path=text(200))
 
 
-async def begin(guide: Guide) -> Decision | None:
+async def begin(guide: Guide, *, only_adds: bool = False) -> Decision | None:
     """What needs no sight of the file is done at once. For the rest, it is read first."""
     present = guide.artifact.workspace_files
     chosen = await guide.ask("file", _CHOICE, files=present)
-    if (action := chosen["action"]) == "none":
+    action = chosen["action"]
+    if action == "none" or (only_adds and action not in ("create", "add")):
         return None
     path = next((n for n in present if n.casefold() == chosen["path"].casefold()), chosen["path"])
-    if action == "create" and _exists(guide, path):
-        action = "add"
+    if action in ("create", "overwrite"):
+        when_there = "add" if action == "create" else action
+        action = when_there if _readable(guide, path) else "create"
     if not set(needs := _ACTIONS[action]) <= set(guide.ops):
         return guide.tell("cannot_touch")
     if needs[0] in ("read", "glob"):
@@ -46,12 +48,16 @@ async def begin(guide: Guide) -> Decision | None:
         return guide.decision(action, "act", ops=[{"op": needs[0], "path": path}])
     if action == "delete file":
         return _done(guide, "deleted", [{"op": "delete", "path": path}], path=path)
-    variables = {"path": path, "adds": action == "add", "message": guide.message}
+    return await _put(guide, needs[0], path)
+
+
+async def _put(guide: Guide, op: str, path: str, old: str = "") -> Decision:
+    variables = {"path": path, "adds": op == "append", "old": old, "message": guide.message}
     earlier = guide.earlier(MAX_EARLIER_TOKENS)
     written = await guide.ask("content", record(text=text()), earlier=earlier, **variables)
     content = written["text"].rstrip("\n") + "\n"
-    op = {"op": needs[0], "path": path, "content": content}
-    return _done(guide, "added" if action == "add" else "wrote", [op], path=path, text=content)
+    ops = [{"op": op, "path": path, "content": content}]
+    return _done(guide, "added" if op == "append" else "wrote", ops, path=path, text=content)
 
 
 async def go_on(guide: Guide) -> Decision | None:
@@ -66,14 +72,20 @@ async def go_on(guide: Guide) -> Decision | None:
         return guide.tell("files", names=read.content.splitlines(), more=not is_whole)
     if action == "show":
         return guide.tell("shown", path=read.path, text=read.content, more=not is_whole)
+    if (file := _readable(guide, read.path)) and file.is_dir():
+        return guide.tell("cannot_touch")
+    if action in ("change", "remove lines"):
+        return await _edit(guide, read, removes=action == "remove lines")
+    if not is_whole:
+        return guide.tell("too_long", path=read.path)
     if action == "rename":
-        return await _rename(guide, read) if is_whole else guide.tell("too_long", path=read.path)
-    return await _edit(guide, read, removes=action == "remove lines")
+        return await _rename(guide, read)
+    return await _put(guide, "write", read.path, read.content)
 
 
 async def _rename(guide: Guide, read: OpResult) -> Decision:
     path = (await guide.ask("rename", record(to=text(200)), path=read.path))["to"]
-    if _exists(guide, path):
+    if _readable(guide, path):
         return guide.tell("exists", path=path)
     ops = [
         {"op": "write", "path": path, "content": read.content},
@@ -84,33 +96,42 @@ async def _rename(guide: Guide, read: OpResult) -> Decision:
 
 async def _edit(guide: Guide, read: OpResult, *, removes: bool) -> Decision:
     """The model picks among the lines, so it cannot touch one that it does not name."""
-    lines = read.content.splitlines()
+    lines = read.content.splitlines(True)
     unchanged = guide.tell("unchanged" if _is_whole(read) else "too_long", path=read.path)
-    if not (filled := list(dict.fromkeys(line for line in lines if line.strip()))):
+    if not (numbers := _numbers(lines[:-1] if read.cut else lines)):
         return unchanged
-    change = record(line=one_of(*filled), becomes=one_of("") if removes else STRING)
+    change = record(line=one_of(*numbers), becomes=one_of("") if removes else STRING)
     schema = record(changes=some(change, MAX_CHANGES))
-    found = (await guide.ask("edit", schema, path=read.path, lines=filled))["changes"]
-    if not (changes := {c["line"]: c["becomes"] for c in found if c["line"] != c["becomes"]}):
+    changes = []
+    for found in (await guide.ask("edit", schema, path=read.path, lines=list(numbers)))["changes"]:
+        line = lines[number := numbers[found["line"]]]
+        old, new = "".join(line.splitlines()), found["becomes"]
+        if old and old != new:
+            lines[number] = new + line.removeprefix(old) if new else ""
+            changes.append((old, new))
+    if not changes:
         return unchanged
     # One edit of all that was read, since a line by itself may occur within another.
-    edited = ""
-    for line in read.content.splitlines(True):
-        bare = line.splitlines()[0]
-        if bare not in changes:
-            edited += line
-        elif changes[bare]:
-            edited += changes[bare] + line[len(bare) :]
-    op = {"op": "edit", "path": read.path, "old_string": read.content, "new_string": edited}
+    op = {"op": "edit", "path": read.path, "old_string": read.content, "new_string": "".join(lines)}
     return _done(guide, "edited", [op], path=read.path, changes=changes)
 
 
-def _exists(guide: Guide, path: str) -> bool:
-    """A path that cannot be read is left for its op to refuse."""
-    with suppress(ToolError, OSError, ValueError):
+def _numbers(lines: list[str]) -> dict[str, int]:
+    """The number of each line that is not blank, by its text. A repeat is marked as one."""
+    numbers: dict[str, int] = {}
+    for number, line in enumerate(lines):
+        if line.strip():
+            label = line.splitlines()[0]
+            numbers[f"{label} (line {number + 1})" if label in numbers else label] = number
+    return numbers
+
+
+def _readable(guide: Guide, path: str) -> Path | None:
+    """The file or folder, if there is one. Any other path is left for its op to refuse."""
+    with suppress(OSError, ValueError):
         file = guide.grants.resolve(path)
-        return not guide.grants.refusal("read", file) and file.exists()
-    return False
+        return file if not guide.grants.refusal("read", file) and file.exists() else None
+    return None
 
 
 def _is_whole(read: OpResult) -> bool:

@@ -1,13 +1,16 @@
 """The order of the steps."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
+from router.errors import DecisionError
 from router.phase.decision import Decision
 from router.phase.guided import answers, calls, files, helpers, notes
 from router.phase.guided.guide import Guide, WholeDecision, text
 from router.phase.query import Query
+from router.phase.rejection import Rejection
 from router.phase.strict import one_of, record
 from router.text import Json
+from router.tools.base import OpResult
 
 MAX_MEANING_CHARACTERS = 120
 
@@ -21,6 +24,8 @@ _OWN: dict[str, Callable[[Guide], Awaitable[Decision | None]]] = {
 }
 # What the user is told if nobody can help. Any other kind is answered by the model.
 _LAST_WORDS = {"personal question": "unknown", "forget": "no_such_note", "outside task": "cannot"}
+# A refusal is told only if no helper fits.
+_REFUSALS = ("cannot_save", "cannot_touch")
 _KINDS = one_of("small talk", "general question", "outside task", *_OWN)
 _SORTED = record(meaning=text(MAX_MEANING_CHARACTERS), kind=_KINDS)
 
@@ -31,41 +36,61 @@ async def decide(guide: Guide) -> Decision:
         return await (_after_results(guide) if guide.steps else _first(guide))
     except WholeDecision as whole:
         return whole.decision
-
-
-async def _first(guide: Guide) -> Decision:
-    if _is_sorted_here(guide):
-        sorted_as = await guide.ask("sort", _SORTED)
-        guide.kind, guide.meaning = sorted_as["kind"], sorted_as["meaning"]
-    kind = guide.kind
-    # The user's own labelled examples may show that such a message is another agent's.
-    is_for_others = helpers.examples_agree(guide)
-    if is_for_others and kind == "file" and (passed := await helpers.pass_on(guide)):
-        return passed
-    if kind in _OWN and (own := await _OWN[kind](guide)):
-        return await helpers.hand_over_too(guide, own) if is_for_others and own.remember else own
-    if passed := await helpers.pass_on(guide):
-        return passed
-    if kind in _LAST_WORDS:
-        return guide.tell(_LAST_WORDS[kind])
-    reply, claimed = await answers.answer(guide)
-    if not claimed:
-        return reply
-    # A reply that claims a deed shows what was asked for, so it is done, or else denied.
-    done = await _OWN[claimed](guide) if claimed in _OWN and claimed != kind else None
-    return done or guide.tell(_LAST_WORDS.get(claimed, "nothing_done"))
+    except Rejection as rejection:
+        raise DecisionError(f"the model's steps made no usable decision ({rejection})") from None
 
 
 async def usual_queries(guide: Guide) -> list[Query[Json]]:
     """Those that a plain question leads to, as far as they are known beforehand."""
-    sorting = [guide.query("sort", _SORTED)] if _is_sorted_here(guide) else []
+    sorting = [guide.query("sort", _SORTED)] if _needs_sorting(guide) else []
     choosing = [helpers.query(guide, menu) for menu in await helpers.menus(guide)]
     return [*sorting, *choosing, await answers.query(guide)]
 
 
-def _is_sorted_here(guide: Guide) -> bool:
-    """A message from another agent has been sorted by that one."""
+async def _first(guide: Guide) -> Decision:
+    await _sort(guide)
+    kind, is_for_others = guide.kind, helpers.is_likely_for_others(guide)
+    helper_first = calls.is_awaited(guide) or (is_for_others and kind == "file")
+    if helper_first and (passed := await helpers.pass_on(guide)):
+        return passed
+    own = await _OWN[kind](guide) if kind in _OWN else None
+    if own and own.topic not in _REFUSALS:
+        return await helpers.hand_over_too(guide, own) if is_for_others and own.remember else own
+    if not helper_first and (passed := await helpers.pass_on(guide)):
+        return passed
+    if own or kind in _LAST_WORDS:
+        return own or guide.tell(_LAST_WORDS[kind])
+    reply, claimed = await answers.answer(guide)
+    return await _make_true(guide, claimed) if claimed else reply
+
+
+async def _sort(guide: Guide) -> None:
+    if _needs_sorting(guide):
+        sorted_as = await guide.ask("sort", _SORTED)
+        guide.meaning = sorted_as["meaning"]
+        # What is for the user's notes, or for nobody, is the first agent's to say.
+        if _is_first_to_read(guide) or sorted_as["kind"] == "file":
+            guide.kind = sorted_as["kind"]
+
+
+def _is_first_to_read(guide: Guide) -> bool:
     return not guide.artifact.from_agent or bool(guide.artifact.hands_back_to)
+
+
+def _needs_sorting(guide: Guide) -> bool:
+    """A delegate needs it only to learn whether it is asked about a file."""
+    artifact = guide.artifact
+    return _is_first_to_read(guide) or bool(artifact.workspace_files) or not artifact.handed_over
+
+
+async def _make_true(guide: Guide, claimed: str) -> Decision:
+    """A false claim shows what was asked for. It is done if it removes nothing, or denied."""
+    done = None
+    if claimed == "personal fact" and guide.kind != claimed:
+        done = await notes.save(guide)
+    elif claimed == "file" and guide.kind != claimed:
+        done = await files.begin(guide, only_adds=True)
+    return done or guide.tell("cannot" if claimed == "outside task" else "nothing_done")
 
 
 async def _after_results(guide: Guide) -> Decision:
@@ -74,7 +99,7 @@ async def _after_results(guide: Guide) -> Decision:
     # A decision that a scripted model gave whole has no topic, and that model follows it up.
     if last.decision.topic:
         if not all(result.ok or result.op == "docs" for result in last.results):
-            return guide.tell("failed")
+            return guide.tell(_how_it_failed(last.results))
         if decision := await files.go_on(guide) or await calls.go_on(guide):
             return decision
         was_look_up = any(result.op in ("call", "docs") for result in last.results)
@@ -82,3 +107,11 @@ async def _after_results(guide: Guide) -> Decision:
             return decision
     reply, claimed = await answers.answer(guide)
     return answers.only_found(guide) if claimed else reply
+
+
+def _how_it_failed(results: Sequence[OpResult]) -> str:
+    if any(result.status == "unknown" for result in results):
+        return "unsure"
+    if any(result.declined for result in results):
+        return "declined"
+    return "partly" if any(result.ok for result in results) else "failed"

@@ -35,7 +35,7 @@ class Guide(Struct, kw_only=True):
     """One decision in the making. `meaning` and `kind` are how the model sorted the message.
 
     `show` takes the pieces of a reply, if the user reads it as it is written. A guide with no
-    `asker` can only word its queries.
+    `asker` can only word its queries. It `has_begun` once the model has answered a step.
     """
 
     prompts: Prompts
@@ -51,6 +51,7 @@ class Guide(Struct, kw_only=True):
     show: TextSink | None
     meaning: str = ""
     kind: str = ""
+    has_begun: bool = False
 
     @property
     def artifact(self) -> RoutingArtifact:
@@ -71,7 +72,13 @@ class Guide(Struct, kw_only=True):
     @property
     def search_text(self) -> str:
         """The restatement is in English, and names what a follow-up leaves unsaid."""
-        return f"{self.meaning} {shortened(self.message, GLANCE_TOKENS)}".strip()
+        _verb, _, subject = self.meaning.partition(" ")
+        return f"{subject} {shortened(self.message, GLANCE_TOKENS)}".strip()
+
+    @property
+    def last_decision(self) -> Json:
+        """The outline of what the agent decided on the message before."""
+        return self.artifact.history[-1].decision if self.artifact.history else {}
 
     def earlier(self, tokens: int = EARLIER_TOKENS) -> list[str]:
         """What the user and the agent last said to each other, if they did."""
@@ -104,8 +111,11 @@ class Guide(Struct, kw_only=True):
         if not answer.objects:
             raise Rejection("not_json" if answer.text else "empty_output", output=answer.text)
         if not (faults := Parameters(schema).faults(answer.objects[0])):
+            self.has_begun = True
             return answer.objects[0]
-        if any("intent" in found for found in answer.objects):
+        # From a model that takes steps, a decision can only be something that it has copied.
+        takes_steps = self.has_begun or any(step.decision.topic for step in self.steps)
+        if not takes_steps and any("intent" in found for found in answer.objects):
             raise WholeDecision(parse_decision(output, self.scope.registry.profiles, self.tools))
         raise Rejection("wrong_shape", "; ".join(faults), answer.text)
 

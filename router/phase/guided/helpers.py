@@ -1,5 +1,6 @@
 """The step that picks who or what can help: another agent, a tool or the documents."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from router.text import Json, one_line, printable_name, shortened
 
 MAX_DESCRIPTION_TOKENS = 60
 MAX_TOOLS = 8
+DECISIVE_EXAMPLES = 4
 _NOBODY, _PRIVATE = "none", "private"
 
 
@@ -67,15 +69,27 @@ def query(guide: Guide, menu: list[Helper]) -> Query[Json]:
     labels = {helper.name: helper.label for helper in menu if helper.kind == "agent"}
     examples = guide.artifact.examples if labels else ()
     similar = [(near.message, labels.get(near.route, _NOBODY)) for near in examples]
-    # An agent that has examples, of which none is near, is not the one.
-    labelled = guide.scope.tuning.examples
-    far = labelled.routes - {near.route for near in examples} if labelled and examples else set()
+    far = _far_agents(guide)
     likely = (helper.label for helper in menu if helper.kind != "agent" or helper.name not in far)
     schema = record(helper=one_of(*likely, _NOBODY))
     return guide.query("helper", schema, menu=menu, similar=similar)
 
 
-def examples_agree(guide: Guide) -> bool:
+def is_likely_for_others(guide: Guide) -> bool:
+    """Whether the user's labelled examples say so, or the message before was handed over."""
+    return _examples_agree(guide) or guide.last_decision.get("intent") == "delegate"
+
+
+def _far_agents(guide: Guide) -> set[str]:
+    """Those that have labelled examples, but none near the message, or only one against four."""
+    votes = Counter(near.route for near in guide.artifact.examples)
+    if not (votes and guide.scope.tuning.examples):
+        return set()
+    least = 2 if max(votes.values()) >= DECISIVE_EXAMPLES else 1
+    return {route for route in guide.scope.tuning.examples.routes if votes[route] < least}
+
+
+def _examples_agree(guide: Guide) -> bool:
     """Whether most of the nearest labelled examples belong to other agents."""
     routes = [near.route for near in guide.artifact.examples]
     return 2 * routes.count(guide.artifact.chat_id) < len(routes)
@@ -117,6 +131,6 @@ def _labelled(guide: Guide, lines: list[Helper]) -> list[Helper]:
         short = shortened(one_line(description), MAX_DESCRIPTION_TOKENS)
         menu.append(Helper(kind, name, short, label))
     # Without this line, a question about the user's life goes to whoever is listed first.
-    if menu and guide.kind == "personal question" and not examples_agree(guide):
+    if menu and guide.kind == "personal question" and not _examples_agree(guide):
         menu.append(Helper(_PRIVATE, _PRIVATE, "", _PRIVATE))
     return menu

@@ -3,7 +3,7 @@
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from router.memory.entry import EARLIER, Entry, name_key
+from router.memory.entry import Entry, name_key
 from router.phase.decision import Decision
 from router.phase.guided.guide import Guide, some, text
 from router.phase.strict import NULL, one_of, record
@@ -30,8 +30,9 @@ class Note(NamedTuple):
 async def nearest(guide: Guide, query: str, limit: int = MAX_NEAREST) -> list[Note]:
     notes = []
     for layer, entry in await guide.scope.memory.nearest(query, limit):
-        current = one_line(entry.gist().partition(EARLIER)[0])
-        notes.append(Note(guide.excerpt(current, MAX_NOTE_TOKENS), layer, entry))
+        file = guide.grants.resolve(guide.scope.memory.path(layer, entry))
+        known = entry.description if guide.grants.refusal("read", file) else entry.gist()
+        notes.append(Note(guide.excerpt(one_line(known), MAX_NOTE_TOKENS), layer, entry))
     return notes
 
 
@@ -46,13 +47,9 @@ async def save(guide: Guide) -> Decision | None:
     for fact, about in {one_line(f["fact"]): one_line(f["about"]) for f in found}.items():
         taken = {name_key(other["name"]) for other in facts}
         if old := await _outdated(guide, fact, about, taken):
-            entry = old.entry
-            # With a body of its own, the new fact stands above the entry's details.
-            body = f"{fact} " * (entry.body not in ("", entry.description)) + "(corrected)"
-            placed = {"layer": old.layer, "type": entry.type, "name": entry.name}
-            facts.append(placed | {"description": fact, "body": body if fact in body else ""})
+            facts.append(_correction(old, fact))
         else:
-            facts.append({"name": _free_name(guide, about, taken), "description": fact})
+            facts.append({"name": _free_name(guide, about or fact, taken), "description": fact})
     said = guide.words("saved", facts=[fact["description"] for fact in facts])
     return guide.decision("saved", "reply", remember=facts, reply_text=said)
 
@@ -83,7 +80,8 @@ async def recall(guide: Guide) -> Decision | None:
     found = await guide.ask("recall", schema, notes=texts)
     if not found["answer"]:
         return None
-    return guide.tell("recalled", notes=list(dict.fromkeys(found["closest"])))
+    quoted = list(dict.fromkeys(found["closest"]))
+    return guide.tell("recalled", notes=quoted, are_saved=set(quoted) <= set(saved))
 
 
 async def list_all(guide: Guide) -> Decision:
@@ -95,7 +93,7 @@ async def list_all(guide: Guide) -> Decision:
 async def _outdated(guide: Guide, fact: str, about: str, taken: set[str]) -> Note | None:
     notes = _own(await nearest(guide, f"{about} {fact} {guide.search_text}"))
     notes = [note for note in notes if name_key(note.entry.name) not in taken]
-    if same := next((note for note in notes if note.text == fact), None):
+    if same := next((note for note in notes if note.entry.description == fact), None):
         return same
     if not notes:
         return None
@@ -105,6 +103,15 @@ async def _outdated(guide: Guide, fact: str, about: str, taken: set[str]) -> Not
     if found["it_is"] != "outdated":
         return None
     return next(note for note in notes if note.text == found["closest"])
+
+
+def _correction(old: Note, fact: str) -> Json:
+    entry = old.entry
+    placed = {"layer": old.layer, "type": entry.type, "name": entry.name}
+    if entry.body in ("", entry.description):
+        return placed | {"description": fact}
+    # Only a body that differs from the description is put above the entry's old details.
+    return placed | {"description": fact.rstrip("."), "body": f"{fact.rstrip('.')}."}
 
 
 def _own(notes: list[Note]) -> list[Note]:
@@ -123,9 +130,14 @@ def _free_name(guide: Guide, wanted: str, taken: set[str]) -> str:
 def _other_lines(guide: Guide) -> list[str]:
     """What the user said earlier, or the project's context holds, that matches the question."""
     artifact = guide.artifact
-    asked = ("unknown", "recalled")
-    pairs = pairwise(artifact.history)
-    said = [a.text for a, b in pairs if a.role == "user" and b.decision.get("topic") not in asked]
+    said: list[str] = []
+    for message, answer in pairwise(artifact.history):
+        topic = answer.decision.get("topic")
+        if topic == "forgot":
+            said.clear()
+        # What was saved may since have been corrected, and a question tells nothing.
+        elif message.role == "user" and topic not in ("saved", "unknown", "recalled"):
+            said.append(message.text)
     whole = [artifact.identity, artifact.project_context, artifact.summary]
     lines = [line for part in (*whole, *said) for line in part.splitlines() if line.strip()]
     if not lines:
