@@ -51,6 +51,10 @@ def change(line, becomes):
     return {"changes": [{"line": line, "becomes": becomes}]}
 
 
+def erase(note, verdict="same"):
+    return {"erase": ["a thing"]}, {"closest": note, "it_is": f"{verdict} subject"}
+
+
 def steps(*answers):
     return [raw(json.dumps(answer)) for answer in answers]
 
@@ -96,6 +100,12 @@ def test_a_corrected_entry_keeps_its_details_below_the_new_fact(reyn):
     assert f"- {new} Earlier notes, which the above overrides: On the fifth floor" in listed
 
 
+def test_a_fact_is_forgotten_though_the_message_was_taken_for_one_about_a_file(reyn):
+    known(reyn)
+    say(reyn, kind("file"), {"action": "forget", "path": "*"}, *erase(PARROT))
+    assert saved(reyn) == [PORTO]
+
+
 def test_a_failed_save_is_not_told_as_done(reyn):
     write_phase(reyn, "classify", allowed_ops=["write"])
     result = say(reyn, kind("personal fact"), facts(Home=PORTO))
@@ -103,12 +113,12 @@ def test_a_failed_save_is_not_told_as_done(reyn):
 
 
 @pytest.mark.parametrize(
-    ("note", "told", "left"),
-    [(PARROT, "Forgotten: Pet.", [PORTO]), (None, "I found no such note", [PARROT, PORTO])],
+    ("verdict", "told", "left"),
+    [("same", "Forgotten: Pet.", [PORTO]), ("other", "I found no such note", [PARROT, PORTO])],
 )
-def test_only_the_note_that_was_picked_is_forgotten(reyn, note, told, left):
+def test_only_the_note_that_was_picked_is_forgotten(reyn, verdict, told, left):
     known(reyn)
-    result = say(reyn, kind("forget"), {"erase": [{"thing": "pet", "note": note}]})
+    result = say(reyn, kind("forget"), *erase(PARROT, verdict))
     assert (result.text.startswith(told), saved(reyn)) == (True, left)
 
 
@@ -143,7 +153,7 @@ def test_what_was_said_but_not_saved_can_be_recalled(reyn):
 def test_no_secret_in_a_note_reaches_a_schema(reyn):
     reyn.write(".env", "SHOP_API_KEY=sk-4f9a8b7c6d5e4f3a2b1c\n")
     write_entry(reyn, "user_key", "Key", "The key is sk-4f9a8b7c6d5e4f3a2b1c")
-    say(reyn, kind("forget"), {"erase": [{"thing": "pet", "note": None}]})
+    say(reyn, kind("forget"), *erase("The key is [secret:SHOP_API_KEY]", "other"))
     assert "The key is [secret" in str(reyn.requests[-1].schema)
 
 
@@ -277,12 +287,14 @@ def test_a_missing_argument_is_asked_for(reyn, shop):
     "start",
     [
         [{"helper": "refund"}, NO_AMOUNT],
-        [{"helper": "order"}, {"order_id": "7"}, {"action": "refund"}],
+        [{"helper": "order"}, {"order_id": "7"}],
     ],
 )
 def test_an_order_is_looked_up_before_its_refund_which_the_runtime_reports(reyn, shop, start):
     swayed = {"order_id": "8", "amount": 12}
-    result = say(reyn, kind("outside task"), *start, NO_AMOUNT, swayed, approve=True)
+    result = say(
+        reyn, kind("outside task"), *start, {"action": "refund"}, NO_AMOUNT, swayed, approve=True
+    )
     assert reyn.calls == [("order", {"order_id": "7"}), ("refund", NO_AMOUNT | {"amount": 12})]
     assert '{"paid":12}' in reyn.requests[-1].prompt
     assert result.text.startswith("I called refund") and result.text.endswith("Paid back")
@@ -297,7 +309,8 @@ def test_a_result_cannot_choose_a_deed_or_a_save(reyn, shop):
 
 def test_a_declined_refund_is_told_as_that(reyn, shop):
     filled = {"order_id": "7", "amount": 1}
-    result = say(reyn, kind("outside task"), {"helper": "refund"}, filled, filled, approve=False)
+    asked = {"helper": "refund"}, filled, {"action": "refund"}, filled
+    result = say(reyn, kind("outside task"), *asked, approve=False)
     assert result.reply == "That was not approved, so it has not been done."
 
 
@@ -333,7 +346,7 @@ def test_one_of_two_equal_lines_is_changed(reyn):
 
 def test_a_forgotten_fact_is_not_recalled_from_the_conversation(reyn):
     say(reyn, kind("personal fact"), facts(Home=PORTO), message="I live in Porto")
-    say(reyn, kind("forget"), {"erase": [{"thing": "home", "note": PORTO}]})
+    say(reyn, kind("forget"), *erase(PORTO))
     assert "Porto" not in say(reyn, kind("personal question"), message="where do I live").text
 
 

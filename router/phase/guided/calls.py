@@ -11,8 +11,6 @@ from router.text import Json, clip, shortened
 from router.toolbox.base import ToolSpec
 from router.tools.base import OpResult
 
-# The topic of a look-up, before the name of the tool that it is for.
-_LOOK_UP = "look up for "
 MAX_EARLIER_TOKENS = 150
 MAX_EARLIER_MESSAGES = 4
 MAX_TOLD_TOKENS = 200
@@ -26,22 +24,19 @@ async def begin(guide: Guide, tool: ToolSpec) -> Decision:
         found = await _arguments(guide, tool, guide.steps[-1].results)
         arguments |= {name: found[name] for name in gaps}
     if first := _look_up(guide, tool, arguments):
-        return guide.decision(_LOOK_UP + tool.name, "act", ops=[first])
+        return guide.decision(first["tool"], "act", ops=[first])
     if missing := _missing(tool, arguments):
         return guide.tell("missing", tool=tool.name, names=missing)
     return guide.decision(tool.name, "act", ops=[_call(tool, arguments)])
 
 
-async def go_on(guide: Guide) -> Decision | None:
-    """The report of a call with effects, or the call that a look-up was for."""
-    decision, results = guide.steps[-1].decision, guide.steps[-1].results
-    if results and results[0].op == "call" and not results[0].read_only:
-        arguments, result = decision.ops[0].arguments, clip(results[0].content, MAX_TOLD_TOKENS)
-        return guide.tell("called", tool=results[0].path, arguments=arguments, result=result)
-    before, _, name = decision.topic.partition(_LOOK_UP)
-    if before or name not in guide.tools or not guide.may_act:
+def report(guide: Guide) -> Decision | None:
+    """The runtime's account of the last step, if that called a tool with effects."""
+    step = guide.steps[-1]
+    if not step.results or (done := step.results[0]).op != "call" or done.read_only:
         return None
-    return await begin(guide, guide.tools[name])
+    arguments, result = step.decision.ops[0].arguments, clip(done.content, MAX_TOLD_TOKENS)
+    return guide.tell("called", tool=done.path, arguments=arguments, result=result)
 
 
 def is_awaited(guide: Guide) -> bool:

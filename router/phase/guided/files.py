@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from router.phase.decision import Decision
+from router.phase.guided import notes
 from router.phase.guided.guide import Guide, some, text
 from router.phase.strict import STRING, one_of, record
 from router.text import Json
@@ -24,7 +25,7 @@ _ACTIONS = {
     "rename": ("read", "write", "delete"),
     "delete file": ("delete",),
 }
-_CHOICE = record(action=one_of(*_ACTIONS, "none"), path=text(200))
+_CHOICE = record(action=one_of(*_ACTIONS, "forget", "none"), path=text(200))
 
 
 async def begin(guide: Guide, *, only_adds: bool = False) -> Decision | None:
@@ -34,6 +35,8 @@ async def begin(guide: Guide, *, only_adds: bool = False) -> Decision | None:
     action = chosen["action"]
     if action == "none" or (only_adds and action not in ("create", "add")):
         return None
+    if action == "forget":  # Words such as "delete" make a message seem to be about a file.
+        return await notes.forget(guide)
     path = next((n for n in present if n.casefold() == chosen["path"].casefold()), chosen["path"])
     if action in ("create", "overwrite"):
         when_there = "add" if action == "create" else action

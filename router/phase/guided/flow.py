@@ -100,7 +100,7 @@ async def _after_results(guide: Guide) -> Decision:
     if last.decision.topic:
         if not all(result.ok or result.op == "docs" for result in last.results):
             return guide.tell(_how_it_failed(last.results))
-        if decision := await files.go_on(guide) or await calls.go_on(guide):
+        if decision := await files.go_on(guide) or calls.report(guide):
             return decision
         was_look_up = any(result.op in ("call", "docs") for result in last.results)
         if was_look_up and (decision := await helpers.call_with_effects(guide)):

@@ -43,7 +43,7 @@ async def hand_over_too(guide: Guide, saving: Decision) -> Decision:
 
 
 async def call_with_effects(guide: Guide) -> Decision | None:
-    """The deed that the user asked for, if a look-up was chosen in its place.
+    """After a look-up, the deed that the user asked for, if they did.
 
     The model is shown no result, so none can talk it into a call.
     """

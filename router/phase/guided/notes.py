@@ -17,6 +17,7 @@ MAX_NOTE_TOKENS = 80
 MAX_MESSAGE_TOKENS = 1000
 MAX_OTHER_LINES = 3
 _FACTS = record(facts=some(record(about=text(60), fact=text(400)), MAX_FACTS))
+_THINGS = record(erase=some(text(100), MAX_FACTS, 1))
 
 
 class Note(NamedTuple):
@@ -57,14 +58,14 @@ async def save(guide: Guide) -> Decision | None:
 async def forget(guide: Guide) -> Decision | None:
     if "delete" not in guide.ops:
         return guide.tell("cannot_save")
-    if not (notes := _own(await nearest(guide, guide.search_text))):
+    if not await nearest(guide, "", 1):
         return None
-    texts = [note.text for note in notes]
-    # Asked for the notes alone, the model goes on to list some that were not meant.
-    named = record(thing=text(60), note={"anyOf": [one_of(*dict.fromkeys(texts)), NULL]})
-    found = await guide.ask("forget", record(erase=some(named, MAX_FACTS, 1)), notes=texts)
-    chosen = [thing["note"] for thing in found["erase"]]
-    if not (gone := [note for note in notes if note.text in chosen]):
+    gone: list[Note] = []
+    for thing in dict.fromkeys((await guide.ask("forget", _THINGS))["erase"]):
+        notes = [note for note in _own(await nearest(guide, thing)) if note not in gone]
+        note = await _closest(guide, "note", notes, "same subject", "other subject", thing=thing)
+        gone += [note] if note else []
+    if not gone:
         return None
     ops = [{"op": "delete", "path": guide.scope.memory.path(n.layer, n.entry)} for n in gone]
     said = guide.words("forgot", names=[note.entry.name for note in gone])
@@ -95,14 +96,18 @@ async def _outdated(guide: Guide, fact: str, about: str, taken: set[str]) -> Not
     notes = [note for note in notes if name_key(note.entry.name) not in taken]
     if same := next((note for note in notes if note.entry.description == fact), None):
         return same
-    if not notes:
+    return await _closest(guide, "outdated", notes, "outdated", "still true", fact=fact)
+
+
+async def _closest(
+    guide: Guide, step: str, notes: list[Note], yes: str, no: str, **variables: object
+) -> Note | None:
+    """The note that the model picks, if it then says `yes` of it."""
+    if not (by_text := {note.text: note for note in notes}):
         return None
-    texts = list(dict.fromkeys(note.text for note in notes))
-    schema = record(closest=one_of(*texts), it_is=one_of("still true", "outdated"))
-    found = await guide.ask("outdated", schema, notes=texts, fact=fact)
-    if found["it_is"] != "outdated":
-        return None
-    return next(note for note in notes if note.text == found["closest"])
+    schema = record(closest=one_of(*by_text), it_is=one_of(no, yes))
+    found = await guide.ask(step, schema, notes=list(by_text), **variables)
+    return by_text[found["closest"]] if found["it_is"] == yes else None
 
 
 def _correction(old: Note, fact: str) -> Json:
