@@ -216,10 +216,19 @@ def test_each_change_to_a_file(reyn, action, path, more, after):
     assert (result.ok, reyn.files()) == (True, after)
 
 
-@pytest.mark.parametrize(("action", "shown"), [("show", "oat milk"), ("list", "- a.txt")])
-def test_the_runtime_shows_a_file_or_the_list_of_them(reyn, action, shown):
+@pytest.mark.parametrize(
+    ("action", "path", "shown"),
+    [
+        ("show", "a.txt", "oat milk"),
+        ("list", "a.txt", "oat milk"),
+        ("list", "*", "- a.txt\n- old/"),
+        ("list", "old", "- old/b.txt"),
+    ],
+)
+def test_the_runtime_shows_a_file_or_the_list_of_them(reyn, action, path, shown):
     reyn.file("a.txt", "oat milk")
-    assert say(reyn, kind("file"), {"action": action, "path": "a.txt"}).text.endswith(shown)
+    reyn.file("old/b.txt", "tea")
+    assert say(reyn, kind("file"), {"action": action, "path": path}).text.endswith(shown)
 
 
 def test_neither_a_new_file_nor_a_new_name_replaces_one_in_a_folder(reyn):

@@ -38,20 +38,25 @@ async def begin(guide: Guide, *, only_adds: bool = False) -> Decision | None:
     if action == "forget":  # Words such as "delete" make a message seem to be about a file.
         return await notes.forget(guide)
     path = next((n for n in present if n.casefold() == chosen["path"].casefold()), chosen["path"])
-    if action in ("create", "overwrite"):
-        when_there = "add" if action == "create" else action
-        action = when_there if _readable(guide, path) else "create"
+    action = _as_meant(action, _readable(guide, path))
     if not set(needs := _ACTIONS[action]) <= set(guide.ops):
         return guide.tell("cannot_touch")
     if needs[0] in ("read", "glob"):
         if not guide.may_act:
             return guide.tell("cannot_touch")
         if action == "list":
-            path = f"{path}*" if path.endswith("/") else "*"
+            path = f"{path.rstrip('/')}/*" if _readable(guide, path) else "*"
         return guide.decision(action, "act", ops=[{"op": needs[0], "path": path}])
     if action == "delete file":
         return _done(guide, "deleted", [{"op": "delete", "path": path}], path=path)
     return await _put(guide, needs[0], path)
+
+
+def _as_meant(action: str, found: Path | None) -> str:
+    """The action that fits what is at its path. So a new file never replaces an old one."""
+    if not found:
+        return "create" if action == "overwrite" else action
+    return {"create": "add", "list": "show"}.get(action, action) if found.is_file() else action
 
 
 async def _put(guide: Guide, op: str, path: str, old: str = "") -> Decision:
