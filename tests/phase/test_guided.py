@@ -221,7 +221,7 @@ def test_each_change_to_a_file(reyn, action, path, more, after):
     [
         ("show", "a.txt", "oat milk"),
         ("list", "a.txt", "oat milk"),
-        ("list", "*", "- a.txt\n- old/"),
+        ("list", "*", "- a.txt\n- old"),
         ("list", "old", "- old/b.txt"),
     ],
 )
