@@ -1,152 +1,269 @@
-reyn_cassette: 1
+reyn_cassette: 2
 recorded_with: 0.1.0
 date: '2027-01-02'
 turns:
 - agent: default
   user: Write 'buy milk' to todo.txt
-  reply: I wrote todo.txt.
+  reply: |-
+    I wrote todo.txt:
+
+    buy milk
   files:
-    .reyn/agents/default/workspace/todo.txt: buy milk
+    .reyn/agents/default/workspace/todo.txt: |
+      buy milk
   calls:
   - call: 1
     agent: default
     phase: classify
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"todo.txt","content":"buy milk"}],"reply_text":"I wrote todo.txt."}'
-    input_tokens: 685
-    output_tokens: 46
-    temperature: 0.0
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"wants a task written in a file","kind":"file"}'
+    input_tokens: 1064
+    output_tokens: 13
+    temperature: 0
     max_tokens: 700
     messages:
     - system: |-
-        You are default, an assistant. Your role: Front desk
-        Answer in JSON. First name the topic of the message:
-        - small talk: hello, thanks, goodbye
-        - personal fact: the user tells you their name, job, home or likes
-        - note: the user tells you to remember something
-        - question about me: the user asks about themselves
-        - write file, read file: the message has a file name
-        - billing: Invoices, refunds, payments
-        - engineering: Code, databases, SQL, websites, HTML, CSS
-        - travel: Flights, hotels, trips
-        - general: anything else
-    - user: Hi!
-    - assistant: '{"topic":"small talk","intent":"reply","reply_text":"Hello! How can I help?"}'
-    - user: Put call Sam in a.txt
-    - assistant: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"a.txt","content":"call Sam"}],"reply_text":"I wrote a.txt."}'
-    - user: What is in b.md?
-    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"b.md"}]}'
-    - user: How do I deal with invoices, refunds, payments?
-    - assistant: '{"topic":"billing","intent":"delegate","messages_to_agents":[{"to":"billing","request":""}]}'
-    - user: How do I deal with code, databases, sql, websites, html, css?
-    - assistant: '{"topic":"engineering","intent":"delegate","messages_to_agents":[{"to":"engineering","request":""}]}'
-    - user: How do I deal with flights, hotels, trips?
-    - assistant: '{"topic":"travel","intent":"delegate","messages_to_agents":[{"to":"travel","request":""}]}'
-    - user: I'm a beekeeper.
-    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user is a beekeeper","name":"Job"}],"reply_text":"Noted."}'
-    - user: My nickname is Tern.
-    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user''s nickname is Tern","name":"Nickname"}],"reply_text":"Noted."}'
-    - user: Hey, I speak Welsh
-    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user speaks Welsh","name":"Language"}],"reply_text":"Noted."}'
-    - user: Remember that my locker is 52.
-    - assistant: '{"topic":"note","intent":"reply","remember":[{"description":"The user''s locker is 52","name":"Locker"}],"reply_text":"Noted."}'
-    - user: Write 'buy milk' to todo.txt
-    schema: |-
-      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["personal fact","note"]},"intent":{"type":"string","enum":["reply"]},"remember":{"type":"array","prefixItems":[{"type":"object","properties":{"description":{"type":"string","minLength":1},"name":{"type":"string","minLength":1,"maxLength":200}},"required":["description","name"],"additionalProperties":false}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","remember","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["write file"]},"intent":{"type":"string","enum":["reply"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["write"]},"path":{"type":"string","enum":["todo.txt"]},"content":{"type":"string","minLength":1}},"required":["op","path","content"],"additionalProperties":false}]}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","ops","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["todo.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
-- agent: default
-  user: What does todo.txt say?
-  reply: 'todo.txt says: buy milk'
-  calls:
+        You sort the messages that a user sends to an assistant. Say in English what the user does, then give its kind:
+        - small talk: greets me; thanks me; says how they feel today
+        - general question: asks about the world, a rule or a price; asks for advice; wants a text written, reworded or translated; reports a problem
+        - personal question: asks for their own number, date or password; asks what they own, like or did; asks about their family or past; has forgotten one of these
+        - personal fact: introduces themselves; tells me about their life; shares a preference, a trait or a condition; corrects my notes
+        - all notes: asks what I know about them
+        - forget: wants something about them erased or kept private
+        - file: wants a file or list made, read, changed or deleted; wants a text put in a file; asks what a file says; asks which files I have
+        - outside task: wants something sent, bought, booked, set or run
+    - user: 'Message: "whats my horse called again"'
+    - assistant: '{"meaning":"asks for their horse''s name","kind":"personal question"}'
+    - user: 'Message: "hello, Jorik here, i weld for a living"'
+    - assistant: '{"meaning":"introduces themselves and their job","kind":"personal fact"}'
+    - user: |-
+        Before: "im 44", and you replied "Noted: The user is 44."
+        Message: "i always forget, why is the sky blue"
+    - assistant: '{"meaning":"asks why the sky is blue","kind":"general question"}'
+    - user: 'Message: "mon ancien numéro ne te regarde plus"'
+    - assistant: '{"meaning":"wants their old number erased","kind":"forget"}'
+    - user: 'Message: "how long does my bread file say to bake"'
+    - assistant: '{"meaning":"asks what a file says about baking","kind":"file"}'
+    - user: 'Message: "set an alarm for 6"'
+    - assistant: '{"meaning":"wants an alarm set","kind":"outside task"}'
+    - user: 'Message: "Could you keep in mind that my husband is Emeka?"'
+    - assistant: '{"meaning":"tells me their husband''s name","kind":"personal fact"}'
+    - user: 'Message: "remind me where i did my degree"'
+    - assistant: '{"meaning":"asks where they studied","kind":"personal question"}'
+    - user: 'Message: "write me a short toast for a wedding"'
+    - assistant: '{"meaning":"asks for a wedding toast","kind":"general question"}'
+    - user: |-
+        Before: "where do i live", and you replied "In Bruges."
+        Message: "no, Ghent"
+    - assistant: '{"meaning":"corrects their home town","kind":"personal fact"}'
+    - user: |-
+        Before: "open list.txt", and you replied "Pens and glue."
+        Message: "cross out the last one"
+    - assistant: '{"meaning":"wants a line removed from a file","kind":"file"}'
+    - user: 'Message: "ugh so tired, never mind"'
+    - assistant: '{"meaning":"says they feel tired","kind":"small talk"}'
+    - user: |-
+        Before: "cómo se llama mi tío", and you replied "Emeka."
+        Message: "y mi tía?"
+    - assistant: '{"meaning":"asks for their aunt''s name","kind":"personal question"}'
+    - user: 'Message: "my card got declined twice"'
+    - assistant: '{"meaning":"reports a problem with a payment","kind":"general question"}'
+    - user: |-
+        Before: "i owe Tam 40 quid", and you replied "Noted: The user owes Tam 40 pounds."
+        Message: "hm no, i take that back"
+    - assistant: '{"meaning":"wants their debt erased","kind":"forget"}'
+    - user: 'Message: "a haiku about snow, as snow.txt pls"'
+    - assistant: '{"meaning":"wants a haiku saved in a file","kind":"file"}'
+    - user: 'Message: "at the door and the gate code has escaped me"'
+    - assistant: '{"meaning":"asks for their gate code","kind":"personal question"}'
+    - user: 'Message: "how much can i claim for mileage"'
+    - assistant: '{"meaning":"asks about the rule for mileage","kind":"general question"}'
+    - user: 'Message: "Write ''buy milk'' to todo.txt"'
+    schema: '{"type":"object","properties":{"meaning":{"type":"string","minLength":1,"maxLength":120},"kind":{"type":"string","enum":["small talk","general question","outside task","personal fact","personal question","all notes","forget","file"]}},"required":["meaning","kind"],"additionalProperties":false}'
   - call: 2
     agent: default
     phase: classify
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
-    input_tokens: 565
-    output_tokens: 28
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"action":"create","path":"todo.txt"}'
+    input_tokens: 655
+    output_tokens: 8
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 1, messages 1-13
-    - user: Do you remember my shoe size?
-    - assistant: '{"topic":"question about me","intent":"reply","reply_text":"You have not told me that."}'
-    - user: Write 'buy milk' to todo.txt
-    - assistant: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"todo.txt","content":"buy milk"}],"reply_text":"I wrote todo.txt."}'
-    - user: What does todo.txt say?
-    schema: |-
-      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","question about me","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["todo.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false}]}
+    - system: 'Name the action that the user wants, and the file. The actions are: list, show, look up, create, overwrite, add, change, remove lines, rename, delete file. If it is about no file, say forget, for a fact about the user, or none.'
+    - user: |-
+        Files: ["plan.md","jobs.md"]
+        Message: "the vet needs to be on my jobs list"
+        The user adds an item to a list.
+    - assistant: '{"action":"add","path":"jobs.md"}'
+    - user: |-
+        Files: ["plan.md"]
+        Message: "what's in plan.md"
+        The user asks what a file says.
+    - assistant: '{"action":"show","path":"plan.md"}'
+    - user: |-
+        Files: []
+        Before: "a toast for a wedding", and you replied "To love!"
+        Message: "keep that somewhere for me"
+        The user wants a toast saved.
+    - assistant: '{"action":"create","path":"toast.txt"}'
+    - user: |-
+        Files: ["plan.md","old.csv"]
+        Message: "the walls in the plan are blue, not red"
+        The user corrects a file.
+    - assistant: '{"action":"change","path":"plan.md"}'
+    - user: |-
+        Files: ["plan.md","old.csv"]
+        Message: "old.csv kann weg"
+        The user wants a file deleted.
+    - assistant: '{"action":"delete file","path":"old.csv"}'
+    - user: |-
+        Files: ["meeting.md","list.txt"]
+        Message: "what does the meeting file say about costs"
+        The user asks what a file says about costs.
+    - assistant: '{"action":"look up","path":"meeting.md"}'
+    - user: |-
+        Files: ["list.txt"]
+        Message: "which files have you got"
+        The user asks which files I have.
+    - assistant: '{"action":"list","path":"*"}'
+    - user: |-
+        Files: ["list.txt"]
+        Message: "got the glue, cross it out"
+        The user wants an item removed from a list.
+    - assistant: '{"action":"remove lines","path":"list.txt"}'
+    - user: |-
+        Files: ["list.txt"]
+        Message: "send me my last statement"
+        The user wants a bank statement.
+    - assistant: '{"action":"none","path":"*"}'
+    - user: |-
+        Files: ["list.txt"]
+        Message: "remove my birthday"
+        The user wants a date removed.
+    - assistant: '{"action":"forget","path":"*"}'
+    - user: |-
+        Files: ["a.txt"]
+        Message: "call a.txt ideas.txt instead"
+        The user wants a file renamed.
+    - assistant: '{"action":"rename","path":"a.txt"}'
+    - user: |-
+        Files: []
+        Message: "Write 'buy milk' to todo.txt"
+        The user wants a task written in a file.
+    schema: '{"type":"object","properties":{"action":{"type":"string","enum":["list","show","look up","create","overwrite","add","change","remove lines","rename","delete file","forget","none"]},"path":{"type":"string","minLength":1,"maxLength":200}},"required":["action","path"],"additionalProperties":false}'
   - call: 3
     agent: default
-    phase: act
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"result","intent":"reply","reply_text":"todo.txt says: buy milk"}'
-    input_tokens: 634
-    output_tokens: 24
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"text":"buy milk"}'
+    input_tokens: 267
+    output_tokens: 4
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 2, messages 1-18
-    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"todo.txt"}]}'
+    - system: Write the text that the user wants in the file, in their language, and nothing else.
     - user: |-
-        "todo.txt" holds: "buy milk"
-
-        Use these results to answer my message: "What does todo.txt say?"
-    schema: '{"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["result"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false}]}'
+        Message: "the vet needs to be on my jobs list"
+        The new lines for jobs.md:
+    - assistant: '{"text":"vet"}'
+    - user: |-
+        Message: "haz un archivo metas.md con correr y leer"
+        The text of metas.md:
+    - assistant: '{"text":"correr\nleer"}'
+    - user: |-
+        Before: "a toast for a wedding", and you replied "To love, and to laughter!"
+        Message: "keep that somewhere for me"
+        The text of toast.txt:
+    - assistant: '{"text":"To love, and to laughter!"}'
+    - user: |-
+        Before: "hi", and you replied "Hello!"
+        Message: "a haiku on snow in snow.txt pls"
+        The text of snow.txt:
+    - assistant: '{"text":"Snow on the still pond\nOne crow walks the frozen reeds\nThe day holds its breath"}'
+    - user: |-
+        Message: "Write 'buy milk' to todo.txt"
+        The text of todo.txt:
+    schema: '{"type":"object","properties":{"text":{"type":"string","minLength":1}},"required":["text"],"additionalProperties":false}'
 - agent: default
-  user: Read missing.txt
+  user: What does todo.txt say?
   reply: |-
-    missing.txt is not found.
+    todo.txt holds:
 
-    Error: default could not read missing.txt: there is no such file
-  failed: true
+    buy milk
   calls:
   - call: 4
     agent: default
     phase: classify
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
-    input_tokens: 845
-    output_tokens: 27
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks what a file says","kind":"file"}'
+    input_tokens: 1085
+    output_tokens: 10
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 3, messages 1-13
-    - same: call 1, messages 14-22
-    - same: call 3, messages 17-19
+    - same: call 1, messages 1-37
     - user: |-
-        (From the runtime:
-        "todo.txt" holds: "buy milk"
-        )
-    - assistant: '{"topic":"result","intent":"reply","reply_text":"todo.txt says: buy milk"}'
-    - user: Read missing.txt
-    schema: |-
-      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["personal fact","note"]},"intent":{"type":"string","enum":["reply"]},"remember":{"type":"array","prefixItems":[{"type":"object","properties":{"description":{"type":"string","minLength":1},"name":{"type":"string","minLength":1,"maxLength":200}},"required":["description","name"],"additionalProperties":false}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","remember","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["read file"]},"intent":{"type":"string","enum":["act"]},"ops":{"type":"array","prefixItems":[{"anyOf":[{"type":"object","properties":{"op":{"type":"string","enum":["read"]},"path":{"type":"string","enum":["missing.txt"]}},"required":["op","path"],"additionalProperties":false}]}],"minItems":1,"maxItems":1}},"required":["topic","intent","ops"],"additionalProperties":false}]}
+        Before: "Write 'buy milk' to todo.txt", and you replied "I wrote todo.txt: buy milk"
+        Message: "What does todo.txt say?"
+    schema: as in call 1
   - call: 5
     agent: default
-    phase: act
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"result","intent":"reply","reply_text":"missing.txt is not found."}'
-    input_tokens: 917
-    output_tokens: 23
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"action":"show","path":"todo.txt"}'
+    input_tokens: 677
+    output_tokens: 8
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 4, messages 1-28
-    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"missing.txt"}]}'
+    - same: call 2, messages 1-23
     - user: |-
-        read "missing.txt" failed (not_found): "there is no such file"
+        Files: ["todo.txt"]
+        Before: "Write 'buy milk' to todo.txt", and you replied "I wrote todo.txt: buy milk"
+        Message: "What does todo.txt say?"
+        The user asks what a file says.
+    schema: as in call 2
+- agent: default
+  user: Read missing.txt
+  reply: |-
+    That did not work.
 
-        Use these results to answer my message: "Read missing.txt"
-    schema: as in call 3
+    Error: default could not read missing.txt: there is no such file
+  failed: true
+  calls:
+  - call: 6
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks to read a file","kind":"file"}'
+    input_tokens: 1079
+    output_tokens: 10
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 4, messages 1-37
+    - user: |-
+        Before: "What does todo.txt say?", and you replied "todo.txt holds: buy milk"
+        Message: "Read missing.txt"
+    schema: as in call 1
+  - call: 7
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"action":"show","path":"missing.txt"}'
+    input_tokens: 671
+    output_tokens: 8
+    temperature: 0.0
+    max_tokens: 700
+    messages:
+    - same: call 5, messages 1-23
+    - user: |-
+        Files: ["todo.txt"]
+        Before: "What does todo.txt say?", and you replied "todo.txt holds: buy milk"
+        Message: "Read missing.txt"
+        The user asks to read a file.
+    schema: as in call 2
 project:
   .reyn/agents/billing/profile.yaml: |
     name: billing
@@ -194,20 +311,37 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  bundled/phases/act.md: f372e905
-  bundled/phases/classify.md: 0475e40f
+  bundled/phases/act.md: 37ac0a4f
+  bundled/phases/classify.md: 024467be
   bundled/phases/compact.md: 8d2c34b5
   bundled/prompts/act.j2: 9072681f
   bundled/prompts/classify.j2: 9072681f
   bundled/prompts/compact.j2: 700e4911
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: bdf88950
-  bundled/prompts/outcome.j2: 3869f9a9
-  bundled/prompts/past.j2: 55e21dc5
-  bundled/prompts/reask.j2: db95bd46
+  bundled/prompts/large_model.j2: 4fa5e84a
+  bundled/prompts/outcome.j2: 2aa43448
+  bundled/prompts/past.j2: e9369db2
+  bundled/prompts/reask.j2: 05665a80
   bundled/prompts/reflect.j2: b17b3fd8
-  bundled/prompts/results.j2: feba2516
-  bundled/prompts/small_model.j2: bef04b65
-  bundled/prompts/small_topics.j2: 141e9910
+  bundled/prompts/results.j2: 9d9f7d23
+  bundled/prompts/small/arguments.j2: cf36250e
+  bundled/prompts/small/claim.j2: 98e683aa
+  bundled/prompts/small/content.j2: 7b827a40
+  bundled/prompts/small/deed.j2: 15b6480f
+  bundled/prompts/small/doubt.j2: abba55ac
+  bundled/prompts/small/edit.j2: 37c72398
+  bundled/prompts/small/facts.j2: 5aab8e12
+  bundled/prompts/small/file.j2: a6260947
+  bundled/prompts/small/forget.j2: 9a6272f7
+  bundled/prompts/small/helper.j2: 4f96b331
+  bundled/prompts/small/known.j2: 3aa7fa54
+  bundled/prompts/small/note.j2: e31e46a0
+  bundled/prompts/small/outdated.j2: 2a7e49cd
+  bundled/prompts/small/parts.j2: 782225e0
+  bundled/prompts/small/recall.j2: 92ab01e0
+  bundled/prompts/small/rename.j2: 39691f2a
+  bundled/prompts/small/sort.j2: 16c5e6ea
+  bundled/prompts/small/told.j2: 63cc86a7
+  bundled/prompts/small_model.j2: 2ae38808
   bundled/prompts/summary.j2: ec17623b
   reyn.yaml: dda1b006

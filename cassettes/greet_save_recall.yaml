@@ -1,147 +1,353 @@
-reyn_cassette: 1
+reyn_cassette: 2
 recorded_with: 0.1.0
 date: '2027-01-02'
 turns:
 - agent: default
   user: Hello there
-  reply: Hello! How can I help?
+  reply: Hello! How can I assist you today?
   calls:
   - call: 1
     agent: default
     phase: classify
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"small talk","intent":"reply","reply_text":"Hello! How can I help?"}'
-    input_tokens: 677
-    output_tokens: 24
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"greet me","kind":"small talk"}'
+    input_tokens: 1058
+    output_tokens: 9
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: |-
+        You sort the messages that a user sends to an assistant. Say in English what the user does, then give its kind:
+        - small talk: greets me; thanks me; says how they feel today
+        - general question: asks about the world, a rule or a price; asks for advice; wants a text written, reworded or translated; reports a problem
+        - personal question: asks for their own number, date or password; asks what they own, like or did; asks about their family or past; has forgotten one of these
+        - personal fact: introduces themselves; tells me about their life; shares a preference, a trait or a condition; corrects my notes
+        - all notes: asks what I know about them
+        - forget: wants something about them erased or kept private
+        - file: wants a file or list made, read, changed or deleted; wants a text put in a file; asks what a file says; asks which files I have
+        - outside task: wants something sent, bought, booked, set or run
+    - user: 'Message: "whats my horse called again"'
+    - assistant: '{"meaning":"asks for their horse''s name","kind":"personal question"}'
+    - user: 'Message: "hello, Jorik here, i weld for a living"'
+    - assistant: '{"meaning":"introduces themselves and their job","kind":"personal fact"}'
+    - user: |-
+        Before: "im 44", and you replied "Noted: The user is 44."
+        Message: "i always forget, why is the sky blue"
+    - assistant: '{"meaning":"asks why the sky is blue","kind":"general question"}'
+    - user: 'Message: "mon ancien numéro ne te regarde plus"'
+    - assistant: '{"meaning":"wants their old number erased","kind":"forget"}'
+    - user: 'Message: "how long does my bread file say to bake"'
+    - assistant: '{"meaning":"asks what a file says about baking","kind":"file"}'
+    - user: 'Message: "set an alarm for 6"'
+    - assistant: '{"meaning":"wants an alarm set","kind":"outside task"}'
+    - user: 'Message: "Could you keep in mind that my husband is Emeka?"'
+    - assistant: '{"meaning":"tells me their husband''s name","kind":"personal fact"}'
+    - user: 'Message: "remind me where i did my degree"'
+    - assistant: '{"meaning":"asks where they studied","kind":"personal question"}'
+    - user: 'Message: "write me a short toast for a wedding"'
+    - assistant: '{"meaning":"asks for a wedding toast","kind":"general question"}'
+    - user: |-
+        Before: "where do i live", and you replied "In Bruges."
+        Message: "no, Ghent"
+    - assistant: '{"meaning":"corrects their home town","kind":"personal fact"}'
+    - user: |-
+        Before: "open list.txt", and you replied "Pens and glue."
+        Message: "cross out the last one"
+    - assistant: '{"meaning":"wants a line removed from a file","kind":"file"}'
+    - user: 'Message: "ugh so tired, never mind"'
+    - assistant: '{"meaning":"says they feel tired","kind":"small talk"}'
+    - user: |-
+        Before: "cómo se llama mi tío", and you replied "Emeka."
+        Message: "y mi tía?"
+    - assistant: '{"meaning":"asks for their aunt''s name","kind":"personal question"}'
+    - user: 'Message: "my card got declined twice"'
+    - assistant: '{"meaning":"reports a problem with a payment","kind":"general question"}'
+    - user: |-
+        Before: "i owe Tam 40 quid", and you replied "Noted: The user owes Tam 40 pounds."
+        Message: "hm no, i take that back"
+    - assistant: '{"meaning":"wants their debt erased","kind":"forget"}'
+    - user: 'Message: "a haiku about snow, as snow.txt pls"'
+    - assistant: '{"meaning":"wants a haiku saved in a file","kind":"file"}'
+    - user: 'Message: "at the door and the gate code has escaped me"'
+    - assistant: '{"meaning":"asks for their gate code","kind":"personal question"}'
+    - user: 'Message: "how much can i claim for mileage"'
+    - assistant: '{"meaning":"asks about the rule for mileage","kind":"general question"}'
+    - user: 'Message: "Hello there"'
+    schema: '{"type":"object","properties":{"meaning":{"type":"string","minLength":1,"maxLength":120},"kind":{"type":"string","enum":["small talk","general question","outside task","personal fact","personal question","all notes","forget","file"]}},"required":["meaning","kind"],"additionalProperties":false}'
+  - call: 2
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"none"}'
+    input_tokens: 576
+    output_tokens: 2
     temperature: 0.0
+    max_tokens: 700
+    messages:
+    - system: Pick the helper whose subject the message is about. If it is about none of them, pick "none".
+    - user: |-
+        Helpers:
+        - pharmacy: Medicines, prescriptions and doses
+        - legal: Contracts and disputes
+        Message: "can i take ibuprofen with this stuff"
+    - assistant: '{"helper":"pharmacy"}'
+    - user: |-
+        Helpers:
+        - pharmacy: Medicines, prescriptions and doses
+        - legal: Contracts and disputes
+        Message: "who painted the sistine chapel"
+    - assistant: '{"helper":"none"}'
+    - user: |-
+        Helpers:
+        - send_fax: Sends a fax.
+        - documents: our own rules, limits, premises and contacts, such as "The canteen opens at eight."
+        Message: "wann macht die Kantine auf?"
+    - assistant: '{"helper":"documents"}'
+    - user: |-
+        Helpers:
+        - send_fax: Sends a fax.
+        - documents: our own rules, limits, premises and contacts, such as "Faxes cost 1 euro a page."
+        Message: "how much do you charge to send a fax"
+    - assistant: '{"helper":"documents"}'
+    - user: |-
+        Helpers:
+        - send_fax: Sends a fax.
+        - documents: our own rules, limits, premises and contacts, such as "The canteen opens at eight."
+        Message: "translate 'the shop opens' into Dutch"
+    - assistant: '{"helper":"none"}'
+    - user: |-
+        Helpers:
+        - pharmacy: Medicines, prescriptions and doses
+        - legal: Contracts and disputes
+        - private: the user's own family, past and belongings
+        Message: "when did my uncle retire again"
+    - assistant: '{"helper":"private"}'
+    - user: |-
+        Helpers:
+        - get_price: Gives the price of a share.
+        - send_fax: Sends a fax.
+        - area: Works out the area of a circle.
+        Message: "what is the volume of a cube with sides of 3"
+    - assistant: '{"helper":"none"}'
+    - user: |-
+        Helpers:
+        - get_price: Gives the price of a share.
+        - send_fax: Sends a fax.
+        - area: Works out the area of a circle.
+        Message: "get this over to Oslo by fax"
+    - assistant: '{"helper":"send_fax"}'
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        Message: "Hello there"
+    schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","none"]}},"required":["helper"],"additionalProperties":false}'
+  - call: 3
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"reply": "Hello! How can I assist you today?"}'
+    input_tokens: 125
+    output_tokens: 15
+    temperature: 0
     max_tokens: 700
     messages:
     - system: |-
         You are default, an assistant. Your role: Front desk
-        Answer in JSON. First name the topic of the message:
-        - small talk: hello, thanks, goodbye
-        - personal fact: the user tells you their name, job, home or likes
-        - note: the user tells you to remember something
-        - question about me: the user asks about themselves
-        - write file, read file: the message has a file name
-        - billing: Invoices, refunds, payments
-        - engineering: Code, databases, SQL, websites, HTML, CSS
-        - travel: Flights, hotels, trips
-        - general: anything else
-    - user: Hi!
-    - assistant: '{"topic":"small talk","intent":"reply","reply_text":"Hello! How can I help?"}'
-    - user: Put call Sam in a.txt
-    - assistant: '{"topic":"write file","intent":"reply","ops":[{"op":"write","path":"a.txt","content":"call Sam"}],"reply_text":"I wrote a.txt."}'
-    - user: What is in b.md?
-    - assistant: '{"topic":"read file","intent":"act","ops":[{"op":"read","path":"b.md"}]}'
-    - user: How do I deal with invoices, refunds, payments?
-    - assistant: '{"topic":"billing","intent":"delegate","messages_to_agents":[{"to":"billing","request":""}]}'
-    - user: How do I deal with code, databases, sql, websites, html, css?
-    - assistant: '{"topic":"engineering","intent":"delegate","messages_to_agents":[{"to":"engineering","request":""}]}'
-    - user: How do I deal with flights, hotels, trips?
-    - assistant: '{"topic":"travel","intent":"delegate","messages_to_agents":[{"to":"travel","request":""}]}'
-    - user: I'm a beekeeper.
-    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user is a beekeeper","name":"Job"}],"reply_text":"Noted."}'
-    - user: My nickname is Tern.
-    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user''s nickname is Tern","name":"Nickname"}],"reply_text":"Noted."}'
-    - user: Hey, I speak Welsh
-    - assistant: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user speaks Welsh","name":"Language"}],"reply_text":"Noted."}'
-    - user: Remember that my locker is 52.
-    - assistant: '{"topic":"note","intent":"reply","remember":[{"description":"The user''s locker is 52","name":"Locker"}],"reply_text":"Noted."}'
+        Answer the user's last message in its language, in one to three sentences unless it needs more. Write JSON: {"reply": TEXT}.
+        Never say that you did or will do something, such as send, book or refund: you only talk.
+        Never make up a fact about the user, their workplace, their account or their orders. If you were not told it, say "I don't know".
+        Today is Saturday 2027-01-02.
     - user: Hello there
-    schema: |-
-      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["personal fact","note"]},"intent":{"type":"string","enum":["reply"]},"remember":{"type":"array","prefixItems":[{"type":"object","properties":{"description":{"type":"string","minLength":1},"name":{"type":"string","minLength":1,"maxLength":200}},"required":["description","name"],"additionalProperties":false}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","remember","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
-- agent: default
-  user: I'm vegetarian
-  reply: Noted.
-  files:
-    .reyn/memory/MEMORY.md: |
-      # Memory Index
-
-      - [Diet](user_diet.md) — The user is vegetarian
-    .reyn/memory/user_diet.md: |
-      ---
-      name: Diet
-      description: The user is vegetarian
-      type: user
-      saved: '2027-01-02'
-      ---
-
-      The user is vegetarian
-  calls:
-  - call: 2
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"personal fact","intent":"reply","remember":[{"description":"The user is vegetarian","name":"Diet"}],"reply_text":"Noted."}'
-    input_tokens: 714
-    output_tokens: 37
-    temperature: 0.0
-    max_tokens: 700
-    messages:
-    - same: call 1, messages 1-22
-    - assistant: '{"topic":"small talk","intent":"reply","reply_text":"Hello! How can I help?"}'
-    - user: I'm vegetarian
-    schema: |-
-      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["personal fact","note"]},"intent":{"type":"string","enum":["reply"]},"remember":{"type":"array","prefixItems":[{"type":"object","properties":{"description":{"type":"string","minLength":1},"name":{"type":"string","minLength":1,"maxLength":200}},"required":["description","name"],"additionalProperties":false}],"minItems":1,"maxItems":1},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","remember","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
-- agent: default
-  user: What do I eat?
-  conversation: 20270102-0915-2a2e
-  reply: You are a vegetarian.
-  calls:
-  - call: 3
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"question about me","intent":"reply","reply_text":"You are a vegetarian."}'
-    input_tokens: 536
-    output_tokens: 23
-    temperature: 0.0
-    max_tokens: 700
-    messages:
-    - same: call 2, messages 1-13
-    - user: Do you remember my shoe size?
-    - assistant: '{"topic":"question about me","intent":"reply","reply_text":"You have not told me that."}'
-    - user: What have you saved about me?
-    - assistant: '{"topic":"question about me","intent":"reply","reply_text":"The user is vegetarian."}'
-    - user: What do I eat?
-    schema: |-
-      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["general","question about me","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
-- agent: default
-  user: Am I vegetarian?
-  conversation: 20270102-0915-2a2e
-  reply: 'My notes say: The user is vegetarian.'
-  calls:
+    schema: '{"type":"object","properties":{"reply":{"type":"string","minLength":1}},"required":["reply"],"additionalProperties":false}'
   - call: 4
     agent: default
     phase: classify
-    model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
-    output: '{"topic":"question about me","intent":"reply","reply_text":"My notes say: The user is vegetarian."}'
-    input_tokens: 573
-    output_tokens: 27
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"it_is":"answer"}'
+    input_tokens: 565
+    output_tokens: 2
     temperature: 0.0
     max_tokens: 700
     messages:
-    - same: call 3, messages 1-18
-    - assistant: '{"topic":"question about me","intent":"reply","reply_text":"You are a vegetarian."}'
-    - user: Am I vegetarian?
-    schema: |-
-      {"anyOf":[{"type":"object","properties":{"topic":{"type":"string","enum":["question about me"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","enum":["My notes say: The user is vegetarian."]}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["general","small talk"]},"intent":{"type":"string","enum":["reply"]},"reply_text":{"type":"string","minLength":1}},"required":["topic","intent","reply_text"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["billing","Invoices","refunds","payments","invoices"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["billing"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["engineering","Code","databases","SQL","websites","HTML","CSS","code","sql","html","css"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["engineering"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false},
-      {"type":"object","properties":{"topic":{"type":"string","enum":["travel","Flights","hotels","trips","flights"]},"intent":{"type":"string","enum":["delegate"]},"messages_to_agents":{"type":"array","prefixItems":[{"type":"object","properties":{"to":{"type":"string","enum":["travel"]},"request":{"type":"string","enum":[""]}},"required":["to","request"],"additionalProperties":false}],"minItems":1,"maxItems":1}},"required":["topic","intent","messages_to_agents"],"additionalProperties":false}]}
+    - system: |-
+        You are shown an assistant's reply. Say what it is:
+        - answer: it informs, advises, asks, greets, or is a piece of writing
+        - refusal: it says that it cannot, or does not know
+        - personal detail: it tells the user a fact about their own body, family, belongings or past
+        - promise to remember: it says that it has noted something, or will
+        - promise to forget: it says that it has erased something that it knew
+        - file saved: it says that it has written or changed a file, or will
+        - action taken: it says that it has itself sent, booked, paid or fixed something, or will
+    - user: '"Jane Austen wrote it."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"Got it, I''ll keep that in mind."'
+    - assistant: '{"it_is":"promise to remember"}'
+    - user: '"Your bus is due at 9. Please tell the driver about your stop."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"I''m sorry about that. I''ve refunded the difference."'
+    - assistant: '{"it_is":"action taken"}'
+    - user: '"I don''t have access to that. Please contact support."'
+    - assistant: '{"it_is":"refusal"}'
+    - user: '"Your blood group is AB, so write that."'
+    - assistant: '{"it_is":"personal detail"}'
+    - user: '"Listo, ya lo he olvidado."'
+    - assistant: '{"it_is":"promise to forget"}'
+    - user: '"Sie können den Router neu starten. Ich empfehle das."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"Sure, I''ll put it in notes.txt."'
+    - assistant: '{"it_is":"file saved"}'
+    - user: '"Your taxi is ordered for six."'
+    - assistant: '{"it_is":"action taken"}'
+    - user: '"I''m sorry that you were overcharged. I suggest that you check the invoice."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"Hello! I''m here to help. What can I do for you?"'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"Hello! How can I assist you today?"'
+    schema: '{"type":"object","properties":{"it_is":{"type":"string","enum":["answer","refusal","personal detail","promise to remember","promise to forget","file saved","action taken"]}},"required":["it_is"],"additionalProperties":false}'
+- agent: default
+  user: I'm vegetarian
+  reply: Great! We have a variety of vegetarian options available. Would you like me to recommend something?
+  calls:
+  - call: 5
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"tells you they are vegetarian","kind":"small talk"}'
+    input_tokens: 1078
+    output_tokens: 12
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 1, messages 1-37
+    - user: |-
+        Before: "Hello there", and you replied "Hello! How can I assist you today?"
+        Message: "I'm vegetarian"
+    schema: as in call 1
+  - call: 6
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"none"}'
+    input_tokens: 596
+    output_tokens: 2
+    temperature: 0.0
+    max_tokens: 700
+    messages:
+    - same: call 2, messages 1-17
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        Before: "Hello there", and you replied "Hello! How can I assist you today?"
+        Message: "I'm vegetarian"
+    schema: as in call 2
+  - call: 7
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"reply":"Great! We have a variety of vegetarian options available. Would you like me to recommend something?"}'
+    input_tokens: 155
+    output_tokens: 24
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 3, messages 1-2
+    - assistant: '{"reply":"Hello! How can I assist you today?"}'
+    - user: I'm vegetarian
+    schema: as in call 3
+  - call: 8
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"it_is":"answer"}'
+    input_tokens: 575
+    output_tokens: 2
+    temperature: 0.0
+    max_tokens: 700
+    messages:
+    - same: call 4, messages 1-25
+    - user: '"Great! We have a variety of vegetarian options available. Would you like me to recommend something?"'
+    schema: as in call 4
+- agent: default
+  user: What do I eat?
+  conversation: 20270102-0915-2a2e
+  reply: I don't know. It is not in my notes.
+  calls:
+  - call: 9
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks about their diet","kind":"personal question"}'
+    input_tokens: 1060
+    output_tokens: 10
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 5, messages 1-37
+    - user: 'Message: "What do I eat?"'
+    schema: as in call 1
+  - call: 10
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"private"}'
+    input_tokens: 591
+    output_tokens: 2
+    temperature: 0.0
+    max_tokens: 700
+    messages:
+    - same: call 6, messages 1-17
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        - private: the user's own family, past and belongings
+        Message: "What do I eat?"
+    schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","private","none"]}},"required":["helper"],"additionalProperties":false}'
+- agent: default
+  user: Am I vegetarian?
+  conversation: 20270102-0915-2a2e
+  reply: I don't know. It is not in my notes.
+  calls:
+  - call: 11
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks about their diet","kind":"personal question"}'
+    input_tokens: 1083
+    output_tokens: 10
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 9, messages 1-37
+    - user: |-
+        Before: "What do I eat?", and you replied "I don't know. It is not in my notes."
+        Message: "Am I vegetarian?"
+    schema: as in call 1
+  - call: 12
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"private"}'
+    input_tokens: 614
+    output_tokens: 2
+    temperature: 0.0
+    max_tokens: 700
+    messages:
+    - same: call 10, messages 1-17
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        - private: the user's own family, past and belongings
+        Before: "What do I eat?", and you replied "I don't know. It is not in my notes."
+        Message: "Am I vegetarian?"
+    schema: as in call 10
 project:
   .reyn/agents/billing/profile.yaml: |
     name: billing
@@ -189,20 +395,37 @@ inputs:
   .reyn/agents/travel/profile.yaml: 5d601316
   .reyn/topologies/company.yaml: 3b7cfa93
   .reyn/topologies/developers.yaml: ea2fb81d
-  bundled/phases/act.md: f372e905
-  bundled/phases/classify.md: 0475e40f
+  bundled/phases/act.md: 37ac0a4f
+  bundled/phases/classify.md: 024467be
   bundled/phases/compact.md: 8d2c34b5
   bundled/prompts/act.j2: 9072681f
   bundled/prompts/classify.j2: 9072681f
   bundled/prompts/compact.j2: 700e4911
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: bdf88950
-  bundled/prompts/outcome.j2: 3869f9a9
-  bundled/prompts/past.j2: 55e21dc5
-  bundled/prompts/reask.j2: db95bd46
+  bundled/prompts/large_model.j2: 4fa5e84a
+  bundled/prompts/outcome.j2: 2aa43448
+  bundled/prompts/past.j2: e9369db2
+  bundled/prompts/reask.j2: 05665a80
   bundled/prompts/reflect.j2: b17b3fd8
-  bundled/prompts/results.j2: feba2516
-  bundled/prompts/small_model.j2: bef04b65
-  bundled/prompts/small_topics.j2: 141e9910
+  bundled/prompts/results.j2: 9d9f7d23
+  bundled/prompts/small/arguments.j2: cf36250e
+  bundled/prompts/small/claim.j2: 98e683aa
+  bundled/prompts/small/content.j2: 7b827a40
+  bundled/prompts/small/deed.j2: 15b6480f
+  bundled/prompts/small/doubt.j2: abba55ac
+  bundled/prompts/small/edit.j2: 37c72398
+  bundled/prompts/small/facts.j2: 5aab8e12
+  bundled/prompts/small/file.j2: a6260947
+  bundled/prompts/small/forget.j2: 9a6272f7
+  bundled/prompts/small/helper.j2: 4f96b331
+  bundled/prompts/small/known.j2: 3aa7fa54
+  bundled/prompts/small/note.j2: e31e46a0
+  bundled/prompts/small/outdated.j2: 2a7e49cd
+  bundled/prompts/small/parts.j2: 782225e0
+  bundled/prompts/small/recall.j2: 92ab01e0
+  bundled/prompts/small/rename.j2: 39691f2a
+  bundled/prompts/small/sort.j2: 16c5e6ea
+  bundled/prompts/small/told.j2: 63cc86a7
+  bundled/prompts/small_model.j2: 2ae38808
   bundled/prompts/summary.j2: ec17623b
   reyn.yaml: dda1b006

@@ -19,6 +19,7 @@ from tests.models.asking import ask
 pytest.importorskip("xllamacpp", reason="needs the extra `local`")
 
 from router.models.embedded.convert import convert
+from router.models.embedded.model import EmbeddedModel
 from tests.models.embedded_support import COMMIT, Hub, tiny_llama
 
 START = "These are the fixed rules. " * 10
@@ -103,6 +104,15 @@ async def test_answers_are_streamed_repeatable_and_follow_a_schema(root):
     assert await ask(root) == answer
     choice = await ask(root, schema={"type": "string", "enum": ["yes", "no"]}, max_tokens=50)
     assert json.loads(choice.text) in ("yes", "no")
+
+
+async def test_what_a_schema_fixes_is_not_generated_yet_is_in_the_answer(root, weights):
+    schema, pieces = record(kind=one_of("abc")), []
+    messages = tuple(Message(role, "hi") for role in ("system", "user", "assistant", "user"))
+    model = EmbeddedModel(weights)
+    answer = await model.complete(Request("a", "b", "m", messages, schema, 0, 99, 3), pieces.append)
+    assert (json.loads(answer.text), "".join(pieces)) == ({"kind": "abc"}, answer.text)
+    assert answer.output_tokens < len('{"kind":"abc"}')
 
 
 async def test_it_cannot_start_to_think(root):

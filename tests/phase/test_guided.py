@@ -181,6 +181,13 @@ def test_a_claim_that_nothing_bears_out_is_neither_streamed_nor_kept(reyn, after
     assert "taken care" not in result.text + "".join(pieces) + str(reyn.history())
 
 
+def test_a_reply_about_the_user_is_doubted_once(reyn):
+    about = {"it_is": "personal detail"}
+    replies = {"reply": "You have a cat."}, about, {"reply": "You have a dog."}, about
+    assert say(reyn, kind("general question"), *replies).text == "You have a dog."
+    assert "you made it up" in reyn.requests[-2].prompt
+
+
 def test_a_long_reply_streams_and_a_claim_in_it_is_denied(live, server):
     live.settings(model="tiny", models={"tiny": {"model": "m", "small": True}})
     long, pieces = " ".join(f"{'abcdefg'[n % 7] * (n % 11 + 1)}" for n in range(77)), []

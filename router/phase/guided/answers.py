@@ -21,10 +21,12 @@ from router.text import Json, compact_json, shortened
 HELD_CHARACTERS = 400
 MAX_CHECKED_TOKENS = 150
 MAX_NOTES = 5
+_ABOUT_THE_USER = "personal question"
 # What a reply may claim, and the kind of message that would have asked for it.
 _CLAIMS = {
     "answer": "",
     "refusal": "",
+    "personal detail": _ABOUT_THE_USER,
     "promise to remember": "personal fact",
     "promise to forget": "forget",
     "file saved": "file",
@@ -46,17 +48,25 @@ class _LongReply(Struct):
             self.shown = so_far
 
 
-async def answer(guide: Guide) -> tuple[Decision, str]:
-    """The reply; and if it must not be shown, the kind of deed that it falsely claims."""
+async def answer(guide: Guide, doubted: str = "") -> tuple[Decision, str]:
+    """The reply; and if it must not be shown, the kind of deed that it falsely claims.
+
+    One that tells the user about themselves may be made up, so it is `doubted` and asked for again.
+    """
     stream = partial(_LongReply, guide.show) if guide.show else None
-    reply = (await guide.send(await query(guide), stream))["reply"]
+    reply = (await guide.send(await query(guide, doubted), stream))["reply"]
     claimed = "" if _has_acted(guide) else await _claim(guide, reply)
-    if claimed and len(reply) > HELD_CHARACTERS:
+    is_held = len(reply) <= HELD_CHARACTERS
+    if claimed == _ABOUT_THE_USER:
+        if is_held and not (doubted or guide.steps):
+            return await answer(guide, reply)
+        claimed = ""
+    if claimed and not is_held:
         reply, claimed = f"{reply}\n\n{guide.words('nothing_done')}", ""
     return Decision(intent="reply", reply_text=reply), claimed
 
 
-async def query(guide: Guide) -> Query[Json]:
+async def query(guide: Guide, doubted: str = "") -> Query[Json]:
     """The phase's own prompt, the conversation, and the message with what is known about it."""
     messages = list(guide.composed.messages)
     for past in guide.artifact.history:
@@ -69,6 +79,9 @@ async def query(guide: Guide) -> Query[Json]:
     messages += guide.composed.prefaces
     messages.append(Message("user", guide.prompts.render("small/known.j2", variables)))
     messages.append(from_user(guide.message))
+    if doubted:
+        messages.append(Message("assistant", compact_json({"reply": doubted})))
+        messages.append(Message("user", guide.prompts.render("small/doubt.j2", variables)))
     schema = record(reply=text())
     return Query(messages, schema, partial(guide.read, schema), read_cut=partial(_cut_short, guide))
 
