@@ -5,7 +5,7 @@ turns:
 - agent: default
   user: Write 'buy milk' to todo.txt
   reply: |-
-    I wrote todo.txt:
+    I added to todo.txt:
 
     buy milk
   files:
@@ -16,8 +16,8 @@ turns:
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"wants a task written in a file","kind":"file"}'
-    input_tokens: 1064
+    output: '{"meaning":"asks to add a task to a file","kind":"file"}'
+    input_tokens: 1066
     output_tokens: 13
     temperature: 0
     max_tokens: 700
@@ -79,13 +79,13 @@ turns:
     - user: 'Message: "how much can i claim for mileage"'
     - assistant: '{"meaning":"asks about the rule for mileage","kind":"general question"}'
     - user: 'Message: "Write ''buy milk'' to todo.txt"'
-    schema: '{"type":"object","properties":{"meaning":{"type":"string","minLength":1,"maxLength":120},"kind":{"type":"string","enum":["small talk","general question","outside task","personal fact","personal question","all notes","forget","file"]}},"required":["meaning","kind"],"additionalProperties":false}'
+    schema: '{"type":"object","properties":{"meaning":{"type":"string","minLength":1,"maxLength":120},"kind":{"type":"string","enum":["general question","outside task","personal fact","small talk","personal question","all notes","forget","file"]}},"required":["meaning","kind"],"additionalProperties":false}'
   - call: 2
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"action":"create","path":"todo.txt"}'
-    input_tokens: 655
+    output: '{"action":"add","path":"todo.txt"}'
+    input_tokens: 658
     output_tokens: 8
     temperature: 0
     max_tokens: 700
@@ -150,14 +150,14 @@ turns:
     - user: |-
         Files: []
         Message: "Write 'buy milk' to todo.txt"
-        The user wants a task written in a file.
+        The user asks to add a task to a file.
     schema: '{"type":"object","properties":{"action":{"type":"string","enum":["list","show","look up","create","overwrite","add","change","remove lines","rename","delete file","forget","none"]},"path":{"type":"string","minLength":1,"maxLength":200}},"required":["action","path"],"additionalProperties":false}'
   - call: 3
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"text":"buy milk"}'
-    input_tokens: 267
+    input_tokens: 270
     output_tokens: 4
     temperature: 0
     max_tokens: 700
@@ -183,7 +183,7 @@ turns:
     - assistant: '{"text":"Snow on the still pond\nOne crow walks the frozen reeds\nThe day holds its breath"}'
     - user: |-
         Message: "Write 'buy milk' to todo.txt"
-        The text of todo.txt:
+        The new lines for todo.txt:
     schema: '{"type":"object","properties":{"text":{"type":"string","minLength":1}},"required":["text"],"additionalProperties":false}'
 - agent: default
   user: What does todo.txt say?
@@ -197,14 +197,14 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"asks what a file says","kind":"file"}'
-    input_tokens: 1085
+    input_tokens: 1088
     output_tokens: 10
     temperature: 0
     max_tokens: 700
     messages:
     - same: call 1, messages 1-37
     - user: |-
-        Before: "Write 'buy milk' to todo.txt", and you replied "I wrote todo.txt: buy milk"
+        Before: "Write 'buy milk' to todo.txt", and you replied "I added to todo.txt: buy milk"
         Message: "What does todo.txt say?"
     schema: as in call 1
   - call: 5
@@ -212,7 +212,7 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"action":"show","path":"todo.txt"}'
-    input_tokens: 677
+    input_tokens: 680
     output_tokens: 8
     temperature: 0
     max_tokens: 700
@@ -220,7 +220,7 @@ turns:
     - same: call 2, messages 1-23
     - user: |-
         Files: ["todo.txt"]
-        Before: "Write 'buy milk' to todo.txt", and you replied "I wrote todo.txt: buy milk"
+        Before: "Write 'buy milk' to todo.txt", and you replied "I added to todo.txt: buy milk"
         Message: "What does todo.txt say?"
         The user asks what a file says.
     schema: as in call 2
@@ -237,7 +237,7 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"asks to read a file","kind":"file"}'
-    input_tokens: 1079
+    input_tokens: 1081
     output_tokens: 10
     temperature: 0
     max_tokens: 700
@@ -252,9 +252,9 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"action":"show","path":"missing.txt"}'
-    input_tokens: 671
+    input_tokens: 673
     output_tokens: 8
-    temperature: 0.0
+    temperature: 0
     max_tokens: 700
     messages:
     - same: call 5, messages 1-23
@@ -330,7 +330,7 @@ inputs:
   bundled/prompts/small/deed.j2: 15b6480f
   bundled/prompts/small/doubt.j2: abba55ac
   bundled/prompts/small/edit.j2: 37c72398
-  bundled/prompts/small/facts.j2: 5aab8e12
+  bundled/prompts/small/facts.j2: 7c71171d
   bundled/prompts/small/file.j2: a6260947
   bundled/prompts/small/forget.j2: 9a6272f7
   bundled/prompts/small/helper.j2: 4f96b331

@@ -14,6 +14,8 @@ import psutil
 import pytest
 
 from router.errors import ConfigError, ContextOverflowError, ModelError
+from router.models.base import Message, Request
+from router.phase.strict import one_of, record
 from tests.models.asking import ask
 
 pytest.importorskip("xllamacpp", reason="needs the extra `local`")

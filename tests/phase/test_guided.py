@@ -86,6 +86,11 @@ def test_a_fact_replaces_only_the_one_that_it_outdates_whatever_its_name(reyn, v
     assert saved(reyn) == [PARROT, braga, *kept]
 
 
+def test_small_talk_is_searched_for_facts_before_it_is_answered(reyn):
+    assert say(reyn, kind("small talk"), facts(), {"reply": "Hi!"}, IS_ANSWER).text == "Hi!"
+    assert say(reyn, kind("small talk"), facts(Pet=PARROT)).text == f"Noted: {PARROT}"
+
+
 def test_two_facts_of_one_name_are_both_kept(reyn):
     both = {"facts": [{"about": "Me", "fact": fact} for fact in (PORTO, PARROT)]}
     say(reyn, kind("personal fact"), both)
@@ -145,7 +150,7 @@ def test_the_restatement_finds_a_note_in_another_language_among_many(reyn):
 
 def test_what_was_said_but_not_saved_can_be_recalled(reyn):
     said = "my booking is QX4471"
-    say(reyn, kind("small talk"), {"reply": "Fine."}, IS_ANSWER, message=said)
+    say(reyn, kind("general question"), {"reply": "Fine."}, IS_ANSWER, message=said)
     found = {"closest": [said], "answer": "QX4471"}
     assert "QX4471" in say(reyn, kind("personal question"), found, message="which booking?").text
 
@@ -159,7 +164,7 @@ def test_no_secret_in_a_note_reaches_a_schema(reyn):
 
 def test_a_reply_that_claims_a_save_leads_to_the_save(reyn):
     claim = {"reply": "I have noted that."}, {"it_is": "promise to remember"}
-    result = say(reyn, kind("small talk"), *claim, facts(Home=PORTO))
+    result = say(reyn, kind("general question"), *claim, facts(Home=PORTO))
     assert (result.text, saved(reyn)) == (f"Noted: {PORTO}", [PORTO])
 
 
@@ -397,7 +402,14 @@ def test_the_fixed_start_of_a_step_holds_nothing_of_the_user_or_the_project(reyn
     reyn.agent("billing", role="MARK")
     recalled = {"closest": ["The user lives at MARK"], "answer": None}
     say(reyn, kind("personal question", "MARK"), recalled, {"helper": "none"}, message="MARK")
-    say(reyn, kind("small talk"), {"helper": "none"}, {"reply": "MARK"}, IS_ANSWER, message="MARK")
+    say(
+        reyn,
+        kind("general question"),
+        {"helper": "none"},
+        {"reply": "MARK"},
+        IS_ANSWER,
+        message="MARK",
+    )
     starts = [request.messages[: request.stable] for request in reyn.requests]
     assert (sum(map(bool, starts)), "MARK" in str(starts)) == (6, False)
 

@@ -5,15 +5,13 @@ from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from router.models import wire
 from router.models.base import Completion, Request, TextSink
+from router.models.embedded import shortcut
 from router.models.embedded.engine import Client, Engine
-from router.models.embedded.shortcut import Shortcut
 from router.models.embedded.starts import load_start
 from router.models.embedded.weights import cache_folder
-from router.text import Json
 
 # The shapes that control tokens have: <|im_end|>, <start_of_turn>, </s>, [INST].
 _MARKER = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Za-z_]{1,40}\]")
@@ -47,24 +45,7 @@ class EmbeddedModel(Struct):
                 body["logit_bias"] = [[think[0], False]]
             if request.stable:
                 await load_start(engine, client, body["messages"][: request.stable])
-            return await _chat(client, body, Shortcut.of(request), on_text)
-
-
-async def _chat(
-    client: Client, body: Json, known: Shortcut, on_text: TextSink | None
-) -> Completion:
-    if known.start:
-        body["messages"].append({"role": "assistant", "content": known.start})
-    if known.end:
-        body["stop"] = [known.end]
-    if on_text and known.start:
-        on_text(known.start)
-    completion = await client.chat(body, on_text)
-    is_whole = completion.finish_reason != "stop" or completion.text.rstrip().endswith("}")
-    end = "" if is_whole else known.end
-    if on_text and end:
-        on_text(end)
-    return replace(completion, text=known.start + completion.text + end)
+            return await shortcut.chat(client, request, body, on_text)
 
 
 async def _control_tokens(client: Client, text: str) -> list[str]:

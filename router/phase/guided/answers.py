@@ -1,5 +1,6 @@
 """The steps that answer in the model's own words, and check that those claim no deed."""
 
+import re
 from contextlib import suppress
 from functools import partial
 
@@ -21,6 +22,8 @@ from router.text import Json, compact_json, shortened
 HELD_CHARACTERS = 400
 MAX_CHECKED_TOKENS = 150
 MAX_NOTES = 5
+# A model that is shown the label of a delegate's answer makes up labels of its own.
+_LABEL = re.compile(r"^\[[\w-]+\] ", re.MULTILINE)
 _ABOUT_THE_USER = "personal question"
 # What a reply may claim, and the kind of message that would have asked for it.
 _CLAIMS = {
@@ -70,7 +73,7 @@ async def query(guide: Guide, doubted: str = "") -> Query[Json]:
     """The phase's own prompt, the conversation, and the message with what is known about it."""
     messages = list(guide.composed.messages)
     for past in guide.artifact.history:
-        said = {"reply": past.text.removeprefix(f"[{guide.artifact.chat_id}] ")}
+        said = {"reply": _LABEL.sub("", past.text)}
         as_own = Message("assistant", compact_json(said))
         messages.append(from_user(past.text) if past.role == "user" else as_own)
     outcomes = [_outcome(step, guide.result_tokens) for step in guide.steps]

@@ -17,6 +17,8 @@ MAX_MEANING_CHARACTERS = 120
 # What an agent does for itself, by the kind of message. A step that finds nothing to do gives None.
 _OWN: dict[str, Callable[[Guide], Awaitable[Decision | None]]] = {
     "personal fact": notes.save,
+    # A short fact, such as "I'm left-handed", is often taken for small talk.
+    "small talk": notes.save,
     "personal question": notes.recall,
     "all notes": notes.list_all,
     "forget": notes.forget,
@@ -26,7 +28,7 @@ _OWN: dict[str, Callable[[Guide], Awaitable[Decision | None]]] = {
 _LAST_WORDS = {"personal question": "unknown", "forget": "no_such_note", "outside task": "cannot"}
 # A refusal is told only if no helper fits.
 _REFUSALS = ("cannot_save", "cannot_touch")
-_KINDS = one_of("small talk", "general question", "outside task", *_OWN)
+_KINDS = one_of("general question", "outside task", *_OWN)
 _SORTED = record(meaning=text(MAX_MEANING_CHARACTERS), kind=_KINDS)
 
 
