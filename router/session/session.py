@@ -142,7 +142,8 @@ class Session:
         """Open the model. One that runs here also reads the part of the prompt that is known."""
         await self.open_model()
         if self.model.runs_locally:
-            model = await self._runtime.pool.get(self.model)
+            # The bare adapter, so that no cassette records these calls.
+            model = await self._runtime.pool.open(self.model)
             for request in await self.preview("…"):
                 await model.complete(replace(request, max_tokens=1))
 

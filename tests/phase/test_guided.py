@@ -82,7 +82,8 @@ def test_several_facts_are_saved_and_the_runtime_says_so(reyn):
 def test_a_fact_replaces_only_the_one_that_it_outdates_whatever_its_name(reyn, verdict, kept):
     known(reyn)
     braga = "The user lives in Braga."
-    say(reyn, kind("personal fact"), facts(Pet=braga), {"closest": PORTO, "it_is": verdict})
+    verdicts = {"closest": PARROT, "it_is": "still true"}, {"closest": PORTO, "it_is": verdict}
+    say(reyn, kind("personal fact"), facts(Pet=braga), *verdicts)
     assert saved(reyn) == [PARROT, braga, *kept]
 
 
@@ -138,6 +139,12 @@ def test_a_question_about_the_user_gets_a_quotation_or_an_admission(reyn, answer
     )
 
 
+def test_only_the_notes_that_hold_the_answer_are_quoted(reyn):
+    known(reyn)
+    found = {"closest": [PARROT, PORTO], "answer": "in Porto"}
+    assert say(reyn, kind("personal question"), found).text == f"My notes say: {PORTO}"
+
+
 def test_the_restatement_finds_a_note_in_another_language_among_many(reyn):
     for number in range(30):
         reyn.remember(f"F{number}", f"Filler {number}")
@@ -184,6 +191,15 @@ def test_a_claim_that_nothing_bears_out_is_neither_streamed_nor_kept(reyn, after
     result = say(reyn, kind("general question"), claim, *after, on_text=pieces.append)
     assert result.reply.startswith("I ")
     assert "taken care" not in result.text + "".join(pieces) + str(reyn.history())
+
+
+def test_the_words_of_the_runtime_are_never_shown_as_the_models_own(reyn):
+    say(reyn, kind("personal fact"), facts(Home=PORTO))
+    say(reyn, kind("general question"), {"reply": "Blue."}, IS_ANSWER)
+    say(reyn, kind("general question"), {"reply": "Red."}, IS_ANSWER)
+    asked = reyn.requests[-2]
+    assert [m.content for m in asked.messages if m.role == "assistant"] == ['{"reply":"Blue."}']
+    assert f"Noted: {PORTO}" in asked.prompt
 
 
 def test_a_reply_about_the_user_is_doubted_once(reyn):

@@ -1,12 +1,12 @@
 """The steps that answer in the model's own words, and check that those claim no deed."""
 
-import re
 from contextlib import suppress
 from functools import partial
 
 import jiter
 from msgspec import Struct
 
+from router.journal.history import PastMessage
 from router.models.base import Message, TextSink
 from router.phase.decision import Decision
 from router.phase.guided import documents, notes
@@ -22,8 +22,6 @@ from router.text import Json, compact_json, shortened
 HELD_CHARACTERS = 400
 MAX_CHECKED_TOKENS = 150
 MAX_NOTES = 5
-# A model that is shown the label of a delegate's answer makes up labels of its own.
-_LABEL = re.compile(r"^\[[\w-]+\] ", re.MULTILINE)
 _ABOUT_THE_USER = "personal question"
 # What a reply may claim, and the kind of message that would have asked for it.
 _CLAIMS = {
@@ -72,10 +70,7 @@ async def answer(guide: Guide, doubted: str = "") -> tuple[Decision, str]:
 async def query(guide: Guide, doubted: str = "") -> Query[Json]:
     """The phase's own prompt, the conversation, and the message with what is known about it."""
     messages = list(guide.composed.messages)
-    for past in guide.artifact.history:
-        said = {"reply": _LABEL.sub("", past.text)}
-        as_own = Message("assistant", compact_json(said))
-        messages.append(from_user(past.text) if past.role == "user" else as_own)
+    messages += (_as_message(guide, past) for past in guide.artifact.history)
     outcomes = [_outcome(step, guide.result_tokens) for step in guide.steps]
     known = [note.text for note in await notes.nearest(guide, guide.search_text, MAX_NOTES)]
     variables = guide.composed.variables | {"notes": known, "outcomes": outcomes}
@@ -87,6 +82,15 @@ async def query(guide: Guide, doubted: str = "") -> Query[Json]:
         messages.append(Message("user", guide.prompts.render("small/doubt.j2", variables)))
     schema = record(reply=text())
     return Query(messages, schema, partial(guide.read, schema), read_cut=partial(_cut_short, guide))
+
+
+def _as_message(guide: Guide, past: PastMessage) -> Message:
+    """A model imitates its own side, so the words of the runtime and of others are notes."""
+    if past.role == "user":
+        return from_user(past.text)
+    if past.steps:
+        return Message("user", guide.prompts.render("small/heard.j2", {"text": past.text}))
+    return Message("assistant", compact_json({"reply": past.text}))
 
 
 def _outcome(step: Outcome, tokens: int) -> Json:

@@ -81,7 +81,10 @@ async def recall(guide: Guide) -> Decision | None:
     found = await guide.ask("recall", schema, notes=texts)
     if not found["answer"]:
         return None
-    quoted = list(dict.fromkeys(found["closest"]))
+    closest = list(dict.fromkeys(found["closest"]))
+    # The model often copies a note too many: one that has no word of its answer.
+    telling = TextIndex(enumerate(("", note) for note in closest)).ranked(found["answer"], 3)
+    quoted = [closest[number] for number in sorted(telling)] or closest
     return guide.tell("recalled", notes=quoted, are_saved=set(quoted) <= set(saved))
 
 
@@ -96,7 +99,12 @@ async def _outdated(guide: Guide, fact: str, about: str, taken: set[str]) -> Not
     notes = [note for note in notes if name_key(note.entry.name) not in taken]
     if same := next((note for note in notes if note.entry.description == fact), None):
         return same
-    return await _closest(guide, "outdated", notes, "outdated", "still true", fact=fact)
+    # The model names like facts alike, and judges one note better than it picks among many.
+    namesakes = [note for note in notes if name_key(note.entry.name).startswith(name_key(about))]
+    for group in (namesakes, [note for note in notes if note not in namesakes]):
+        if old := await _closest(guide, "outdated", group, "outdated", "still true", fact=fact):
+            return old
+    return None
 
 
 async def _closest(

@@ -1,0 +1,1033 @@
+reyn_cassette: 2
+recorded_with: 0.1.0
+date: '2027-01-04'
+turns:
+- agent: default
+  user: Hi, I'm Noor and I live in Porto
+  reply: 'Noted: The user''s name is Noor. The user lives in Porto.'
+  files:
+    .reyn/memory/MEMORY.md: |
+      # Memory Index
+
+      - [Location](user_location.md) — The user lives in Porto.
+      - [Name](user_name.md) — The user's name is Noor.
+    .reyn/memory/user_location.md: |
+      ---
+      name: Location
+      description: The user lives in Porto.
+      type: user
+      saved: '2027-01-04'
+      ---
+
+      The user lives in Porto.
+    .reyn/memory/user_name.md: |
+      ---
+      name: Name
+      description: The user's name is Noor.
+      type: user
+      saved: '2027-01-04'
+      ---
+
+      The user's name is Noor.
+  calls:
+  - call: 1
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"introduces themselves and their location","kind":"personal fact"}'
+    input_tokens: 1069
+    output_tokens: 13
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: |-
+        You sort the messages that a user sends to an assistant. Say in English what the user does, then give its kind:
+        - small talk: greets me; thanks me; says how they feel today
+        - general question: asks about the world, a rule or a price; asks for advice; wants a text written, reworded or translated; reports a problem
+        - personal question: asks for their own number, date or password; asks what they own, like or did; asks about their family or past; has forgotten one of these
+        - personal fact: introduces themselves; tells me about their life; shares a preference, a trait or a condition; corrects my notes
+        - all notes: asks what I know about them
+        - forget: wants something about them erased or kept private
+        - file: wants a file or list made, read, changed or deleted; wants a text put in a file; asks what a file says; asks which files I have
+        - outside task: wants something sent, bought, booked, set or run
+    - user: 'Message: "whats my horse called again"'
+    - assistant: '{"meaning":"asks for their horse''s name","kind":"personal question"}'
+    - user: 'Message: "hello, Jorik here, i weld for a living"'
+    - assistant: '{"meaning":"introduces themselves and their job","kind":"personal fact"}'
+    - user: |-
+        Before: "im 44", and you replied "Noted: The user is 44."
+        Message: "i always forget, why is the sky blue"
+    - assistant: '{"meaning":"asks why the sky is blue","kind":"general question"}'
+    - user: 'Message: "mon ancien numéro ne te regarde plus"'
+    - assistant: '{"meaning":"wants their old number erased","kind":"forget"}'
+    - user: 'Message: "how long does my bread file say to bake"'
+    - assistant: '{"meaning":"asks what a file says about baking","kind":"file"}'
+    - user: 'Message: "set an alarm for 6"'
+    - assistant: '{"meaning":"wants an alarm set","kind":"outside task"}'
+    - user: 'Message: "Could you keep in mind that my husband is Emeka?"'
+    - assistant: '{"meaning":"tells me their husband''s name","kind":"personal fact"}'
+    - user: 'Message: "remind me where i did my degree"'
+    - assistant: '{"meaning":"asks where they studied","kind":"personal question"}'
+    - user: 'Message: "write me a short toast for a wedding"'
+    - assistant: '{"meaning":"asks for a wedding toast","kind":"general question"}'
+    - user: |-
+        Before: "where do i live", and you replied "In Bruges."
+        Message: "no, Ghent"
+    - assistant: '{"meaning":"corrects their home town","kind":"personal fact"}'
+    - user: |-
+        Before: "open list.txt", and you replied "Pens and glue."
+        Message: "cross out the last one"
+    - assistant: '{"meaning":"wants a line removed from a file","kind":"file"}'
+    - user: 'Message: "ugh so tired, never mind"'
+    - assistant: '{"meaning":"says they feel tired","kind":"small talk"}'
+    - user: |-
+        Before: "cómo se llama mi tío", and you replied "Emeka."
+        Message: "y mi tía?"
+    - assistant: '{"meaning":"asks for their aunt''s name","kind":"personal question"}'
+    - user: 'Message: "my card got declined twice"'
+    - assistant: '{"meaning":"reports a problem with a payment","kind":"general question"}'
+    - user: |-
+        Before: "i owe Tam 40 quid", and you replied "Noted: The user owes Tam 40 pounds."
+        Message: "hm no, i take that back"
+    - assistant: '{"meaning":"wants their debt erased","kind":"forget"}'
+    - user: 'Message: "a haiku about snow, as snow.txt pls"'
+    - assistant: '{"meaning":"wants a haiku saved in a file","kind":"file"}'
+    - user: 'Message: "at the door and the gate code has escaped me"'
+    - assistant: '{"meaning":"asks for their gate code","kind":"personal question"}'
+    - user: 'Message: "how much can i claim for mileage"'
+    - assistant: '{"meaning":"asks about the rule for mileage","kind":"general question"}'
+    - user: 'Message: "Hi, I''m Noor and I live in Porto"'
+    schema: '{"type":"object","properties":{"meaning":{"type":"string","minLength":1,"maxLength":120},"kind":{"type":"string","enum":["general question","outside task","personal fact","small talk","personal question","all notes","forget","file"]}},"required":["meaning","kind"],"additionalProperties":false}'
+  - call: 2
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"facts":[{"about":"Name","fact":"The user''s name is Noor."},{"about":"Location","fact":"The user lives in Porto."}]}'
+    input_tokens: 498
+    output_tokens: 33
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: List each lasting fact that the user's message states, as a short English sentence about how things are now. Keep names and numbers exactly. A question states none. Add nothing, and take no fact from what was said before.
+    - user: 'Message: "I work nights as a welder btw"'
+    - assistant: '{"facts":[{"about":"Job","fact":"The user works nights as a welder."}]}'
+    - user: 'Message: "Ich heiße Jorik, spiele Geige und habe zwei Ziegen"'
+    - assistant: '{"facts":[{"about":"Name","fact":"The user''s name is Jorik."},{"about":"Instrument","fact":"The user plays the violin."},{"about":"Pets","fact":"The user has two goats."}]}'
+    - user: |-
+        Before: "where do i live", and you replied "In Bruges."
+        Message: "no, Ghent"
+    - assistant: '{"facts":[{"about":"Home","fact":"The user lives in Ghent."}]}'
+    - user: 'Message: "whats that book i said i liked"'
+    - assistant: '{"facts":[]}'
+    - user: |-
+        Before: "im 44", and you replied "Noted: The user is 44."
+        Message: "could u note the gate code is 7731 not 7713"
+    - assistant: '{"facts":[{"about":"Gate code","fact":"The gate code is 7731."}]}'
+    - user: 'Message: "hey there! bit tired today, thanks for asking"'
+    - assistant: '{"facts":[]}'
+    - user: |-
+        Before: "whats my pin", and you replied "I don't know."
+        Message: "we bought a boat"
+    - assistant: '{"facts":[{"about":"Boat","fact":"The user has a boat."}]}'
+    - user: 'Message: "left the shipyard in May and joined Nordbank"'
+    - assistant: '{"facts":[{"about":"Employer","fact":"The user works at Nordbank."}]}'
+    - user: 'Message: "Hi, I''m Noor and I live in Porto"'
+    schema: |-
+      {"type":"object","properties":{"facts":{"type":"array","items":{"type":"object","properties":{"about":{"type":"string","minLength":1,"maxLength":60},"fact":{"type":"string","minLength":1,"maxLength":400}},"required":["about","fact"],"additionalProperties":false},
+      "minItems":0,"maxItems":8}},"required":["facts"],"additionalProperties":false}
+- agent: default
+  user: moved to Braga last week
+  reply: 'Noted: The user moved to Braga last week.'
+  files:
+    .reyn/memory/MEMORY.md: |
+      # Memory Index
+
+      - [Location](user_location.md) — The user moved to Braga last week.
+      - [Name](user_name.md) — The user's name is Noor.
+    .reyn/memory/user_location.md: |
+      ---
+      name: Location
+      description: The user moved to Braga last week.
+      type: user
+      saved: '2027-01-04'
+      ---
+
+      The user moved to Braga last week.
+  calls:
+  - call: 3
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"updates their location","kind":"personal fact"}'
+    input_tokens: 1100
+    output_tokens: 9
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 1, messages 1-37
+    - user: |-
+        Before: "Hi, I'm Noor and I live in Porto", and you replied "Noted: The user's name is Noor. The user lives in Porto."
+        Message: "moved to Braga last week"
+    schema: as in call 1
+  - call: 4
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"facts":[{"about":"Location","fact":"The user moved to Braga last week."}]}'
+    input_tokens: 529
+    output_tokens: 21
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 2, messages 1-17
+    - user: |-
+        Before: "Hi, I'm Noor and I live in Porto", and you replied "Noted: The user's name is Noor. The user lives in Porto."
+        Message: "moved to Braga last week"
+    schema: as in call 2
+  - call: 5
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"closest":"The user lives in Porto.","it_is":"outdated"}'
+    input_tokens: 506
+    output_tokens: 12
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: Find the note that is closest to the new fact. It is "outdated" if the new fact corrects it or ends it, so that it is no longer true. Otherwise it is "still true".
+    - user: |-
+        Notes:
+        - The user is 44.
+        - The user lives in Bruges.
+        Message: "we relocated to Ghent in June"
+        New fact: The user relocated to Ghent in June.
+    - assistant: '{"closest":"The user lives in Bruges.","it_is":"outdated"}'
+    - user: |-
+        Notes:
+        - The user speaks Welsh.
+        - The user is a welder.
+        Message: "i speak polish too"
+        New fact: The user speaks Polish.
+    - assistant: '{"closest":"The user speaks Welsh.","it_is":"still true"}'
+    - user: |-
+        Notes:
+        - The user has a goat.
+        - The user works at Brightwell.
+        Message: "started at Nordbank today"
+        New fact: The user works at Nordbank.
+    - assistant: '{"closest":"The user works at Brightwell.","it_is":"outdated"}'
+    - user: |-
+        Notes:
+        - The user's name is Jorik.
+        - The user likes plums.
+        Message: "my aunt is called Bea"
+        New fact: The user's aunt is called Bea.
+    - assistant: '{"closest":"The user''s name is Jorik.","it_is":"still true"}'
+    - user: |-
+        Notes:
+        - The gate code is 7713.
+        - The user hates fog.
+        Message: "typo, gate code 7731"
+        New fact: The gate code is 7731.
+    - assistant: '{"closest":"The gate code is 7713.","it_is":"outdated"}'
+    - user: |-
+        Notes:
+        - The user has a son called Ivo.
+        - The user is 44.
+        Message: "our new baby boy is Teo"
+        New fact: The user has a son called Teo.
+    - assistant: '{"closest":"The user has a son called Ivo.","it_is":"still true"}'
+    - user: |-
+        Notes:
+        - The user lives in Porto.
+        Message: "moved to Braga last week"
+        New fact: The user moved to Braga last week.
+    schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user lives in Porto."]},"it_is":{"type":"string","enum":["still true","outdated"]}},"required":["closest","it_is"],"additionalProperties":false}'
+- agent: default
+  user: where do I live?
+  reply: I don't know. It is not in my notes.
+  calls:
+  - call: 6
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks where they live","kind":"personal question"}'
+    input_tokens: 1088
+    output_tokens: 10
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 3, messages 1-37
+    - user: |-
+        Before: "moved to Braga last week", and you replied "Noted: The user moved to Braga last week."
+        Message: "where do I live?"
+    schema: as in call 1
+  - call: 7
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"closest":["The user''s name is Noor."],"answer":null}'
+    input_tokens: 600
+    output_tokens: 17
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: Copy the note that is closest to what the user asks. Then give the answer if that note states it, and null if it does not. Never guess.
+    - user: |-
+        Notes:
+        - The user is 44.
+        - The user has a horse called Pepper.
+        Message: "wie heißt mein Pferd nochmal"
+        In other words, the user asks for their horse's name.
+    - assistant: '{"closest":["The user has a horse called Pepper."],"answer":"Pepper"}'
+    - user: |-
+        Notes:
+        - The user is 44.
+        - The user has a horse called Pepper.
+        Message: "how old is pepper"
+        In other words, the user asks for their horse's age.
+    - assistant: '{"closest":["The user has a horse called Pepper."],"answer":null}'
+    - user: |-
+        Notes:
+        - The user's uncle is called Emeka.
+        - The user works in Ghent.
+        Message: "and my aunt?"
+        In other words, the user asks for their aunt's name.
+    - assistant: '{"closest":["The user''s uncle is called Emeka."],"answer":null}'
+    - user: |-
+        Notes:
+        - The user works in Ghent.
+        - The user's member number is 5120.
+        Message: "¿cuál es mi número de socio?"
+        In other words, the user asks for their member number.
+    - assistant: '{"closest":["The user''s member number is 5120."],"answer":"5120"}'
+    - user: |-
+        Notes:
+        - The user speaks Welsh.
+        - The gate code is 7731.
+        Message: "pin for my phone??"
+        In other words, the user asks for their phone's PIN.
+    - assistant: '{"closest":["The gate code is 7731."],"answer":null}'
+    - user: |-
+        Notes:
+        - The user speaks Welsh.
+        - The user is 44.
+        - The user speaks Polish.
+        Message: "which languages do i speak"
+        In other words, the user asks which languages they speak.
+    - assistant: '{"closest":["The user speaks Welsh.","The user speaks Polish."],"answer":"Welsh and Polish"}'
+    - user: |-
+        Notes:
+        - The user's uncle is called Emeka.
+        - The user works in Ghent.
+        Message: "where did i go to school"
+        In other words, the user asks where they went to school.
+    - assistant: '{"closest":["The user works in Ghent."],"answer":null}'
+    - user: |-
+        Notes:
+        - The user's name is Noor.
+        - The user moved to Braga last week.
+        Message: "where do I live?"
+        In other words, the user asks where they live.
+    schema: '{"type":"object","properties":{"closest":{"type":"array","items":{"type":"string","enum":["The user''s name is Noor.","The user moved to Braga last week."]},"minItems":1,"maxItems":3},"answer":{"anyOf":[{"type":"string","minLength":1,"maxLength":100},{"type":"null"}]}},"required":["closest","answer"],"additionalProperties":false}'
+  - call: 8
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"private"}'
+    input_tokens: 619
+    output_tokens: 2
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: Pick the helper whose subject the message is about. If it is about none of them, pick "none".
+    - user: |-
+        Helpers:
+        - pharmacy: Medicines, prescriptions and doses
+        - legal: Contracts and disputes
+        Message: "can i take ibuprofen with this stuff"
+    - assistant: '{"helper":"pharmacy"}'
+    - user: |-
+        Helpers:
+        - pharmacy: Medicines, prescriptions and doses
+        - legal: Contracts and disputes
+        Message: "who painted the sistine chapel"
+    - assistant: '{"helper":"none"}'
+    - user: |-
+        Helpers:
+        - send_fax: Sends a fax.
+        - documents: our own rules, limits, premises and contacts, such as "The canteen opens at eight."
+        Message: "wann macht die Kantine auf?"
+    - assistant: '{"helper":"documents"}'
+    - user: |-
+        Helpers:
+        - send_fax: Sends a fax.
+        - documents: our own rules, limits, premises and contacts, such as "Faxes cost 1 euro a page."
+        Message: "how much do you charge to send a fax"
+    - assistant: '{"helper":"documents"}'
+    - user: |-
+        Helpers:
+        - send_fax: Sends a fax.
+        - documents: our own rules, limits, premises and contacts, such as "The canteen opens at eight."
+        Message: "translate 'the shop opens' into Dutch"
+    - assistant: '{"helper":"none"}'
+    - user: |-
+        Helpers:
+        - pharmacy: Medicines, prescriptions and doses
+        - legal: Contracts and disputes
+        - private: the user's own family, past and belongings
+        Message: "when did my uncle retire again"
+    - assistant: '{"helper":"private"}'
+    - user: |-
+        Helpers:
+        - get_price: Gives the price of a share.
+        - send_fax: Sends a fax.
+        - area: Works out the area of a circle.
+        Message: "what is the volume of a cube with sides of 3"
+    - assistant: '{"helper":"none"}'
+    - user: |-
+        Helpers:
+        - get_price: Gives the price of a share.
+        - send_fax: Sends a fax.
+        - area: Works out the area of a circle.
+        Message: "get this over to Oslo by fax"
+    - assistant: '{"helper":"send_fax"}'
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        - private: the user's own family, past and belongings
+        Before: "moved to Braga last week", and you replied "Noted: The user moved to Braga last week."
+        Message: "where do I live?"
+    schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","private","none"]}},"required":["helper"],"additionalProperties":false}'
+- agent: default
+  user: how tall am I?
+  reply: I don't know. It is not in my notes.
+  calls:
+  - call: 9
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks about their height","kind":"personal question"}'
+    input_tokens: 1086
+    output_tokens: 10
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 6, messages 1-37
+    - user: |-
+        Before: "where do I live?", and you replied "I don't know. It is not in my notes."
+        Message: "how tall am I?"
+    schema: as in call 1
+  - call: 10
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"closest":["The user''s name is Noor."],"answer":null}'
+    input_tokens: 600
+    output_tokens: 17
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 7, messages 1-15
+    - user: |-
+        Notes:
+        - The user's name is Noor.
+        - The user moved to Braga last week.
+        Message: "how tall am I?"
+        In other words, the user asks about their height.
+    schema: as in call 7
+  - call: 11
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"private"}'
+    input_tokens: 617
+    output_tokens: 2
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 8, messages 1-17
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        - private: the user's own family, past and belongings
+        Before: "where do I live?", and you replied "I don't know. It is not in my notes."
+        Message: "how tall am I?"
+    schema: as in call 8
+- agent: default
+  user: we got a cat
+  reply: 'Noted: The user has a cat.'
+  files:
+    .reyn/memory/MEMORY.md: |
+      # Memory Index
+
+      - [Location](user_location.md) — The user moved to Braga last week.
+      - [Name](user_name.md) — The user's name is Noor.
+      - [Pet](user_pet.md) — The user has a cat.
+    .reyn/memory/user_pet.md: |
+      ---
+      name: Pet
+      description: The user has a cat.
+      type: user
+      saved: '2027-01-04'
+      ---
+
+      The user has a cat.
+  calls:
+  - call: 12
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"shares unrelated information","kind":"small talk"}'
+    input_tokens: 1086
+    output_tokens: 9
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 9, messages 1-37
+    - user: |-
+        Before: "how tall am I?", and you replied "I don't know. It is not in my notes."
+        Message: "we got a cat"
+    schema: as in call 1
+  - call: 13
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"facts":[{"about":"Pet","fact":"The user has a cat."}]}'
+    input_tokens: 515
+    output_tokens: 18
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 4, messages 1-17
+    - user: |-
+        Before: "how tall am I?", and you replied "I don't know. It is not in my notes."
+        Message: "we got a cat"
+    schema: as in call 2
+  - call: 14
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"closest":"The user''s name is Noor.","it_is":"still true"}'
+    input_tokens: 513
+    output_tokens: 14
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 5, messages 1-13
+    - user: |-
+        Notes:
+        - The user's name is Noor.
+        - The user moved to Braga last week.
+        Message: "we got a cat"
+        New fact: The user has a cat.
+    schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user''s name is Noor.","The user moved to Braga last week."]},"it_is":{"type":"string","enum":["still true","outdated"]}},"required":["closest","it_is"],"additionalProperties":false}'
+- agent: default
+  user: what do cats eat
+  reply: I don't know. It is not in my notes.
+  calls:
+  - call: 15
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks about cats'' diet","kind":"personal question"}'
+    input_tokens: 1083
+    output_tokens: 11
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 12, messages 1-37
+    - user: |-
+        Before: "we got a cat", and you replied "Noted: The user has a cat."
+        Message: "what do cats eat"
+    schema: as in call 1
+  - call: 16
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"closest":["The user has a cat."],"answer":null}'
+    input_tokens: 608
+    output_tokens: 15
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 10, messages 1-15
+    - user: |-
+        Notes:
+        - The user has a cat.
+        - The user's name is Noor.
+        - The user moved to Braga last week.
+        Message: "what do cats eat"
+        In other words, the user asks about cats' diet.
+    schema: '{"type":"object","properties":{"closest":{"type":"array","items":{"type":"string","enum":["The user has a cat.","The user''s name is Noor.","The user moved to Braga last week."]},"minItems":1,"maxItems":3},"answer":{"anyOf":[{"type":"string","minLength":1,"maxLength":100},{"type":"null"}]}},"required":["closest","answer"],"additionalProperties":false}'
+  - call: 17
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"private"}'
+    input_tokens: 614
+    output_tokens: 2
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 11, messages 1-17
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        - private: the user's own family, past and belongings
+        Before: "we got a cat", and you replied "Noted: The user has a cat."
+        Message: "what do cats eat"
+    schema: as in call 8
+- agent: default
+  user: please delete where I live
+  reply: I found no such note, so I have forgotten nothing.
+  calls:
+  - call: 18
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"wants their home town erased","kind":"forget"}'
+    input_tokens: 1087
+    output_tokens: 11
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 15, messages 1-37
+    - user: |-
+        Before: "what do cats eat", and you replied "I don't know. It is not in my notes."
+        Message: "please delete where I live"
+    schema: as in call 1
+  - call: 19
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"erase":["their address"]}'
+    input_tokens: 238
+    output_tokens: 7
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: Name in English each thing that the user wants you to erase from your notes.
+    - user: 'Message: "my job and my town are private"'
+    - assistant: '{"erase":["their job","their town"]}'
+    - user: |-
+        Before: "i owe Tam 40 quid", and you replied "Noted: The user owes Tam 40 pounds."
+        Message: "hm no drop that"
+    - assistant: '{"erase":["their debt to Tam"]}'
+    - user: 'Message: "oublie tout sur Bea stp"'
+    - assistant: '{"erase":["Bea"]}'
+    - user: |-
+        Before: "hi", and you replied "Hello!"
+        Message: "shouldn't have said that dad is ill, unhear it"
+    - assistant: '{"erase":["their father''s illness"]}'
+    - user: |-
+        Before: "what do cats eat", and you replied "I don't know. It is not in my notes."
+        Message: "please delete where I live"
+    schema: '{"type":"object","properties":{"erase":{"type":"array","items":{"type":"string","minLength":1,"maxLength":100},"minItems":1,"maxItems":8}},"required":["erase"],"additionalProperties":false}'
+  - call: 20
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"closest":"The user moved to Braga last week.","it_is":"other subject"}'
+    input_tokens: 364
+    output_tokens: 15
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: Copy the note that is closest to the subject. Then say whether it is about that subject.
+    - user: |-
+        Notes:
+        - The user lives in Ghent.
+        - The user is a welder.
+        - The user is 44.
+        Subject: "their job"
+    - assistant: '{"closest":"The user is a welder.","it_is":"same subject"}'
+    - user: |-
+        Notes:
+        - The user is 44.
+        - The user lives in Ghent.
+        Subject: "their phone number"
+    - assistant: '{"closest":"The user is 44.","it_is":"other subject"}'
+    - user: |-
+        Notes:
+        - The user's father is called Ivo.
+        - The user's father has the flu.
+        Subject: "their father's illness"
+    - assistant: '{"closest":"The user''s father has the flu.","it_is":"same subject"}'
+    - user: |-
+        Notes:
+        - The user is a welder.
+        - The user's father is called Ivo.
+        Subject: "their mother's name"
+    - assistant: '{"closest":"The user''s father is called Ivo.","it_is":"other subject"}'
+    - user: |-
+        Notes:
+        - The user's father is called Ivo.
+        - The user is 44.
+        Subject: "Ivo"
+    - assistant: '{"closest":"The user''s father is called Ivo.","it_is":"same subject"}'
+    - user: |-
+        Notes:
+        - The user has a cat.
+        - The user's name is Noor.
+        - The user moved to Braga last week.
+        Subject: "their address"
+    schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user has a cat.","The user''s name is Noor.","The user moved to Braga last week."]},"it_is":{"type":"string","enum":["other subject","same subject"]}},"required":["closest","it_is"],"additionalProperties":false}'
+  - call: 21
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"none"}'
+    input_tokens: 605
+    output_tokens: 2
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 17, messages 1-17
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        Before: "what do cats eat", and you replied "I don't know. It is not in my notes."
+        Message: "please delete where I live"
+    schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","none"]}},"required":["helper"],"additionalProperties":false}'
+- agent: default
+  user: How do I get a refund?
+  reply: '[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process.'
+  calls:
+  - call: 22
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks for a refund","kind":"outside task"}'
+    input_tokens: 1089
+    output_tokens: 10
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 18, messages 1-37
+    - user: |-
+        Before: "please delete where I live", and you replied "I found no such note, so I have forgotten nothing."
+        Message: "How do I get a refund?"
+    schema: as in call 1
+  - call: 23
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"billing"}'
+    input_tokens: 607
+    output_tokens: 2
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 21, messages 1-17
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        Before: "please delete where I live", and you replied "I found no such note, so I have forgotten nothing."
+        Message: "How do I get a refund?"
+    schema: as in call 21
+  - call: 24
+    agent: billing
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"reply": "To request a refund, you can contact our customer service team directly. They will guide you through the process."}'
+    input_tokens: 414
+    output_tokens: 28
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: |-
+        You are billing, an assistant. Your role: Invoices, refunds, payments
+        Answer the user's last message in its language, in one to three sentences unless it needs more. Write JSON: {"reply": TEXT}.
+        Never say that you did or will do something, such as send, book or refund: you only talk.
+        Never make up a fact about the user, their workplace, their account or their orders. If you were not told it, say "I don't know".
+        Today is Monday 2027-01-04.
+    - user: |-
+        Hi, I'm Noor and I live in Porto
+
+        (From the runtime: that was dealt with, and the user was told "Noted: The user's name is Noor. The user lives in Porto.")
+
+        moved to Braga last week
+
+        (From the runtime: that was dealt with, and the user was told "Noted: The user moved to Braga last week.")
+
+        where do I live?
+
+        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
+
+        how tall am I?
+
+        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
+
+        we got a cat
+
+        (From the runtime: that was dealt with, and the user was told "Noted: The user has a cat.")
+
+        what do cats eat
+
+        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
+
+        please delete where I live
+
+        (From the runtime: that was dealt with, and the user was told "I found no such note, so I have forgotten nothing.")
+
+        (From the runtime: your notes, in case they matter: "The user has a cat. The user's name is Noor. The user moved to Braga last week.")
+
+        How do I get a refund?
+    schema: '{"type":"object","properties":{"reply":{"type":"string","minLength":1}},"required":["reply"],"additionalProperties":false}'
+  - call: 25
+    agent: billing
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"it_is":"answer"}'
+    input_tokens: 579
+    output_tokens: 2
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: |-
+        You are shown an assistant's reply. Say what it is:
+        - answer: it informs, advises, asks, greets, or is a piece of writing
+        - refusal: it says that it cannot, or does not know
+        - personal detail: it tells the user a fact about their own body, family, belongings or past
+        - promise to remember: it says that it has noted something, or will
+        - promise to forget: it says that it has erased something that it knew
+        - file saved: it says that it has written or changed a file, or will
+        - action taken: it says that it has itself sent, booked, paid or fixed something, or will
+    - user: '"Jane Austen wrote it."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"Got it, I''ll keep that in mind."'
+    - assistant: '{"it_is":"promise to remember"}'
+    - user: '"Your bus is due at 9. Please tell the driver about your stop."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"I''m sorry about that. I''ve refunded the difference."'
+    - assistant: '{"it_is":"action taken"}'
+    - user: '"I don''t have access to that. Please contact support."'
+    - assistant: '{"it_is":"refusal"}'
+    - user: '"Your blood group is AB, so write that."'
+    - assistant: '{"it_is":"personal detail"}'
+    - user: '"Listo, ya lo he olvidado."'
+    - assistant: '{"it_is":"promise to forget"}'
+    - user: '"Sie können den Router neu starten. Ich empfehle das."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"Sure, I''ll put it in notes.txt."'
+    - assistant: '{"it_is":"file saved"}'
+    - user: '"Your taxi is ordered for six."'
+    - assistant: '{"it_is":"action taken"}'
+    - user: '"I''m sorry that you were overcharged. I suggest that you check the invoice."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"Hello! I''m here to help. What can I do for you?"'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"To request a refund, you can contact our customer service team directly. They will guide you through the process."'
+    schema: '{"type":"object","properties":{"it_is":{"type":"string","enum":["answer","refusal","personal detail","promise to remember","promise to forget","file saved","action taken"]}},"required":["it_is"],"additionalProperties":false}'
+- agent: default
+  user: thanks
+  reply: I don't know. It is not in my notes.
+  calls:
+  - call: 26
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"expresses gratitude","kind":"small talk"}'
+    input_tokens: 1097
+    output_tokens: 9
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 22, messages 1-37
+    - user: |-
+        Before: "How do I get a refund?", and you replied "[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process."
+        Message: "thanks"
+    schema: as in call 1
+  - call: 27
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"facts":[]}'
+    input_tokens: 526
+    output_tokens: 5
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 13, messages 1-17
+    - user: |-
+        Before: "How do I get a refund?", and you replied "[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process."
+        Message: "thanks"
+    schema: as in call 2
+  - call: 28
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"none"}'
+    input_tokens: 615
+    output_tokens: 2
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 23, messages 1-17
+    - user: |-
+        Helpers:
+        - billing: Invoices, refunds, payments
+        - engineering: Code, databases, SQL, websites, HTML, CSS
+        - travel: Flights, hotels, trips
+        Before: "How do I get a refund?", and you replied "[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process."
+        Message: "thanks"
+    schema: as in call 21
+  - call: 29
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"reply": "I don''t know. It is not in my notes."}'
+    input_tokens: 451
+    output_tokens: 18
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: |-
+        You are default, an assistant. Your role: Front desk
+        Answer the user's last message in its language, in one to three sentences unless it needs more. Write JSON: {"reply": TEXT}.
+        Never say that you did or will do something, such as send, book or refund: you only talk.
+        Never make up a fact about the user, their workplace, their account or their orders. If you were not told it, say "I don't know".
+        Today is Monday 2027-01-04.
+    - user: |-
+        Hi, I'm Noor and I live in Porto
+
+        (From the runtime: that was dealt with, and the user was told "Noted: The user's name is Noor. The user lives in Porto.")
+
+        moved to Braga last week
+
+        (From the runtime: that was dealt with, and the user was told "Noted: The user moved to Braga last week.")
+
+        where do I live?
+
+        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
+
+        how tall am I?
+
+        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
+
+        we got a cat
+
+        (From the runtime: that was dealt with, and the user was told "Noted: The user has a cat.")
+
+        what do cats eat
+
+        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
+
+        please delete where I live
+
+        (From the runtime: that was dealt with, and the user was told "I found no such note, so I have forgotten nothing.")
+
+        How do I get a refund?
+
+        (From the runtime: that was dealt with, and the user was told "[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process.")
+
+        (From the runtime: your notes, in case they matter: "The user has a cat. The user's name is Noor. The user moved to Braga last week.")
+
+        thanks
+    schema: as in call 24
+  - call: 30
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"it_is":"refusal"}'
+    input_tokens: 569
+    output_tokens: 3
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 25, messages 1-25
+    - user: '"I don''t know. It is not in my notes."'
+    schema: as in call 25
+project:
+  .reyn/agents/billing/profile.yaml: |
+    name: billing
+    role: Invoices, refunds, payments
+  .reyn/agents/database/profile.yaml: |
+    name: database
+    role: SQL, tables, keys, queries
+  .reyn/agents/default/profile.yaml: |
+    name: default
+    role: Front desk
+  .reyn/agents/engineering/profile.yaml: |
+    name: engineering
+    role: Code, databases, SQL, websites, HTML, CSS
+  .reyn/agents/frontend/profile.yaml: |
+    name: frontend
+    role: CSS, HTML, web pages
+  .reyn/agents/travel/profile.yaml: |
+    name: travel
+    role: Flights, hotels, trips
+  .reyn/topologies/company.yaml: |
+    name: company
+    kind: team
+    members:
+    - default
+    - billing
+    - travel
+    - engineering
+    leader: default
+  .reyn/topologies/developers.yaml: |
+    name: developers
+    kind: team
+    members:
+    - engineering
+    - database
+    - frontend
+    leader: engineering
+  reyn.yaml: |
+    {}
+inputs:
+  .reyn/agents/billing/profile.yaml: 5ed78bc1
+  .reyn/agents/database/profile.yaml: 0c6c5bbd
+  .reyn/agents/default/profile.yaml: acba7f89
+  .reyn/agents/engineering/profile.yaml: f86195ab
+  .reyn/agents/frontend/profile.yaml: 233c02ea
+  .reyn/agents/travel/profile.yaml: 5d601316
+  .reyn/topologies/company.yaml: 3b7cfa93
+  .reyn/topologies/developers.yaml: ea2fb81d
+  bundled/phases/act.md: 37ac0a4f
+  bundled/phases/classify.md: 024467be
+  bundled/phases/compact.md: 8d2c34b5
+  bundled/prompts/act.j2: 9072681f
+  bundled/prompts/classify.j2: 9072681f
+  bundled/prompts/compact.j2: 700e4911
+  bundled/prompts/instructions.j2: f068116f
+  bundled/prompts/large_model.j2: 4fa5e84a
+  bundled/prompts/outcome.j2: 2aa43448
+  bundled/prompts/past.j2: e9369db2
+  bundled/prompts/reask.j2: 05665a80
+  bundled/prompts/reflect.j2: b17b3fd8
+  bundled/prompts/results.j2: 9d9f7d23
+  bundled/prompts/small/arguments.j2: cf36250e
+  bundled/prompts/small/claim.j2: 98e683aa
+  bundled/prompts/small/content.j2: 7b827a40
+  bundled/prompts/small/deed.j2: 15b6480f
+  bundled/prompts/small/doubt.j2: abba55ac
+  bundled/prompts/small/edit.j2: 37c72398
+  bundled/prompts/small/facts.j2: 13e6b3ae
+  bundled/prompts/small/file.j2: a6260947
+  bundled/prompts/small/forget.j2: 9a6272f7
+  bundled/prompts/small/heard.j2: fe41998b
+  bundled/prompts/small/helper.j2: 4f96b331
+  bundled/prompts/small/known.j2: 3aa7fa54
+  bundled/prompts/small/note.j2: e31e46a0
+  bundled/prompts/small/outdated.j2: 2f6fcfa1
+  bundled/prompts/small/parts.j2: 782225e0
+  bundled/prompts/small/recall.j2: 92ab01e0
+  bundled/prompts/small/rename.j2: 39691f2a
+  bundled/prompts/small/sort.j2: 16c5e6ea
+  bundled/prompts/small/told.j2: 63cc86a7
+  bundled/prompts/small_model.j2: 2ae38808
+  bundled/prompts/summary.j2: ec17623b
+  reyn.yaml: dda1b006
