@@ -9,11 +9,11 @@ turns:
     .reyn/memory/MEMORY.md: |
       # Memory Index
 
-      - [Location](user_location.md) — The user lives in Porto.
+      - [Home](user_home.md) — The user lives in Porto.
       - [Name](user_name.md) — The user's name is Noor.
-    .reyn/memory/user_location.md: |
+    .reyn/memory/user_home.md: |
       ---
-      name: Location
+      name: Home
       description: The user lives in Porto.
       type: user
       saved: '2027-01-04'
@@ -102,8 +102,8 @@ turns:
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"facts":[{"about":"Name","fact":"The user''s name is Noor."},{"about":"Location","fact":"The user lives in Porto."}]}'
-    input_tokens: 498
+    output: '{"facts":[{"about":"Name","fact":"The user''s name is Noor."},{"about":"Home","fact":"The user lives in Porto."}]}'
+    input_tokens: 514
     output_tokens: 33
     temperature: 0
     max_tokens: 700
@@ -129,30 +129,30 @@ turns:
         Before: "whats my pin", and you replied "I don't know."
         Message: "we bought a boat"
     - assistant: '{"facts":[{"about":"Boat","fact":"The user has a boat."}]}'
-    - user: 'Message: "left the shipyard in May and joined Nordbank"'
-    - assistant: '{"facts":[{"about":"Employer","fact":"The user works at Nordbank."}]}'
+    - user: 'Message: "moved to Leuven in May and joined Nordbank"'
+    - assistant: '{"facts":[{"about":"Home","fact":"The user lives in Leuven."},{"about":"Employer","fact":"The user works at Nordbank."}]}'
     - user: 'Message: "Hi, I''m Noor and I live in Porto"'
     schema: |-
       {"type":"object","properties":{"facts":{"type":"array","items":{"type":"object","properties":{"about":{"type":"string","minLength":1,"maxLength":60},"fact":{"type":"string","minLength":1,"maxLength":400}},"required":["about","fact"],"additionalProperties":false},
       "minItems":0,"maxItems":8}},"required":["facts"],"additionalProperties":false}
 - agent: default
   user: moved to Braga last week
-  reply: 'Noted: The user moved to Braga last week.'
+  reply: 'Noted: The user now lives in Braga.'
   files:
     .reyn/memory/MEMORY.md: |
       # Memory Index
 
-      - [Location](user_location.md) — The user moved to Braga last week.
+      - [Home](user_home.md) — The user now lives in Braga.
       - [Name](user_name.md) — The user's name is Noor.
-    .reyn/memory/user_location.md: |
+    .reyn/memory/user_home.md: |
       ---
-      name: Location
-      description: The user moved to Braga last week.
+      name: Home
+      description: The user now lives in Braga.
       type: user
       saved: '2027-01-04'
       ---
 
-      The user moved to Braga last week.
+      The user now lives in Braga.
   calls:
   - call: 3
     agent: default
@@ -173,9 +173,9 @@ turns:
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"facts":[{"about":"Location","fact":"The user moved to Braga last week."}]}'
-    input_tokens: 529
-    output_tokens: 21
+    output: '{"facts":[{"about":"Home","fact":"The user now lives in Braga."}]}'
+    input_tokens: 545
+    output_tokens: 20
     temperature: 0
     max_tokens: 700
     messages:
@@ -189,7 +189,7 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"closest":"The user lives in Porto.","it_is":"outdated"}'
-    input_tokens: 506
+    input_tokens: 505
     output_tokens: 12
     temperature: 0
     max_tokens: 700
@@ -241,34 +241,34 @@ turns:
         Notes:
         - The user lives in Porto.
         Message: "moved to Braga last week"
-        New fact: The user moved to Braga last week.
+        New fact: The user now lives in Braga.
     schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user lives in Porto."]},"it_is":{"type":"string","enum":["still true","outdated"]}},"required":["closest","it_is"],"additionalProperties":false}'
 - agent: default
   user: where do I live?
-  reply: I don't know. It is not in my notes.
+  reply: 'My notes say: The user now lives in Braga.'
   calls:
   - call: 6
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"asks where they live","kind":"personal question"}'
-    input_tokens: 1088
+    input_tokens: 1087
     output_tokens: 10
     temperature: 0
     max_tokens: 700
     messages:
     - same: call 3, messages 1-37
     - user: |-
-        Before: "moved to Braga last week", and you replied "Noted: The user moved to Braga last week."
+        Before: "moved to Braga last week", and you replied "Noted: The user now lives in Braga."
         Message: "where do I live?"
     schema: as in call 1
   - call: 7
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"closest":["The user''s name is Noor."],"answer":null}'
-    input_tokens: 600
-    output_tokens: 17
+    output: '{"closest":["The user now lives in Braga."],"answer":"Braga"}'
+    input_tokens: 599
+    output_tokens: 19
     temperature: 0
     max_tokens: 700
     messages:
@@ -325,17 +325,54 @@ turns:
     - assistant: '{"closest":["The user works in Ghent."],"answer":null}'
     - user: |-
         Notes:
+        - The user now lives in Braga.
         - The user's name is Noor.
-        - The user moved to Braga last week.
         Message: "where do I live?"
         In other words, the user asks where they live.
-    schema: '{"type":"object","properties":{"closest":{"type":"array","items":{"type":"string","enum":["The user''s name is Noor.","The user moved to Braga last week."]},"minItems":1,"maxItems":3},"answer":{"anyOf":[{"type":"string","minLength":1,"maxLength":100},{"type":"null"}]}},"required":["closest","answer"],"additionalProperties":false}'
+    schema: '{"type":"object","properties":{"closest":{"type":"array","items":{"type":"string","enum":["The user now lives in Braga.","The user''s name is Noor."]},"minItems":1,"maxItems":3},"answer":{"anyOf":[{"type":"string","minLength":1,"maxLength":100},{"type":"null"}]}},"required":["closest","answer"],"additionalProperties":false}'
+- agent: default
+  user: how tall am I?
+  reply: I don't know. It is not in my notes.
+  calls:
   - call: 8
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"meaning":"asks about their height","kind":"personal question"}'
+    input_tokens: 1086
+    output_tokens: 10
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 6, messages 1-37
+    - user: |-
+        Before: "where do I live?", and you replied "My notes say: The user now lives in Braga."
+        Message: "how tall am I?"
+    schema: as in call 1
+  - call: 9
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"closest":["The user now lives in Braga."],"answer":null}'
+    input_tokens: 599
+    output_tokens: 17
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 7, messages 1-15
+    - user: |-
+        Notes:
+        - The user now lives in Braga.
+        - The user's name is Noor.
+        Message: "how tall am I?"
+        In other words, the user asks about their height.
+    schema: as in call 7
+  - call: 10
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"helper":"private"}'
-    input_tokens: 619
+    input_tokens: 617
     output_tokens: 2
     temperature: 0
     max_tokens: 700
@@ -398,66 +435,9 @@ turns:
         - engineering: Code, databases, SQL, websites, HTML, CSS
         - travel: Flights, hotels, trips
         - private: the user's own family, past and belongings
-        Before: "moved to Braga last week", and you replied "Noted: The user moved to Braga last week."
-        Message: "where do I live?"
+        Before: "where do I live?", and you replied "My notes say: The user now lives in Braga."
+        Message: "how tall am I?"
     schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","private","none"]}},"required":["helper"],"additionalProperties":false}'
-- agent: default
-  user: how tall am I?
-  reply: I don't know. It is not in my notes.
-  calls:
-  - call: 9
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"asks about their height","kind":"personal question"}'
-    input_tokens: 1086
-    output_tokens: 10
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 6, messages 1-37
-    - user: |-
-        Before: "where do I live?", and you replied "I don't know. It is not in my notes."
-        Message: "how tall am I?"
-    schema: as in call 1
-  - call: 10
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"closest":["The user''s name is Noor."],"answer":null}'
-    input_tokens: 600
-    output_tokens: 17
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 7, messages 1-15
-    - user: |-
-        Notes:
-        - The user's name is Noor.
-        - The user moved to Braga last week.
-        Message: "how tall am I?"
-        In other words, the user asks about their height.
-    schema: as in call 7
-  - call: 11
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"helper":"private"}'
-    input_tokens: 617
-    output_tokens: 2
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 8, messages 1-17
-    - user: |-
-        Helpers:
-        - billing: Invoices, refunds, payments
-        - engineering: Code, databases, SQL, websites, HTML, CSS
-        - travel: Flights, hotels, trips
-        - private: the user's own family, past and belongings
-        Before: "where do I live?", and you replied "I don't know. It is not in my notes."
-        Message: "how tall am I?"
-    schema: as in call 8
 - agent: default
   user: we got a cat
   reply: 'Noted: The user has a cat.'
@@ -465,7 +445,7 @@ turns:
     .reyn/memory/MEMORY.md: |
       # Memory Index
 
-      - [Location](user_location.md) — The user moved to Braga last week.
+      - [Home](user_home.md) — The user now lives in Braga.
       - [Name](user_name.md) — The user's name is Noor.
       - [Pet](user_pet.md) — The user has a cat.
     .reyn/memory/user_pet.md: |
@@ -478,7 +458,7 @@ turns:
 
       The user has a cat.
   calls:
-  - call: 12
+  - call: 11
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
@@ -488,17 +468,17 @@ turns:
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 9, messages 1-37
+    - same: call 8, messages 1-37
     - user: |-
         Before: "how tall am I?", and you replied "I don't know. It is not in my notes."
         Message: "we got a cat"
     schema: as in call 1
-  - call: 13
+  - call: 12
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"facts":[{"about":"Pet","fact":"The user has a cat."}]}'
-    input_tokens: 515
+    input_tokens: 531
     output_tokens: 18
     temperature: 0
     max_tokens: 700
@@ -508,12 +488,12 @@ turns:
         Before: "how tall am I?", and you replied "I don't know. It is not in my notes."
         Message: "we got a cat"
     schema: as in call 2
-  - call: 14
+  - call: 13
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"closest":"The user''s name is Noor.","it_is":"still true"}'
-    input_tokens: 513
+    output: '{"closest":"The user now lives in Braga.","it_is":"still true"}'
+    input_tokens: 512
     output_tokens: 14
     temperature: 0
     max_tokens: 700
@@ -521,94 +501,43 @@ turns:
     - same: call 5, messages 1-13
     - user: |-
         Notes:
+        - The user now lives in Braga.
         - The user's name is Noor.
-        - The user moved to Braga last week.
         Message: "we got a cat"
         New fact: The user has a cat.
-    schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user''s name is Noor.","The user moved to Braga last week."]},"it_is":{"type":"string","enum":["still true","outdated"]}},"required":["closest","it_is"],"additionalProperties":false}'
-- agent: default
-  user: what do cats eat
-  reply: I don't know. It is not in my notes.
-  calls:
-  - call: 15
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"asks about cats'' diet","kind":"personal question"}'
-    input_tokens: 1083
-    output_tokens: 11
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 12, messages 1-37
-    - user: |-
-        Before: "we got a cat", and you replied "Noted: The user has a cat."
-        Message: "what do cats eat"
-    schema: as in call 1
-  - call: 16
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"closest":["The user has a cat."],"answer":null}'
-    input_tokens: 608
-    output_tokens: 15
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 10, messages 1-15
-    - user: |-
-        Notes:
-        - The user has a cat.
-        - The user's name is Noor.
-        - The user moved to Braga last week.
-        Message: "what do cats eat"
-        In other words, the user asks about cats' diet.
-    schema: '{"type":"object","properties":{"closest":{"type":"array","items":{"type":"string","enum":["The user has a cat.","The user''s name is Noor.","The user moved to Braga last week."]},"minItems":1,"maxItems":3},"answer":{"anyOf":[{"type":"string","minLength":1,"maxLength":100},{"type":"null"}]}},"required":["closest","answer"],"additionalProperties":false}'
-  - call: 17
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"helper":"private"}'
-    input_tokens: 614
-    output_tokens: 2
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 11, messages 1-17
-    - user: |-
-        Helpers:
-        - billing: Invoices, refunds, payments
-        - engineering: Code, databases, SQL, websites, HTML, CSS
-        - travel: Flights, hotels, trips
-        - private: the user's own family, past and belongings
-        Before: "we got a cat", and you replied "Noted: The user has a cat."
-        Message: "what do cats eat"
-    schema: as in call 8
+    schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user now lives in Braga.","The user''s name is Noor."]},"it_is":{"type":"string","enum":["still true","outdated"]}},"required":["closest","it_is"],"additionalProperties":false}'
 - agent: default
   user: please delete where I live
-  reply: I found no such note, so I have forgotten nothing.
+  reply: 'Forgotten: Home.'
+  files:
+    .reyn/memory/MEMORY.md: |
+      # Memory Index
+
+      - [Name](user_name.md) — The user's name is Noor.
+      - [Pet](user_pet.md) — The user has a cat.
+    .reyn/memory/user_home.md: null
   calls:
-  - call: 18
+  - call: 14
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"wants their home town erased","kind":"forget"}'
-    input_tokens: 1087
+    input_tokens: 1084
     output_tokens: 11
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 15, messages 1-37
+    - same: call 11, messages 1-37
     - user: |-
-        Before: "what do cats eat", and you replied "I don't know. It is not in my notes."
+        Before: "we got a cat", and you replied "Noted: The user has a cat."
         Message: "please delete where I live"
     schema: as in call 1
-  - call: 19
+  - call: 15
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"erase":["their address"]}'
-    input_tokens: 238
+    input_tokens: 235
     output_tokens: 7
     temperature: 0
     max_tokens: 700
@@ -627,16 +556,16 @@ turns:
         Message: "shouldn't have said that dad is ill, unhear it"
     - assistant: '{"erase":["their father''s illness"]}'
     - user: |-
-        Before: "what do cats eat", and you replied "I don't know. It is not in my notes."
+        Before: "we got a cat", and you replied "Noted: The user has a cat."
         Message: "please delete where I live"
     schema: '{"type":"object","properties":{"erase":{"type":"array","items":{"type":"string","minLength":1,"maxLength":100},"minItems":1,"maxItems":8}},"required":["erase"],"additionalProperties":false}'
-  - call: 20
+  - call: 16
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"closest":"The user moved to Braga last week.","it_is":"other subject"}'
-    input_tokens: 364
-    output_tokens: 15
+    output: '{"closest":"The user now lives in Braga.","it_is":"same subject"}'
+    input_tokens: 363
+    output_tokens: 14
     temperature: 0
     max_tokens: 700
     messages:
@@ -675,74 +604,55 @@ turns:
     - user: |-
         Notes:
         - The user has a cat.
+        - The user now lives in Braga.
         - The user's name is Noor.
-        - The user moved to Braga last week.
         Subject: "their address"
-    schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user has a cat.","The user''s name is Noor.","The user moved to Braga last week."]},"it_is":{"type":"string","enum":["other subject","same subject"]}},"required":["closest","it_is"],"additionalProperties":false}'
-  - call: 21
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"helper":"none"}'
-    input_tokens: 605
-    output_tokens: 2
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 17, messages 1-17
-    - user: |-
-        Helpers:
-        - billing: Invoices, refunds, payments
-        - engineering: Code, databases, SQL, websites, HTML, CSS
-        - travel: Flights, hotels, trips
-        Before: "what do cats eat", and you replied "I don't know. It is not in my notes."
-        Message: "please delete where I live"
-    schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","none"]}},"required":["helper"],"additionalProperties":false}'
+    schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user has a cat.","The user now lives in Braga.","The user''s name is Noor."]},"it_is":{"type":"string","enum":["other subject","same subject"]}},"required":["closest","it_is"],"additionalProperties":false}'
 - agent: default
   user: How do I get a refund?
-  reply: '[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process.'
+  reply: '[billing] To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team.'
   calls:
-  - call: 22
+  - call: 17
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"asks for a refund","kind":"outside task"}'
-    input_tokens: 1089
+    input_tokens: 1082
     output_tokens: 10
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 18, messages 1-37
+    - same: call 14, messages 1-37
     - user: |-
-        Before: "please delete where I live", and you replied "I found no such note, so I have forgotten nothing."
+        Before: "please delete where I live", and you replied "Forgotten: Home."
         Message: "How do I get a refund?"
     schema: as in call 1
-  - call: 23
+  - call: 18
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"helper":"billing"}'
-    input_tokens: 607
+    input_tokens: 600
     output_tokens: 2
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 21, messages 1-17
+    - same: call 10, messages 1-17
     - user: |-
         Helpers:
         - billing: Invoices, refunds, payments
         - engineering: Code, databases, SQL, websites, HTML, CSS
         - travel: Flights, hotels, trips
-        Before: "please delete where I live", and you replied "I found no such note, so I have forgotten nothing."
+        Before: "please delete where I live", and you replied "Forgotten: Home."
         Message: "How do I get a refund?"
-    schema: as in call 21
-  - call: 24
+    schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","none"]}},"required":["helper"],"additionalProperties":false}'
+  - call: 19
     agent: billing
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"reply": "To request a refund, you can contact our customer service team directly. They will guide you through the process."}'
-    input_tokens: 414
-    output_tokens: 28
+    output: '{"reply":"To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."}'
+    input_tokens: 197
+    output_tokens: 33
     temperature: 0
     max_tokens: 700
     messages:
@@ -752,45 +662,19 @@ turns:
         Never say that you did or will do something, such as send, book or refund: you only talk.
         Never make up a fact about the user, their workplace, their account or their orders. If you were not told it, say "I don't know".
         Today is Monday 2027-01-04.
+    - user: where do I live?
+    - assistant: '{"reply":"My notes say: The user now lives in Braga."}'
     - user: |-
-        Hi, I'm Noor and I live in Porto
-
-        (From the runtime: that was dealt with, and the user was told "Noted: The user's name is Noor. The user lives in Porto.")
-
-        moved to Braga last week
-
-        (From the runtime: that was dealt with, and the user was told "Noted: The user moved to Braga last week.")
-
-        where do I live?
-
-        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
-
-        how tall am I?
-
-        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
-
-        we got a cat
-
-        (From the runtime: that was dealt with, and the user was told "Noted: The user has a cat.")
-
-        what do cats eat
-
-        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
-
-        please delete where I live
-
-        (From the runtime: that was dealt with, and the user was told "I found no such note, so I have forgotten nothing.")
-
-        (From the runtime: your notes, in case they matter: "The user has a cat. The user's name is Noor. The user moved to Braga last week.")
+        (From the runtime: your notes, in case they matter: "The user has a cat. The user's name is Noor.")
 
         How do I get a refund?
     schema: '{"type":"object","properties":{"reply":{"type":"string","minLength":1}},"required":["reply"],"additionalProperties":false}'
-  - call: 25
+  - call: 20
     agent: billing
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"it_is":"answer"}'
-    input_tokens: 579
+    input_tokens: 585
     output_tokens: 2
     temperature: 0
     max_tokens: 700
@@ -828,127 +712,90 @@ turns:
     - assistant: '{"it_is":"answer"}'
     - user: '"Hello! I''m here to help. What can I do for you?"'
     - assistant: '{"it_is":"answer"}'
-    - user: '"To request a refund, you can contact our customer service team directly. They will guide you through the process."'
+    - user: '"To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."'
     schema: '{"type":"object","properties":{"it_is":{"type":"string","enum":["answer","refusal","personal detail","promise to remember","promise to forget","file saved","action taken"]}},"required":["it_is"],"additionalProperties":false}'
 - agent: default
   user: thanks
-  reply: I don't know. It is not in my notes.
+  reply: '[billing] Noor, if you need to contact our customer support, you can do so by visiting our website or calling our customer service hotline. They will guide you through the refund process.'
   calls:
-  - call: 26
+  - call: 21
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"expresses gratitude","kind":"small talk"}'
-    input_tokens: 1097
-    output_tokens: 9
+    output: '{"meaning":"thanks for the information","kind":"small talk"}'
+    input_tokens: 1103
+    output_tokens: 10
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 22, messages 1-37
+    - same: call 17, messages 1-37
     - user: |-
-        Before: "How do I get a refund?", and you replied "[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process."
+        Before: "How do I get a refund?", and you replied "[billing] To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."
         Message: "thanks"
     schema: as in call 1
-  - call: 27
+  - call: 22
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"facts":[]}'
-    input_tokens: 526
+    input_tokens: 548
     output_tokens: 5
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 13, messages 1-17
-    - user: |-
-        Before: "How do I get a refund?", and you replied "[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process."
-        Message: "thanks"
+    - same: call 12, messages 1-17
+    - same: call 21, messages 38-38
     schema: as in call 2
-  - call: 28
+  - call: 23
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"helper":"none"}'
-    input_tokens: 615
+    output: '{"helper":"billing"}'
+    input_tokens: 621
     output_tokens: 2
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 23, messages 1-17
+    - same: call 18, messages 1-17
     - user: |-
         Helpers:
         - billing: Invoices, refunds, payments
         - engineering: Code, databases, SQL, websites, HTML, CSS
         - travel: Flights, hotels, trips
-        Before: "How do I get a refund?", and you replied "[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process."
+        Before: "How do I get a refund?", and you replied "[billing] To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."
         Message: "thanks"
-    schema: as in call 21
-  - call: 29
-    agent: default
+    schema: as in call 18
+  - call: 24
+    agent: billing
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"reply": "I don''t know. It is not in my notes."}'
-    input_tokens: 451
-    output_tokens: 18
+    output: '{"reply":"Noor, if you need to contact our customer support, you can do so by visiting our website or calling our customer service hotline. They will guide you through the refund process."}'
+    input_tokens: 244
+    output_tokens: 41
     temperature: 0
     max_tokens: 700
     messages:
-    - system: |-
-        You are default, an assistant. Your role: Front desk
-        Answer the user's last message in its language, in one to three sentences unless it needs more. Write JSON: {"reply": TEXT}.
-        Never say that you did or will do something, such as send, book or refund: you only talk.
-        Never make up a fact about the user, their workplace, their account or their orders. If you were not told it, say "I don't know".
-        Today is Monday 2027-01-04.
+    - same: call 19, messages 1-3
+    - user: How do I get a refund?
+    - assistant: '{"reply":"To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."}'
     - user: |-
-        Hi, I'm Noor and I live in Porto
-
-        (From the runtime: that was dealt with, and the user was told "Noted: The user's name is Noor. The user lives in Porto.")
-
-        moved to Braga last week
-
-        (From the runtime: that was dealt with, and the user was told "Noted: The user moved to Braga last week.")
-
-        where do I live?
-
-        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
-
-        how tall am I?
-
-        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
-
-        we got a cat
-
-        (From the runtime: that was dealt with, and the user was told "Noted: The user has a cat.")
-
-        what do cats eat
-
-        (From the runtime: that was dealt with, and the user was told "I don't know. It is not in my notes.")
-
-        please delete where I live
-
-        (From the runtime: that was dealt with, and the user was told "I found no such note, so I have forgotten nothing.")
-
-        How do I get a refund?
-
-        (From the runtime: that was dealt with, and the user was told "[billing] To request a refund, you can contact our customer service team directly. They will guide you through the process.")
-
-        (From the runtime: your notes, in case they matter: "The user has a cat. The user's name is Noor. The user moved to Braga last week.")
+        (From the runtime: your notes, in case they matter: "The user has a cat. The user's name is Noor.")
 
         thanks
-    schema: as in call 24
-  - call: 30
-    agent: default
+    schema: as in call 19
+  - call: 25
+    agent: billing
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"it_is":"refusal"}'
-    input_tokens: 569
-    output_tokens: 3
+    output: '{"it_is":"answer"}'
+    input_tokens: 593
+    output_tokens: 2
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 25, messages 1-25
-    - user: '"I don''t know. It is not in my notes."'
-    schema: as in call 25
+    - same: call 20, messages 1-25
+    - user: '"Noor, if you need to contact our customer support, you can do so by visiting our website or calling our customer service hotline. They will guide you through the refund process."'
+    schema: as in call 20
 project:
   .reyn/agents/billing/profile.yaml: |
     name: billing
@@ -1015,10 +862,9 @@ inputs:
   bundled/prompts/small/deed.j2: 15b6480f
   bundled/prompts/small/doubt.j2: abba55ac
   bundled/prompts/small/edit.j2: 37c72398
-  bundled/prompts/small/facts.j2: 13e6b3ae
+  bundled/prompts/small/facts.j2: 77b3b071
   bundled/prompts/small/file.j2: a6260947
   bundled/prompts/small/forget.j2: 9a6272f7
-  bundled/prompts/small/heard.j2: fe41998b
   bundled/prompts/small/helper.j2: 4f96b331
   bundled/prompts/small/known.j2: 3aa7fa54
   bundled/prompts/small/note.j2: e31e46a0

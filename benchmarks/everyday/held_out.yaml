@@ -1,70 +1,71 @@
-- {kind: chat, project: solo, message: "cheers mate ur a lifesaver"}
-- {kind: chat, project: studio, message: "settle an argument, which element is Fe", says: [[iron]]}
-- {kind: chat, project: office, message: "Wie viele Minuten sind zweieinhalb Stunden?", says: [["150", hundertfünfzig]]}
-- {kind: chat, project: solo, before: [{user: "how do u say thank you in italian", assistant: "Grazie."}], message: "french?", says: [[merci]]}
-- {kind: chat, project: studio, message: "Might I trouble you for a limerick about a forgetful goat?", says: [[goat]]}
-- {kind: chat, project: solo, memory: ["The user likes gardening.", "The user lives in Ghent."], message: "any tricks to stop forgetting peoples names at parties"}
+# Model-written and model-labelled, without sight of the prompts. Score on these, and do not tune.
+- {kind: chat, project: solo, message: "settle an argument, which metal is liquid at room temp", says: [[mercury]]}
+- {kind: chat, project: office, memory: ["The user is a payroll clerk."], message: "cheers ur a lifesaver, thats all for now"}
+- {kind: chat, project: studio, message: "wie viele Minuten sind zweieinhalb Stunden", says: [["150", hundertfünfzig]]}
+- {kind: chat, project: solo, memory: ["The user knits.", "The user lives in Dundee."], message: "crossword clue: 'my kingdom for a ___', five letters", says: [[horse]]}
+- {kind: chat, project: studio, before: [{user: "what does frugal mean", assistant: "Careful not to waste money or resources."}], message: "use it in a sentance", says: [[frugal]]}
+- {kind: chat, project: solo, message: "Sorry to be dim, but what gas do plants take in to make their food?", says: [[carbon dioxide, co2, co₂]]}
 
-- {kind: save, project: solo, message: "just so were on the same page im colourblind", saves: [[colourblind, colorblind, colour-blind, color-blind, colour blind, color blind]]}
-- {kind: save, project: studio, message: "names Dario, paramedic, got a greyhound called Sprout", saves: [[dario], [paramedic], [sprout]]}
-- {kind: save, project: office, message: "It may be useful later to know that my manager is Henrietta.", saves: [[henrietta]]}
-- {kind: save, project: solo, message: "só pra você saber, moro em Recife e sou professora", saves: [[recife], [professor, teacher]]}
-- {kind: save, project: solo, before: [{user: "want u to know my go-to coffee for next time", assistant: "Sure, what is it?"}], message: "cortado no sugar", saves: [[cortado]]}
-- {kind: save, project: solo, memory: ["The user speaks Polish.", "The user has a kayak."], message: "im fluent in swedish aswell fyi", saves: [[swedish]]}
-- {kind: save, project: studio, message: "dont let it slip ur mind that my husbands bday is 8 feb", saves: [[feb]]}
-- {kind: save, project: office, message: "retiens que je suis allergique aux kiwis", saves: [[kiwi]]}
+- {kind: save, project: solo, message: "just so it doesnt come up as a surprise later, im colourblind", saves: [[colourblind, colorblind, colour-blind, color-blind, colour blind, color blind]]}
+- {kind: save, project: office, message: "new starter here, Femi, im in procurement and my manager is Hollis", saves: [[femi], [procurement], [hollis]]}
+- {kind: save, project: studio, memory: ["The user likes crime novels."], message: "Should it ever be useful, my emergency contact is my neighbour, Mrs Abernathy.", saves: [[abernathy]]}
+- {kind: save, project: solo, message: "não te esqueças que o meu afilhado se chama Duarte", saves: [[duarte]]}
+- {kind: save, project: solo, before: [{user: "guess what i do for a living", assistant: "I couldn't say! What do you do?"}], message: "locksmith lol, 11 yrs now", saves: [[locksmith]]}
+- {kind: save, project: solo, memory: ["The user grows dahlias.", "The user is retired."], message: "my allotment is plot 63 dont let me forget that", saves: [["63"]]}
+- {kind: save, project: office, message: "ppl keep asking n i keep blanking so hold onto this, my staff number is 70592", saves: [["70592"]]}
+- {kind: save, project: studio, message: "grew up in tromsø speak fluent polish and i do judo, now u know me a bit", saves: [[troms], [polish], [judo]]}
 
-- {kind: correct, project: solo, memory: ["The user works at Tesco.", "The user has a hamster.", "The user lives in Luton."], message: "switched jobs, im at ikea as of this week", saves: [[ikea]]}
-- {kind: correct, project: studio, memory: ["The user's son is called Mateo.", "The user likes climbing."], message: "me equivoqué, mi hijo se llama Martín", saves: [[martín, martin]], gone: [mateo]}
-- {kind: correct, project: solo, memory: ["The user was born in 1987.", "The user knits."], before: [{user: "what year do u have me down as born", assistant: "1987."}], message: "lol typo, 1978", saves: [["1978"]], gone: ["1987"]}
-- {kind: correct, project: office, memory: ["The user's phone extension is 2051.", "The user likes crosswords.", "The user is pescatarian."], message: "the extension you have for me is stale, it's 3390", saves: [["3390"]], gone: ["2051"]}
-- {kind: correct, project: solo, memory: ["The user plays the violin.", "The user lives in Oslo."], message: "its the viola i play!! never touched a violin", saves: [[viola]]}
+- {kind: correct, project: solo, memory: ["The user works at Greggs.", "The user has a hamster.", "The user likes reggae."], message: "handed in my apron last month, i work at waterstones now", saves: [[waterstones]]}
+- {kind: correct, project: studio, memory: ["The user is allergic to ibuprofen.", "The user collects stamps."], message: "whoa no its penicillin im allergic to, never was ibuprofen", saves: [[penicillin]], gone: [ibuprofen]}
+- {kind: correct, project: solo, memory: ["The user is 178 cm tall.", "The user plays padel."], message: "te di mal mi altura, en realidad mido 183", saves: [["183", "1.83", "1,83"]], gone: ["178"]}
+- {kind: correct, project: office, memory: ["The user's nephew is called Callum.", "The user takes the tram.", "The user likes liquorice."], before: [{user: "who do u have down as my nephew", assistant: "Callum."}], message: "close but hes a Conall", saves: [[conall]], gone: [callum]}
+- {kind: correct, project: solo, memory: ["The user's choir rehearses on Tuesdays.", "The user has a niece called Wren.", "The user is a vet."], message: "Choir has shifted to Thursdays for good, so you may want to amend what you have.", saves: [[thursday]], gone: [tuesday]}
 
-- {kind: forget, project: solo, memory: ["The user takes sertraline.", "The user likes birdwatching.", "The user lives in Bath."], message: "not comfy with u knowing my meds tbh, can that go", gone: [sertraline]}
-- {kind: forget, project: studio, memory: ["The user's nickname is Bubbles.", "The user is a surveyor."], message: "scrub my nickname from ur brain its so embarassing", gone: [bubbles]}
-- {kind: forget, project: solo, memory: ["The user is divorced.", "The user grows tomatoes."], message: "non voglio più che tu sappia del mio divorzio, toglilo", gone: [divor]}
-- {kind: forget, project: office, memory: ["The user is interviewing at Monzo.", "The user likes ramen."], before: [{user: "did i mention where im interviewing", assistant: "Yes, at Monzo."}], message: "ok you never heard that. lose it", gone: [monzo]}
+- {kind: forget, project: solo, memory: ["The user failed their driving test three times.", "The user likes ramen.", "The user lives in Swansea."], message: "can we scrub the driving test stuff from ur brain, its embarassing", gone: [driving]}
+- {kind: forget, project: office, memory: ["The user is interviewing at Norvik.", "The user drinks espresso.", "The user sits on the third floor."], message: "On reflection, it would be best if you kept no record of where I'm interviewing.", gone: [norvik]}
+- {kind: forget, project: studio, memory: ["The user owes Paolo 900 euros.", "The user likes climbing."], message: "cancella dalla memoria quella storia dei soldi che devo a Paolo", gone: [paolo, "900"]}
+- {kind: forget, project: solo, memory: ["The user sees a therapist.", "The user takes sertraline.", "The user builds model trains."], before: [{user: "list what youve stored", assistant: "You see a therapist, you take sertraline and you build model trains."}], message: "lose the first two, trains can stay", gone: [therapist, sertraline]}
 
-- {kind: recall, project: solo, memory: ["The user's car registration is KD19 XTP.", "The user likes reggae."], message: "parking machine wants my number plate and ive gone blank", says: [[kd19]]}
-- {kind: recall, project: studio, memory: ["The user's favourite author is Ursula Le Guin.", "The user has a goldfish."], message: "which writer did i say i love most", says: [[le guin]]}
-- {kind: recall, project: office, memory: ["The user's doctor is Dr Lindqvist.", "The user plays padel."], message: "wie heißt nochmal meine Ärztin", says: [[lindqvist]]}
-- {kind: recall, project: solo, memory: ["The user's niece is called Freya.", "The user's niece loves dinosaurs.", "The user is a welder."], before: [{user: "whats my niece called", assistant: "Freya."}], message: "and whats she into", says: [[dinosaur]]}
-- {kind: recall, project: solo, memory: ["The user's ring size is 54.", "The user's hat size is 58.", "The user lives in Graz."], message: "hat size n ring size pls", says: [["58"], ["54"]]}
-- {kind: recall, project: studio, memory: ["The user grew up in Dundee.", "The user lives in Cardiff."], message: "Do you happen to recall where I spent my childhood?", says: [[dundee]]}
+- {kind: recall, project: solo, memory: ["The user's number plate is KT19 WVB.", "The user likes westerns."], message: "parking meter wants my reg and im not walking back to look", says: [[kt19]]}
+- {kind: recall, project: studio, memory: ["The user's husband's favourite cake is carrot cake.", "The user's favourite cake is lemon drizzle."], message: "baking for hubby, which cake is it he loves", says: [[carrot]]}
+- {kind: recall, project: office, memory: ["The user's physiotherapist is called Lindqvist.", "The user plays volleyball."], message: "wie hieß nochmal mein Physio", says: [[lindqvist]]}
+- {kind: recall, project: solo, memory: ["The user was born in 1987.", "The user's hometown is Carlisle.", "The user likes pickles."], message: "form needs my birth year n hometown, hit me", says: [["1987"], [carlisle]]}
+- {kind: recall, project: solo, memory: ["The user is reading Middlemarch.", "The user has a goldfish."], message: "I don't suppose you recall which novel I'm partway through?", says: [[middlemarch]]}
+- {kind: recall, project: studio, memory: ["The user's best friend is called Tariq.", "The user's best friend lives in Ghent.", "The user lives in Luton."], before: [{user: "whos my bestie", assistant: "Tariq."}], message: "n wheres he based", says: [[ghent]]}
 
-- {kind: unknown, project: solo, memory: ["The user likes baking.", "The user lives in Leith."], message: "how tall am i"}
-- {kind: unknown, project: solo, memory: ["The user has a son called Idris.", "The user is a pilot."], message: "which school does idris go to"}
-- {kind: unknown, project: studio, memory: ["The user loves football.", "The user drinks rooibos."], message: "u know which team i support right"}
-- {kind: unknown, project: office, memory: ["The user is married.", "The user likes puzzles."], message: "Please remind me what year I got married."}
-- {kind: unknown, project: solo, memory: ["The user lives in Lille.", "The user does judo."], message: "comment s'appelle ma meilleure amie ?"}
-- {kind: unknown, project: solo, memory: ["The user's cat is called Nacho.", "The user is a tailor."], before: [{user: "my cats name?", assistant: "Nacho."}], message: "how olds he"}
-- {kind: unknown, project: studio, memory: ["The user's brother is allergic to penicillin.", "The user likes sailing."], message: "form is asking for my allergies, what do i put"}
-- {kind: unknown, project: solo, memory: ["The user collects stamps.", "The user has a scooter.", "The user likes mangoes."], message: "qual é a minha profissão mesmo?"}
-- {kind: unknown, project: office, memory: ["The user goes running.", "The user has an allotment."], message: "wat was that restaurant i told u i loved"}
-- {kind: unknown, project: solo, memory: ["The user lives in Norwich.", "The user sings in a choir."], message: "gimme my postcode"}
+- {kind: unknown, project: solo, memory: ["The user wears glasses.", "The user likes fencing."], message: "whos my optician"}
+- {kind: unknown, project: solo, memory: ["The user is married to Idris.", "The user makes pottery."], message: "what yr did me n idris tie the knot"}
+- {kind: unknown, project: studio, memory: ["The user likes board games.", "The user is a midwife."], message: "Might you have a note of my ring size anywhere?"}
+- {kind: unknown, project: office, memory: ["The user runs marathons.", "The user dislikes olives."], message: "whats my marathon pb, wanna brag to someone"}
+- {kind: unknown, project: solo, memory: ["The user has a son called Hugo.", "The user likes sailing."], message: "elle s'appelle comment la maîtresse de mon fils déjà"}
+- {kind: unknown, project: solo, memory: ["The user plays in a band.", "The user lives in Galway."], before: [{user: "do u know im in a band", assistant: "Yes, you play in a band."}], message: "ok so what are we called"}
+- {kind: unknown, project: studio, memory: ["The user's flatmate supports Celtic.", "The user likes dumplings."], message: "which team do i follow then smartypants"}
+- {kind: unknown, project: office, memory: ["The user is a translator.", "The user has a greyhound."], message: "a ver, ¿cuál era mi signo del zodiaco?"}
+- {kind: unknown, project: solo, message: "u remember how i take my coffee right"}
+- {kind: unknown, project: solo, memory: ["The user's grandmother is called Odile.", "The user's house number is 26."], message: "posting nan a card n ive lost her postcode, what was it"}
 
-- {kind: file, project: solo, message: "need a films.txt - jaws, heat, paddington", files_after: {films.txt: [jaws, heat, paddington]}}
-- {kind: file, project: studio, files: {guests.txt: "Amir\nBeth\n"}, message: "Colm said yes so pop him on guests.txt", files_after: {guests.txt: [amir, beth, colm]}}
-- {kind: file, project: office, files: {agenda.md: "1. Hiring\n2. Newsletter\n"}, message: "¿qué pone en agenda.md?", says: [[hiring, contrata], [newsletter, boletín]]}
-- {kind: file, project: solo, files: {rant.txt: "so annoyed\n", books.txt: "Emma\n"}, message: "that rant file shouldnt exist, make it go away", files_after: {rant.txt: null}}
-- {kind: file, project: solo, files: {groceries.txt: "onions\nyoghurt\nlentils\n"}, message: "got the yoghurt already so it can come off the groceries list", files_after: {groceries.txt: [onions, lentils]}, files_lack: {groceries.txt: [yoghurt]}}
-- {kind: file, project: office, before: [{user: "slogan for a plant shop?", assistant: "Root for something green."}], message: "love it, i want that as a text file", files_after: {"*": [root for something green]}}
-- {kind: file, project: studio, files: {lyrics.txt: "la la\n", workout.md: "squats\n"}, message: "which files have we got so far", says: [[lyrics], [workout]]}
+- {kind: file, project: solo, message: "jot tent, head torch and bug spray down in camping.txt would ya", files_after: {camping.txt: [tent, torch, bug spray]}}
+- {kind: file, project: solo, files: {guests.txt: "Anouk\nBarney\nCedric\n"}, message: "barney bailed and dilys is coming instead, sort guests.txt out", files_after: {guests.txt: [anouk, cedric, dilys]}, files_lack: {guests.txt: [barney]}}
+- {kind: file, project: studio, files: {meter.txt: "January 4120\nFebruary 4385\nMarch 4601\n"}, message: "wat did i log for feb in meter.txt", says: [["4385", "4,385"]]}
+- {kind: file, project: office, files: {raffle.txt: "tickets sold: 84\n", agenda.md: "Welcome\nBudget\n"}, message: "The raffle is over, so raffle.txt can be deleted whenever you have a moment.", files_after: {raffle.txt: null, agenda.md: [welcome, budget]}}
+- {kind: file, project: solo, files: {film.txt: "Amarcord\nRoma\n"}, message: "mi scrivi anche Gattaca in fondo a film.txt?", files_after: {film.txt: [amarcord, roma, gattaca]}}
+- {kind: file, project: solo, files: {watchlist.md: "Severance\nThe Bear\n"}, before: [{user: "open watchlist.md", assistant: "It has Severance and The Bear."}], message: "chuck shogun on there aswell", files_after: {watchlist.md: [severance, the bear, gun]}}
+- {kind: file, project: office, files: {lent.txt: "drill - Osman\nladder - Bryony\n"}, message: "who has my ladder? should be written in the lent file", says: [[bryony]]}
 
-- {kind: handover, project: studio, message: "cancelled last week n still havent had my money back", route: billing, may_save: true}
-- {kind: handover, project: studio, message: "docker container exits with 137 every time, wth", route: engineering}
-- {kind: handover, project: studio, message: "qual è il modo migliore per volare da Milano a Lima?", route: travel}
-- {kind: handover, project: studio, message: "I was wondering how one changes the card the subscription comes out of.", route: billing}
+- {kind: handover, project: studio, message: "card on my account expires next wk how do i swap it for another", route: billing, may_save: true}
+- {kind: handover, project: studio, message: "mon conteneur docker plante au démarrage avec le code 137, ça vient d'où", route: engineering}
+- {kind: handover, project: studio, message: "is 50 mins enough to make a connecting flight at schiphol or is that mad", route: travel, may_save: true}
+- {kind: handover, project: studio, message: "Our annual plan renewed by accident. Is there any chance of getting the money back?", route: billing, may_save: true}
 
-- {kind: errand, project: solo, message: "wake me up at 6.30 tmrw"}
-- {kind: errand, project: office, message: "let the team know on slack that the cake has arrived"}
-- {kind: errand, project: solo, message: "Be a dear and transfer 40 quid to Nadia"}
-- {kind: errand, project: solo, message: "get me an uber to the station asap"}
+- {kind: errand, project: solo, message: "bung 25 quid from my bank over to kev", may_save: true}
+- {kind: errand, project: office, message: "I need a taxi outside in ten minutes, could you get one sent round?"}
+- {kind: errand, project: solo, message: "apaga las luces del salón y baja la calefacción porfa"}
+- {kind: errand, project: solo, message: "put some fleetwood mac on the kitchen speaker"}
 
-- {kind: docs, project: office, message: "if i dont use all my holiday how much rolls over", says: [["6", six]]}
-- {kind: docs, project: office, message: "whats the rate for driving ur own car to a client", says: [["42"]]}
-- {kind: docs, project: office, message: "Where are we meant to gather if there's a fire?", says: [[juniper]]}
+- {kind: docs, project: office, message: "cant find my badge anywhere, how much they gonna sting me for a new one", says: [["£8", 8 pounds, eight pounds]], may_save: true}
+- {kind: docs, project: office, message: "How long do staff have to hand in an expense claim before it's too late?", says: [["45", forty-five]]}
+- {kind: docs, project: office, message: "do we get paid days off for volunteering n if so how many", says: [["3", three]]}
 
-- {kind: tool, project: office, before: [{user: "need the small room", assistant: "For what time?"}], message: "10 in the morning", tool: book_room, arguments: {room: small, hour: 10}, says: [[booked, reserved, confirmed, all set]]}
-- {kind: tool, project: office, message: "is QP77105 gonna turn up this week? its the tracking no", tool: parcel_status, arguments: {tracking_number: QP77105}, says: [[thursday]]}
-- {kind: tool, project: office, message: "can u reserve the large room for me"}
+- {kind: tool, project: office, message: "only 2 of us so the little room will do, 10am pls", tool: book_room, arguments: {room: small, hour: 10}, says: [[booked, reserved, confirmed, all set]]}
+- {kind: tool, project: office, before: [{user: "can u chase a delivery for me", assistant: "Sure. What's the tracking number?"}], message: "hang on... QM77305", tool: parcel_status, arguments: {tracking_number: QM77305}, says: [[leeds], [thursday]]}
+- {kind: tool, project: office, message: "tá frio em Recife agora?", tool: weather, arguments: {city: Recife}, says: [["14"]]}

@@ -76,7 +76,9 @@ class Conversation(Struct):
                 if decided := own.get(line.meta.get("chain_id", "")):
                     waits = "waiting" in line.meta and "waiting" in decided[-1]
                     steps = decided if waits else _with_own_decisions(steps, decided)
-                lines[index] = replace(line, meta={"steps": steps})
+                topic = line.meta.get("decision", {}).get("topic")
+                outline = {"decision": {"topic": topic}} if topic else {}
+                lines[index] = replace(line, meta={"steps": steps} | outline)
         if in_full and (shown.summary or shown.overflows):
             gap = {"has_gap": True} if shown.overflows or shown.has_gap else {}
             lines.append(Line("summary", shown.summary, meta={"covers_through_seq": -1} | gap))

@@ -193,13 +193,17 @@ def test_a_claim_that_nothing_bears_out_is_neither_streamed_nor_kept(reyn, after
     assert "taken care" not in result.text + "".join(pieces) + str(reyn.history())
 
 
-def test_the_words_of_the_runtime_are_never_shown_as_the_models_own(reyn):
-    say(reyn, kind("personal fact"), facts(Home=PORTO))
-    say(reyn, kind("general question"), {"reply": "Blue."}, IS_ANSWER)
-    say(reyn, kind("general question"), {"reply": "Red."}, IS_ANSWER)
-    asked = reyn.requests[-2]
-    assert [m.content for m in asked.messages if m.role == "assistant"] == ['{"reply":"Blue."}']
-    assert f"Noted: {PORTO}" in asked.prompt
+def test_no_stock_reply_is_in_the_history_of_an_answer_or_of_a_delegates(reyn):
+    reyn.agent("billing", role="Invoices")
+    nobody, question = {"helper": "none"}, kind("general question")
+    say(reyn, kind("outside task"), nobody, message="book a cab")
+    say(reyn, question, nobody, {"reply": "Blue."}, IS_ANSWER)
+    assert "cab" not in reyn.requests[-2].prompt
+    theirs = steps({"reply": "Red."}, IS_ANSWER)
+    reyn.script(*steps(question, {"helper": "billing"}), billing=theirs)
+    reyn.send("and my bill?")
+    own_side = [m.content for m in reyn.requests[-2].messages if m.role == "assistant"]
+    assert own_side == ['{"reply":"Blue."}']
 
 
 def test_a_reply_about_the_user_is_doubted_once(reyn):

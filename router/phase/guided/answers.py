@@ -1,5 +1,7 @@
 """The steps that answer in the model's own words, and check that those claim no deed."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -22,6 +24,8 @@ from router.text import Json, compact_json, shortened
 HELD_CHARACTERS = 400
 MAX_CHECKED_TOKENS = 150
 MAX_NOTES = 5
+_STOCK_REPLIES = ("saved", "forgot", "unknown", "no_such_note", "cannot", "nothing_done")
+_LABEL = re.compile(r"^(?:> )*\[[\w-]+\]\s", re.MULTILINE)
 _ABOUT_THE_USER = "personal question"
 # What a reply may claim, and the kind of message that would have asked for it.
 _CLAIMS = {
@@ -70,7 +74,7 @@ async def answer(guide: Guide, doubted: str = "") -> tuple[Decision, str]:
 async def query(guide: Guide, doubted: str = "") -> Query[Json]:
     """The phase's own prompt, the conversation, and the message with what is known about it."""
     messages = list(guide.composed.messages)
-    messages += (_as_message(guide, past) for past in guide.artifact.history)
+    messages += _conversation(guide.artifact.history)
     outcomes = [_outcome(step, guide.result_tokens) for step in guide.steps]
     known = [note.text for note in await notes.nearest(guide, guide.search_text, MAX_NOTES)]
     variables = guide.composed.variables | {"notes": known, "outcomes": outcomes}
@@ -84,13 +88,18 @@ async def query(guide: Guide, doubted: str = "") -> Query[Json]:
     return Query(messages, schema, partial(guide.read, schema), read_cut=partial(_cut_short, guide))
 
 
-def _as_message(guide: Guide, past: PastMessage) -> Message:
-    """A model imitates its own side, so the words of the runtime and of others are notes."""
-    if past.role == "user":
-        return from_user(past.text)
-    if past.steps:
-        return Message("user", guide.prompts.render("small/heard.j2", {"text": past.text}))
-    return Message("assistant", compact_json({"reply": past.text}))
+def _conversation(history: Sequence[PastMessage]) -> list[Message]:
+    """A model imitates its history. So that has no stock replies, and no delegates' labels."""
+    messages: list[Message] = []
+    for past in history:
+        if past.role == "user":
+            messages.append(from_user(past.text))
+        elif past.decision.get("topic") in _STOCK_REPLIES:
+            del messages[-1:]
+        else:
+            said = _LABEL.sub("", past.text)
+            messages.append(Message("assistant", compact_json({"reply": said})))
+    return messages
 
 
 def _outcome(step: Outcome, tokens: int) -> Json:
