@@ -42,7 +42,7 @@ class NoAnswers(WrapperModel):
 
     async def complete(self, request, on_text=None):
         if list(request.schema["properties"]) == ["reply"]:
-            return Completion('{"intent": "reply", "reply_text": "No call."}')
+            return Completion('{"reply": "I cannot say."}')
         return await self.wrapped.complete(request, on_text)
 
 
