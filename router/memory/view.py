@@ -59,14 +59,12 @@ class Memory(Struct, frozen=True):
 
     async def recall(self, query: str, limit: int) -> list[Placed]:
         """The entries that best match `query`."""
-        for layer in self.layers.values():
-            await layer.update()
+        await self._update()
         return await in_thread(self._matches, query, limit)
 
     async def nearest(self, query: str, limit: int) -> list[Placed]:
         """All the entries, if there are no more than `limit`; or else the best for `query`."""
-        for layer in self.layers.values():
-            await layer.update()
+        await self._update()
         usual = list(islice(chain(self._standing(), self._of_group("other")), limit + 1))
         matches = await in_thread(self._matches, query, limit) if len(usual) > limit else []
         distinct = {(layer, entry.slug): (layer, entry) for layer, entry in [*matches, *usual]}
@@ -83,8 +81,7 @@ class Memory(Struct, frozen=True):
         If they do not fit, up to half goes to who the user is and their feedback. Then come the
         best matches for `message`, then whatever else fits.
         """
-        for layer in self.layers.values():
-            await layer.update()
+        await self._update()
         counts = {name: len(layer.entries.all) for name, layer in self.layers.items()}
         total = sum(counts.values())
         chosen, matches = _Selection(budget, today), list[Placed]()
@@ -102,6 +99,10 @@ class Memory(Struct, frozen=True):
         )
         content = "\n".join(f"{self._section(*pair, chosen)}\n" for pair in counts.items())
         return MemoryIndex("ok" if total else "not_found", content, total - len(listed), listed)
+
+    async def _update(self) -> None:
+        for layer in self.layers.values():
+            await layer.update()
 
     def _section(self, layer: str, count: int, chosen: "_Selection") -> str:
         shown = (entry for (name, _), entry in chosen.entries.items() if name == layer)

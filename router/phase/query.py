@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from router.errors import DecisionError
 from router.journal.events import DecisionRejected, Emitter
@@ -40,9 +41,8 @@ class Query(NamedTuple, Generic[T]):
     read_cut: Callable[[str], T] | None = None
 
     def request(self, spec: ModelSpec, agent: str, phase: str) -> Request:
-        sampling = spec.temperature, spec.max_tokens
-        messages = alternating(self.messages)
-        return Request(agent, phase, spec.name, messages, self.schema, *sampling, self.stable)
+        request = Request.to(spec, agent, phase, *alternating(self.messages), schema=self.schema)
+        return replace(request, stable=self.stable)
 
 
 class Asker(Struct):

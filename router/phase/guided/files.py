@@ -7,7 +7,6 @@ from router.phase.decision import Decision
 from router.phase.guided import notes
 from router.phase.guided.guide import Guide, some, text
 from router.phase.strict import STRING, one_of, record
-from router.text import Json
 from router.tools.base import OpResult
 
 MAX_CHANGES = 5
@@ -48,7 +47,7 @@ async def begin(guide: Guide, *, only_adds: bool = False) -> Decision | None:
             path = f"{path.rstrip('/')}/*" if _readable(guide, path) else "*"
         return guide.decision(action, "act", ops=[{"op": needs[0], "path": path}])
     if action == "delete file":
-        return _done(guide, "deleted", [{"op": "delete", "path": path}], path=path)
+        return guide.tell("deleted", [{"op": "delete", "path": path}], path=path)
     return await _put(guide, needs[0], path)
 
 
@@ -65,7 +64,7 @@ async def _put(guide: Guide, op: str, path: str, old: str = "") -> Decision:
     written = await guide.ask("content", record(text=text()), earlier=earlier, **variables)
     content = written["text"].rstrip("\n") + "\n"
     ops = [{"op": op, "path": path, "content": content}]
-    return _done(guide, "added" if op == "append" else "wrote", ops, path=path, text=content)
+    return guide.tell("added" if op == "append" else "wrote", ops, path=path, text=content)
 
 
 async def go_on(guide: Guide) -> Decision | None:
@@ -99,7 +98,7 @@ async def _rename(guide: Guide, read: OpResult) -> Decision:
         {"op": "write", "path": path, "content": read.content},
         {"op": "delete", "path": read.path},
     ]
-    return _done(guide, "renamed", ops, path=read.path, to=path)
+    return guide.tell("renamed", ops, path=read.path, to=path)
 
 
 async def _edit(guide: Guide, read: OpResult, *, removes: bool) -> Decision:
@@ -121,7 +120,7 @@ async def _edit(guide: Guide, read: OpResult, *, removes: bool) -> Decision:
         return unchanged
     # One edit of all that was read, since a line by itself may occur within another.
     op = {"op": "edit", "path": read.path, "old_string": read.content, "new_string": "".join(lines)}
-    return _done(guide, "edited", [op], path=read.path, changes=changes)
+    return guide.tell("edited", [op], path=read.path, changes=changes)
 
 
 def _numbers(lines: list[str]) -> dict[str, int]:
@@ -144,8 +143,3 @@ def _readable(guide: Guide, path: str) -> Path | None:
 
 def _is_whole(read: OpResult) -> bool:
     return not read.cut and read.next_offset is None
-
-
-def _done(guide: Guide, what: str, ops: list[Json], **variables: object) -> Decision:
-    """Its reply is shown only if the ops succeed."""
-    return guide.decision(what, "reply", ops=ops, reply_text=guide.words(what, **variables))

@@ -123,9 +123,16 @@ class Guide(Struct, kw_only=True):
         """One of the runtime's own sentences."""
         return self.prompts.render("small/told.j2", {"what": what, **variables})
 
-    def tell(self, what: str, **variables: object) -> Decision:
-        """A reply in the runtime's words, with no effects."""
-        return self.decision(what, "reply", reply_text=self.words(what, **variables))
+    def tell(
+        self,
+        what: str,
+        ops: Sequence[Json] = (),
+        remember: Sequence[Json] = (),
+        **variables: object,
+    ) -> Decision:
+        """A reply in the runtime's words. It is shown only if any ops and saves succeed."""
+        said = self.words(what, **variables)
+        return self.decision(what, "reply", remember=remember, ops=ops, reply_text=said)
 
     def decision(self, topic: str, intent: str, **parts: object) -> Decision:
         """It passes the same checks as one that a model makes whole."""

@@ -51,8 +51,7 @@ async def save(guide: Guide) -> Decision | None:
             facts.append(_correction(old, fact))
         else:
             facts.append({"name": _free_name(guide, about or fact, taken), "description": fact})
-    said = guide.words("saved", facts=[fact["description"] for fact in facts])
-    return guide.decision("saved", "reply", remember=facts, reply_text=said)
+    return guide.tell("saved", remember=facts, facts=[fact["description"] for fact in facts])
 
 
 async def forget(guide: Guide) -> Decision | None:
@@ -68,8 +67,7 @@ async def forget(guide: Guide) -> Decision | None:
     if not gone:
         return None
     ops = [{"op": "delete", "path": guide.scope.memory.path(n.layer, n.entry)} for n in gone]
-    said = guide.words("forgot", names=[note.entry.name for note in gone])
-    return guide.decision("forgot", "reply", ops=ops, reply_text=said)
+    return guide.tell("forgot", ops, names=[note.entry.name for note in gone])
 
 
 async def recall(guide: Guide) -> Decision | None:
