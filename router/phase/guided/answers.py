@@ -18,7 +18,7 @@ from router.phase.query import Query
 from router.phase.rejection import Rejection
 from router.phase.strict import one_of, record
 from router.phase.transcript import from_user
-from router.text import Json, compact_json, shortened
+from router.text import Json, compact_json, one_line, shortened
 
 # A reply up to this long is held back until it has been checked. A longer one streams.
 HELD_CHARACTERS = 400
@@ -53,39 +53,42 @@ class _LongReply(Struct):
             self.shown = so_far
 
 
-async def answer(guide: Guide, doubted: str = "") -> tuple[Decision, str]:
-    """The reply; and if it must not be shown, the kind of deed that it falsely claims.
-
-    One that tells the user about themselves may be made up, so it is `doubted` and asked for again.
-    """
+async def answer(guide: Guide) -> tuple[Decision, str]:
+    """The reply; and if it must not be shown, the kind of message that its false claim answers."""
     stream = partial(_LongReply, guide.show) if guide.show else None
-    reply = (await guide.send(await query(guide, doubted), stream))["reply"]
+    reply = (await guide.send(await query(guide), stream))["reply"]
     claimed = "" if _has_acted(guide) else await _claim(guide, reply)
     is_held = len(reply) <= HELD_CHARACTERS
-    if claimed == _ABOUT_THE_USER:
-        if is_held and not (doubted or guide.steps):
-            return await answer(guide, reply)
+    if claimed == _ABOUT_THE_USER and (guide.steps or not is_held or await _is_known(guide, reply)):
         claimed = ""
     if claimed and not is_held:
         reply, claimed = f"{reply}\n\n{guide.words('nothing_done')}", ""
     return Decision(intent="reply", reply_text=reply), claimed
 
 
-async def query(guide: Guide, doubted: str = "") -> Query[Json]:
+async def query(guide: Guide) -> Query[Json]:
     """The phase's own prompt, the conversation, and the message with what is known about it."""
     messages = list(guide.composed.messages)
     messages += _conversation(guide.artifact.history)
     outcomes = [_outcome(step, guide.result_tokens) for step in guide.steps]
-    known = [note.text for note in await notes.nearest(guide, guide.search_text, MAX_NOTES)]
-    variables = guide.composed.variables | {"notes": known, "outcomes": outcomes}
+    variables = guide.composed.variables | {"notes": await _notes(guide), "outcomes": outcomes}
     messages += guide.composed.prefaces
     messages.append(Message("user", guide.prompts.render("small/known.j2", variables)))
     messages.append(from_user(guide.message))
-    if doubted:
-        messages.append(Message("assistant", compact_json({"reply": doubted})))
-        messages.append(Message("user", guide.prompts.render("small/doubt.j2", variables)))
     schema = record(reply=text())
     return Query(messages, schema, partial(guide.read, schema), read_cut=partial(_cut_short, guide))
+
+
+async def _notes(guide: Guide) -> list[str]:
+    return [note.text for note in await notes.nearest(guide, guide.search_text, MAX_NOTES)]
+
+
+async def _is_known(guide: Guide, reply: str) -> bool:
+    """Whether what a reply tells the user about themselves comes from somewhere."""
+    said = [*guide.earlier(MAX_CHECKED_TOKENS), shortened(guide.message, MAX_CHECKED_TOKENS)]
+    known = [*await _notes(guide), *notes.other_lines(guide), *map(one_line, said)]
+    schema = record(it_is=one_of("known", "made up"))
+    return bool((await guide.ask("support", schema, known=known, reply=reply))["it_is"] == "known")
 
 
 def _conversation(history: Sequence[PastMessage]) -> list[Message]:

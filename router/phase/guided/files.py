@@ -7,6 +7,7 @@ from router.phase.decision import Decision
 from router.phase.guided import notes
 from router.phase.guided.guide import Guide, some, text
 from router.phase.strict import STRING, one_of, record
+from router.text import words
 from router.tools.base import OpResult
 
 MAX_CHANGES = 5
@@ -49,6 +50,13 @@ async def begin(guide: Guide, *, only_adds: bool = False) -> Decision | None:
     if action == "delete file":
         return guide.tell("deleted", [{"op": "delete", "path": path}], path=path)
     return await _put(guide, needs[0], path)
+
+
+def is_named(guide: Guide) -> bool:
+    """Whether the message has the name of one of the agent's files, with or without its ending."""
+    said = set(words(guide.message.casefold()))
+    names = (words(Path(name).stem.casefold()) for name in guide.artifact.workspace_files)
+    return any(name and said.issuperset(name) for name in names)
 
 
 def _as_meant(action: str, found: Path | None) -> str:

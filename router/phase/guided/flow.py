@@ -29,6 +29,8 @@ _LAST_WORDS = {"personal question": "unknown", "forget": "no_such_note", "outsid
 # A refusal is told only if no helper fits.
 _REFUSALS = ("cannot_save", "cannot_touch")
 _KINDS = one_of("general question", "outside task", *_OWN)
+_DOUBTFUL = ("general question", "outside task", "small talk", "personal fact", "file")
+_NEEDED = record(needs=text(60), it_is=one_of("general", "personal"))
 _SORTED = record(meaning=text(MAX_MEANING_CHARACTERS), kind=_KINDS)
 
 
@@ -55,15 +57,35 @@ async def _first(guide: Guide) -> Decision:
     helper_first = calls.is_awaited(guide) or (is_for_others and kind == "file")
     if helper_first and (passed := await helpers.pass_on(guide)):
         return passed
+    if kind == "all notes" and await _asks_about_the_user(guide):
+        kind = guide.kind = "personal question"
     own = await _OWN[kind](guide) if kind in _OWN else None
     if own and own.topic not in _REFUSALS:
         return await helpers.hand_over_too(guide, own) if is_for_others and own.remember else own
     if not helper_first and (passed := await helpers.pass_on(guide)):
         return passed
-    if own or kind in _LAST_WORDS:
-        return own or guide.tell(_LAST_WORDS[kind])
+    return own or await _last_resort(guide)
+
+
+async def _last_resort(guide: Guide) -> Decision:
+    """For a message that nothing has taken, which may have been sorted wrongly."""
+    if guide.kind != "file" and files.is_named(guide) and (begun := await files.begin(guide)):
+        return begun
+    if guide.kind in _DOUBTFUL and await _asks_about_the_user(guide):
+        return await _recall_or_admit(guide)
+    if guide.kind in _LAST_WORDS:
+        return guide.tell(_LAST_WORDS[guide.kind])
     reply, claimed = await answers.answer(guide)
     return await _make_true(guide, claimed) if claimed else reply
+
+
+async def _asks_about_the_user(guide: Guide) -> bool:
+    """Sorting takes "the form wants my postcode" for a problem with a form."""
+    return bool((await guide.ask("needs", _NEEDED))["it_is"] == "personal")
+
+
+async def _recall_or_admit(guide: Guide) -> Decision:
+    return await notes.recall(guide) or guide.tell("unknown")
 
 
 async def _sort(guide: Guide) -> None:
@@ -88,6 +110,8 @@ def _needs_sorting(guide: Guide) -> bool:
 async def _make_true(guide: Guide, claimed: str) -> Decision:
     """A false claim shows what was asked for. It is done if it removes nothing, or denied."""
     done = None
+    if claimed == "personal question":
+        return await _recall_or_admit(guide)
     if claimed == "personal fact" and guide.kind != claimed:
         done = await notes.save(guide)
     elif claimed == "file" and guide.kind != claimed:

@@ -73,7 +73,7 @@ async def forget(guide: Guide) -> Decision | None:
 async def recall(guide: Guide) -> Decision | None:
     """The notes that answer the question, quoted. So no answer can be made up."""
     saved = [note.text for note in await nearest(guide, guide.search_text)]
-    if not (texts := list(dict.fromkeys([*saved, *_other_lines(guide)]))):
+    if not (texts := list(dict.fromkeys([*saved, *other_lines(guide)]))):
         return None
     schema = record(closest=some(one_of(*texts), 3, 1), answer={"anyOf": [text(100), NULL]})
     found = await guide.ask("recall", schema, notes=texts)
@@ -138,7 +138,7 @@ def _free_name(guide: Guide, wanted: str, taken: set[str]) -> str:
     return next(name for name in names if name_key(name) not in taken)
 
 
-def _other_lines(guide: Guide) -> list[str]:
+def other_lines(guide: Guide) -> list[str]:
     """What the user said earlier, or the project's context holds, that matches the question."""
     artifact = guide.artifact
     said: list[str] = []
