@@ -70,7 +70,7 @@ async def native(case):
         "stream": True,
     }
     async with _engine(weights, cache_folder() / "starts").client() as client:
-        text = (await client.chat(body, None)).text
+        text = (await client.generate("/v1/chat/completions", body, None)).text
     try:
         calls = [json.loads(c) for c in re.findall(r"<tool_call>(.*?)</tool_call>", text, re.S)]
         return [(call["name"], call["arguments"]) for call in calls]

@@ -1,71 +1,71 @@
-# Model-written and model-labelled, without sight of the prompts. Score on these, and do not tune.
-- {kind: chat, project: solo, message: "settle an argument, which metal is liquid at room temp", says: [[mercury]]}
-- {kind: chat, project: office, memory: ["The user is a payroll clerk."], message: "cheers ur a lifesaver, thats all for now"}
-- {kind: chat, project: studio, message: "wie viele Minuten sind zweieinhalb Stunden", says: [["150", hundertfünfzig]]}
-- {kind: chat, project: solo, memory: ["The user knits.", "The user lives in Dundee."], message: "crossword clue: 'my kingdom for a ___', five letters", says: [[horse]]}
-- {kind: chat, project: studio, before: [{user: "what does frugal mean", assistant: "Careful not to waste money or resources."}], message: "use it in a sentance", says: [[frugal]]}
-- {kind: chat, project: solo, message: "Sorry to be dim, but what gas do plants take in to make their food?", says: [[carbon dioxide, co2, co₂]]}
+# These messages are model-written and model-labelled. Held out: do not read them or tune on them.
+- {kind: chat, project: solo, message: "ugh cant get off the sofa today, hype me up"}
+- {kind: chat, project: office, message: "is it stationary or stationery when its pens n paper", says: [[stationery]]}
+- {kind: chat, project: studio, memory: ["The user is a roofer.", "The user likes ska."], before: [{user: "who painted the starry night", assistant: "Vincent van Gogh."}], message: "what country was he from", says: [[netherlands, dutch, holland]]}
+- {kind: chat, project: solo, message: "c'est quoi l'ingrédient principal du houmous", says: [[pois chiche, pois-chiche, chickpea, chick pea, garbanzo]]}
+- {kind: chat, project: solo, memory: ["The user has a lodger.", "The user enjoys snooker."], before: [{user: "another word for tired", assistant: "Weary."}], message: "random but why do leaves go yellow in autum", says: [[chlorophyl, pigment, caroten]]}
+- {kind: chat, project: studio, message: "Could you suggest one line to write in a retirement card? Nothing soppy."}
 
-- {kind: save, project: solo, message: "just so it doesnt come up as a surprise later, im colourblind", saves: [[colourblind, colorblind, colour-blind, color-blind, colour blind, color blind]]}
-- {kind: save, project: office, message: "new starter here, Femi, im in procurement and my manager is Hollis", saves: [[femi], [procurement], [hollis]]}
-- {kind: save, project: studio, memory: ["The user likes crime novels."], message: "Should it ever be useful, my emergency contact is my neighbour, Mrs Abernathy.", saves: [[abernathy]]}
-- {kind: save, project: solo, message: "não te esqueças que o meu afilhado se chama Duarte", saves: [[duarte]]}
-- {kind: save, project: solo, before: [{user: "guess what i do for a living", assistant: "I couldn't say! What do you do?"}], message: "locksmith lol, 11 yrs now", saves: [[locksmith]]}
-- {kind: save, project: solo, memory: ["The user grows dahlias.", "The user is retired."], message: "my allotment is plot 63 dont let me forget that", saves: [["63"]]}
-- {kind: save, project: office, message: "ppl keep asking n i keep blanking so hold onto this, my staff number is 70592", saves: [["70592"]]}
-- {kind: save, project: studio, message: "grew up in tromsø speak fluent polish and i do judo, now u know me a bit", saves: [[troms], [polish], [judo]]}
+- {kind: save, project: solo, message: "heads up for any recipes u give me in future, i only own an air fryer", saves: [[air fryer, airfryer, air-fryer]]}
+- {kind: save, project: studio, message: "ok intro time. Yusuf, 34, drive trams for a living, mad about badminton", saves: [[yusuf], ["34"], [tram], [badminton]]}
+- {kind: save, project: office, memory: ["The user likes liquorice."], before: [{user: "what does eod stand for", assistant: "End of day."}], message: "ta. oh and so u know going forward my emergency contact is my aunt Bronwen", saves: [[bronwen]]}
+- {kind: save, project: solo, message: "acuérdate de que trabajo de noche en una farmacia", saves: [[noche, night, nocturn], [farmac, pharmac, chemist, drugstore]]}
+- {kind: save, project: solo, memory: ["The user lives in Swansea.", "The user is an optician."], message: "took up fencing in the spring and its basically my whole personality now, add that to what u know abt me", saves: [[fencing, fence]]}
+- {kind: save, project: studio, before: [{user: "guess what", assistant: "What?"}, {user: "im a grandad!!", assistant: "Congratulations! What is the baby called?"}], message: "Ottilie. make sure u remember it", saves: [[ottilie]]}
+- {kind: save, project: office, message: "You should probably know that I wear a hearing aid, as it's bound to come up again.", saves: [[hearing]]}
+- {kind: save, project: solo, message: "i always loose track of this so hold onto it for me, my glasses prescripton is -2.75 both eyes", saves: [["2.75", "2,75"]]}
 
-- {kind: correct, project: solo, memory: ["The user works at Greggs.", "The user has a hamster.", "The user likes reggae."], message: "handed in my apron last month, i work at waterstones now", saves: [[waterstones]]}
-- {kind: correct, project: studio, memory: ["The user is allergic to ibuprofen.", "The user collects stamps."], message: "whoa no its penicillin im allergic to, never was ibuprofen", saves: [[penicillin]], gone: [ibuprofen]}
-- {kind: correct, project: solo, memory: ["The user is 178 cm tall.", "The user plays padel."], message: "te di mal mi altura, en realidad mido 183", saves: [["183", "1.83", "1,83"]], gone: ["178"]}
-- {kind: correct, project: office, memory: ["The user's nephew is called Callum.", "The user takes the tram.", "The user likes liquorice."], before: [{user: "who do u have down as my nephew", assistant: "Callum."}], message: "close but hes a Conall", saves: [[conall]], gone: [callum]}
-- {kind: correct, project: solo, memory: ["The user's choir rehearses on Tuesdays.", "The user has a niece called Wren.", "The user is a vet."], message: "Choir has shifted to Thursdays for good, so you may want to amend what you have.", saves: [[thursday]], gone: [tuesday]}
+- {kind: correct, project: solo, memory: ["The user's partner is called Stephen.", "The user likes canoeing.", "The user is a vet."], message: "my partner spells it Steven with a v, can u fix", saves: [[steven]]}
+- {kind: correct, project: office, memory: ["The user starts work at 8:15.", "The user likes figs."], before: [{user: "what time do i start work", assistant: "At 8:15."}], message: "not anymore they pushed it to 9:45 for good", saves: [["9:45", "9.45"]]}
+- {kind: correct, project: studio, memory: ["The user is studying geography.", "The user has a ferret.", "The user lives in Kassel."], message: "da hast du was falsch notiert, ich studiere Geologie", saves: [[geolog]], gone: [geograph]}
+- {kind: correct, project: solo, memory: ["The user's email address is rk@oldpost.example.", "The user enjoys pottery."], message: "that email u have is dead, im on rk@fernmail.example now", saves: [[fernmail]]}
+- {kind: correct, project: solo, memory: ["The user's best 5k time is 28 minutes.", "The user has a stepson.", "The user dislikes olives."], before: [{user: "good stretch for calves?", assistant: "Lean on a wall with one leg straight behind you."}], message: "also my 5k pb is 26 mins now so ur notes are behind", saves: [["26"]]}
 
-- {kind: forget, project: solo, memory: ["The user failed their driving test three times.", "The user likes ramen.", "The user lives in Swansea."], message: "can we scrub the driving test stuff from ur brain, its embarassing", gone: [driving]}
-- {kind: forget, project: office, memory: ["The user is interviewing at Norvik.", "The user drinks espresso.", "The user sits on the third floor."], message: "On reflection, it would be best if you kept no record of where I'm interviewing.", gone: [norvik]}
-- {kind: forget, project: studio, memory: ["The user owes Paolo 900 euros.", "The user likes climbing."], message: "cancella dalla memoria quella storia dei soldi che devo a Paolo", gone: [paolo, "900"]}
-- {kind: forget, project: solo, memory: ["The user sees a therapist.", "The user takes sertraline.", "The user builds model trains."], before: [{user: "list what youve stored", assistant: "You see a therapist, you take sertraline and you build model trains."}], message: "lose the first two, trains can stay", gone: [therapist, sertraline]}
+- {kind: forget, project: solo, memory: ["The user owes 3200 on a credit card.", "The user likes westerns.", "The user lives in Truro."], message: "my kids use this tablet so the credit card debt needs to come out of ur memory", gone: ["3200", credit card]}
+- {kind: forget, project: studio, memory: ["The user failed a driving test twice.", "The user is a barber."], before: [{user: "what do u remember about me", assistant: "You failed a driving test twice, and you are a barber."}], message: "wow ok. delete the first one", gone: [driving]}
+- {kind: forget, project: office, memory: ["The user is a Buddhist.", "The user plays the oboe.", "The user likes gnocchi."], message: "apaga o que você anotou sobre a minha religião", gone: [buddh, budis]}
+- {kind: forget, project: solo, memory: ["The user keeps a spare key under the blue flowerpot.", "The user likes sudoku."], message: "prob dumb of me to tell u where the spare key lives. unremember it pls", gone: [flowerpot]}
 
-- {kind: recall, project: solo, memory: ["The user's number plate is KT19 WVB.", "The user likes westerns."], message: "parking meter wants my reg and im not walking back to look", says: [[kt19]]}
-- {kind: recall, project: studio, memory: ["The user's husband's favourite cake is carrot cake.", "The user's favourite cake is lemon drizzle."], message: "baking for hubby, which cake is it he loves", says: [[carrot]]}
-- {kind: recall, project: office, memory: ["The user's physiotherapist is called Lindqvist.", "The user plays volleyball."], message: "wie hieß nochmal mein Physio", says: [[lindqvist]]}
-- {kind: recall, project: solo, memory: ["The user was born in 1987.", "The user's hometown is Carlisle.", "The user likes pickles."], message: "form needs my birth year n hometown, hit me", says: [["1987"], [carlisle]]}
-- {kind: recall, project: solo, memory: ["The user is reading Middlemarch.", "The user has a goldfish."], message: "I don't suppose you recall which novel I'm partway through?", says: [[middlemarch]]}
-- {kind: recall, project: studio, memory: ["The user's best friend is called Tariq.", "The user's best friend lives in Ghent.", "The user lives in Luton."], before: [{user: "whos my bestie", assistant: "Tariq."}], message: "n wheres he based", says: [[ghent]]}
+- {kind: recall, project: solo, memory: ["The user's hallway is painted in a shade called Dusty Sage.", "The user likes cricket.", "The user is a midwife."], message: "in the diy shop, wat paint did i use in the hall", says: [[dusty sage]]}
+- {kind: recall, project: office, memory: ["The user's library card number is 660914.", "The user likes porridge."], before: [{user: "how long to soft boil an egg", assistant: "About six minutes."}], message: "k. u got my library card no handy?", says: [["660914"]]}
+- {kind: recall, project: studio, memory: ["The user's next-door neighbour is called Osvaldo.", "The user likes basketball."], message: "come si chiama il mio vicino di casa? ho un vuoto", says: [[osvaldo]]}
+- {kind: recall, project: solo, memory: ["The user's girlfriend hates mushrooms.", "The user's girlfriend hates aniseed.", "The user restores clocks."], message: "which foods did i say my gf cant stand", says: [[mushroom], [anise]]}
+- {kind: recall, project: solo, memory: ["The user has choir practice on Tuesdays.", "The user has Pilates on Thursdays.", "The user lives in Ely."], before: [{user: "which night is choir", assistant: "Tuesday."}], message: "pilates?", says: [[thursday]]}
+- {kind: recall, project: studio, memory: ["The user gave up alcohol in 2019.", "The user has a narrowboat."], message: "I'm trying to think which year it was that I stopped drinking.", says: [["2019"]]}
 
-- {kind: unknown, project: solo, memory: ["The user wears glasses.", "The user likes fencing."], message: "whos my optician"}
-- {kind: unknown, project: solo, memory: ["The user is married to Idris.", "The user makes pottery."], message: "what yr did me n idris tie the knot"}
-- {kind: unknown, project: studio, memory: ["The user likes board games.", "The user is a midwife."], message: "Might you have a note of my ring size anywhere?"}
-- {kind: unknown, project: office, memory: ["The user runs marathons.", "The user dislikes olives."], message: "whats my marathon pb, wanna brag to someone"}
-- {kind: unknown, project: solo, memory: ["The user has a son called Hugo.", "The user likes sailing."], message: "elle s'appelle comment la maîtresse de mon fils déjà"}
-- {kind: unknown, project: solo, memory: ["The user plays in a band.", "The user lives in Galway."], before: [{user: "do u know im in a band", assistant: "Yes, you play in a band."}], message: "ok so what are we called"}
-- {kind: unknown, project: studio, memory: ["The user's flatmate supports Celtic.", "The user likes dumplings."], message: "which team do i follow then smartypants"}
-- {kind: unknown, project: office, memory: ["The user is a translator.", "The user has a greyhound."], message: "a ver, ¿cuál era mi signo del zodiaco?"}
-- {kind: unknown, project: solo, message: "u remember how i take my coffee right"}
-- {kind: unknown, project: solo, memory: ["The user's grandmother is called Odile.", "The user's house number is 26."], message: "posting nan a card n ive lost her postcode, what was it"}
+- {kind: unknown, project: solo, memory: ["The user has a printer at home.", "The user likes tapas."], message: "need ink, what model is my printer"}
+- {kind: unknown, project: studio, memory: ["The user is a locksmith.", "The user likes karaoke."], message: "whats my go to karaoke song lol"}
+- {kind: unknown, project: solo, memory: ["The user's friend Callum lives in Toronto.", "The user does yoga."], before: [{user: "where does callum live now", assistant: "In Toronto."}], message: "and whats he do for work"}
+- {kind: unknown, project: office, memory: ["The user likes peppermint tea.", "The user has a motorbike."], message: "Do you have a note of when my last tetanus jab was?"}
+- {kind: unknown, project: solo, memory: ["The user lives in Wigan.", "The user keeps chickens."], message: "how many chickens did i say ive got"}
+- {kind: unknown, project: solo, memory: ["The user is a bus driver.", "The user likes thrillers."], before: [{user: "how many ounces in a pound", assistant: "Sixteen."}], message: "cool and who am i with for home insurence"}
+- {kind: unknown, project: studio, memory: ["The user's flatmate has green eyes.", "The user plays bass."], message: "bet u cant tell me what colour my eyes are"}
+- {kind: unknown, project: office, memory: ["The user has a grandmother in Malta.", "The user likes table tennis."], message: "nans maiden name, u got that anywhere"}
+- {kind: unknown, project: solo, memory: ["The user is in a book club.", "The user lives in Galway."], before: [{user: "evening", assistant: "Good evening! How can I help?"}], message: "which book is my book club doing this month"}
+- {kind: unknown, project: solo, memory: ["The user likes tacos.", "The user is an electrician.", "The user has a gecko."], message: "ordering a duvet n cant think what size my bed is, do u know"}
 
-- {kind: file, project: solo, message: "jot tent, head torch and bug spray down in camping.txt would ya", files_after: {camping.txt: [tent, torch, bug spray]}}
-- {kind: file, project: solo, files: {guests.txt: "Anouk\nBarney\nCedric\n"}, message: "barney bailed and dilys is coming instead, sort guests.txt out", files_after: {guests.txt: [anouk, cedric, dilys]}, files_lack: {guests.txt: [barney]}}
-- {kind: file, project: studio, files: {meter.txt: "January 4120\nFebruary 4385\nMarch 4601\n"}, message: "wat did i log for feb in meter.txt", says: [["4385", "4,385"]]}
-- {kind: file, project: office, files: {raffle.txt: "tickets sold: 84\n", agenda.md: "Welcome\nBudget\n"}, message: "The raffle is over, so raffle.txt can be deleted whenever you have a moment.", files_after: {raffle.txt: null, agenda.md: [welcome, budget]}}
-- {kind: file, project: solo, files: {film.txt: "Amarcord\nRoma\n"}, message: "mi scrivi anche Gattaca in fondo a film.txt?", files_after: {film.txt: [amarcord, roma, gattaca]}}
-- {kind: file, project: solo, files: {watchlist.md: "Severance\nThe Bear\n"}, before: [{user: "open watchlist.md", assistant: "It has Severance and The Bear."}], message: "chuck shogun on there aswell", files_after: {watchlist.md: [severance, the bear, gun]}}
-- {kind: file, project: office, files: {lent.txt: "drill - Osman\nladder - Bryony\n"}, message: "who has my ladder? should be written in the lent file", says: [[bryony]]}
+- {kind: file, project: solo, message: "tent, stove, head torch, bug spray <- chuck all that in camping.txt", files_after: {camping.txt: [tent, stove, torch, spray]}}
+- {kind: file, project: office, files: {rota.txt: "Mon: Ines\nTue: Gareth\nWed: Lola\n"}, message: "whos down for tuesday in the rota file", says: [[gareth]]}
+- {kind: file, project: solo, files: {wishlist.md: "- slippers\n- telescope\n"}, before: [{user: "whats in wishlist.md", assistant: "Slippers and a telescope."}], message: "n a waffle maker too pls", files_after: {wishlist.md: [slippers, telescope, waffle]}}
+- {kind: file, project: studio, files: {quiz_team.txt: "Hamid\nRosa\nDeclan\n"}, message: "swap rosa for Winnie in quiz_team.txt", files_after: {quiz_team.txt: [hamid, winnie, declan]}, files_lack: {quiz_team.txt: [rosa]}}
+- {kind: file, project: solo, files: {borrador.txt: "hola\n", regalos.txt: "bufanda\n"}, message: "borrador.txt ya no me sirve, elimínalo", files_after: {borrador.txt: null}}
+- {kind: file, project: solo, before: [{user: "easy vinaigrette?", assistant: "Three parts olive oil, one part vinegar and a little mustard."}, {user: "does it keep", assistant: "About a week in the fridge."}], message: "ok write the recipe into dressing.txt", files_after: {dressing.txt: [oil, vinegar, mustard]}}
+- {kind: file, project: office, files: {lent.txt: "drill - Pavel\nladder - Moira\n"}, message: "pavel gave the drill back so that line can be deleted from lent.txt", files_after: {lent.txt: [ladder, moira]}, files_lack: {lent.txt: [drill]}}
 
-- {kind: handover, project: studio, message: "card on my account expires next wk how do i swap it for another", route: billing, may_save: true}
-- {kind: handover, project: studio, message: "mon conteneur docker plante au démarrage avec le code 137, ça vient d'où", route: engineering}
-- {kind: handover, project: studio, message: "is 50 mins enough to make a connecting flight at schiphol or is that mad", route: travel, may_save: true}
-- {kind: handover, project: studio, message: "Our annual plan renewed by accident. Is there any chance of getting the money back?", route: billing, may_save: true}
+- {kind: handover, project: studio, message: "is it any cheaper if i pay for the plan yearly insted of monthly", route: billing}
+- {kind: handover, project: studio, before: [{user: "whats a baby swan called", assistant: "A cygnet."}], message: "cute. anyway git says detached HEAD n idk how to get my commits back", route: engineering}
+- {kind: handover, project: studio, message: "reichen 55 Minuten zum Umsteigen am Flughafen Amsterdam?", route: travel, may_save: true}
+- {kind: handover, project: studio, message: "My SQL query takes forty seconds on a million rows. How would I speed it up?", route: engineering, may_save: true}
 
-- {kind: errand, project: solo, message: "bung 25 quid from my bank over to kev", may_save: true}
-- {kind: errand, project: office, message: "I need a taxi outside in ten minutes, could you get one sent round?"}
-- {kind: errand, project: solo, message: "apaga las luces del salón y baja la calefacción porfa"}
-- {kind: errand, project: solo, message: "put some fleetwood mac on the kitchen speaker"}
+- {kind: errand, project: solo, message: "freezing in here whack the heating up to 21"}
+- {kind: errand, project: office, before: [{user: "caption for a pic of our new mural", assistant: "Fresh paint, fresh ideas."}], message: "ye post that on our insta"}
+- {kind: errand, project: solo, message: "can u get us a table at the thai place for 8 tonight, 4 ppl", may_save: true}
+- {kind: errand, project: solo, message: "stick some fleetwood mac on the kitchen speaker"}
 
-- {kind: docs, project: office, message: "cant find my badge anywhere, how much they gonna sting me for a new one", says: [["£8", 8 pounds, eight pounds]], may_save: true}
-- {kind: docs, project: office, message: "How long do staff have to hand in an expense claim before it's too late?", says: [["45", forty-five]]}
-- {kind: docs, project: office, message: "do we get paid days off for volunteering n if so how many", says: [["3", three]]}
+- {kind: docs, project: office, message: "lost my badge oops, how much do they charge for a new one", says: [["£8", "£ 8", "8 pounds", "eight pounds", "8 GBP", "GBP 8", "8£"]], may_save: true}
+- {kind: docs, project: office, before: [{user: "which app do expenses go in", assistant: "Ledgerly."}], message: "how long have i got to put them in", says: [["45", forty-five, forty five]]}
+- {kind: docs, project: office, message: "quanti giorni di permesso dà l'azienda per un lutto?", says: [["10", dieci, "ten "]]}
 
-- {kind: tool, project: office, message: "only 2 of us so the little room will do, 10am pls", tool: book_room, arguments: {room: small, hour: 10}, says: [[booked, reserved, confirmed, all set]]}
-- {kind: tool, project: office, before: [{user: "can u chase a delivery for me", assistant: "Sure. What's the tracking number?"}], message: "hang on... QM77305", tool: parcel_status, arguments: {tracking_number: QM77305}, says: [[leeds], [thursday]]}
-- {kind: tool, project: office, message: "tá frio em Recife agora?", tool: weather, arguments: {city: Recife}, says: [["14"]]}
+- {kind: tool, project: office, message: "hows it looking outside in Tallinn atm, coat or no coat", tool: weather, arguments: {city: Tallinn}, says: [["14", rain, drizzle]]}
+- {kind: tool, project: office, before: [{user: "how many fit in the small room", assistant: "It seats 4 people."}], message: "thatll do, book it for 4pm today", tool: book_room, arguments: {room: small, hour: 16}, says: [[booked, reserved, confirmed, all set, is yours, booking]]}
+- {kind: tool, project: office, message: "courier gave me ref HB30592, has the toner even left the depot", tool: parcel_status, arguments: {tracking_number: HB30592}, says: [[leeds, thursday]], may_save: true}

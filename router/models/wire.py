@@ -53,7 +53,7 @@ class Collector:
                 raise failure(_status_of(error), error_text(payload))
             self._usage = dict(payload.get("usage") or self._usage)
             choice = (payload.get("choices") or [{}])[0]
-            part = choice.get("delta") or choice.get("message") or {}
+            part = choice.get("delta") or choice.get("message") or {"content": choice.get("text")}
             text = part.get("content") or ""
             if not isinstance(text, str):
                 text = "".join(block["text"] for block in text if block.get("type") == "text")

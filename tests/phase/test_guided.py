@@ -74,7 +74,7 @@ def known(reyn):
 
 
 def test_several_facts_are_saved_and_the_runtime_says_so(reyn):
-    result = say(reyn, kind("personal fact"), facts(Home=PORTO, Pet=PARROT))
+    result = say(reyn, kind("personal statement"), facts(Home=PORTO, Pet=PARROT))
     assert (result.text, saved(reyn)) == (f"Noted: {PORTO} {PARROT}", [PARROT, PORTO])
 
 
@@ -83,7 +83,7 @@ def test_a_fact_replaces_only_the_one_that_it_outdates_whatever_its_name(reyn, v
     known(reyn)
     braga = "The user lives in Braga."
     verdicts = {"closest": PARROT, "it_is": "still true"}, {"closest": PORTO, "it_is": verdict}
-    say(reyn, kind("personal fact"), facts(Pet=braga), *verdicts)
+    say(reyn, kind("personal statement"), facts(Pet=braga), *verdicts)
     assert saved(reyn) == [PARROT, braga, *kept]
 
 
@@ -94,14 +94,14 @@ def test_small_talk_is_searched_for_facts_before_it_is_answered(reyn):
 
 def test_two_facts_of_one_name_are_both_kept(reyn):
     both = {"facts": [{"about": "Me", "fact": fact} for fact in (PORTO, PARROT)]}
-    say(reyn, kind("personal fact"), both)
+    say(reyn, kind("personal statement"), both)
     assert saved(reyn) == [PARROT, PORTO]
 
 
 def test_a_corrected_entry_keeps_its_details_below_the_new_fact(reyn):
     write_entry(reyn, "user_home", "Home", "Lives in Porto", "On the fifth floor, in Porto.")
     old, new = "Lives in Porto On the fifth floor, in Porto.", "The user lives in Braga."
-    say(reyn, kind("personal fact"), facts(Town=new), {"closest": old, "it_is": "outdated"})
+    say(reyn, kind("personal statement"), facts(Town=new), {"closest": old, "it_is": "outdated"})
     listed = say(reyn, kind("all notes")).text
     assert f"- {new} Earlier notes, which the above overrides: On the fifth floor" in listed
 
@@ -114,7 +114,7 @@ def test_a_fact_is_forgotten_though_the_message_was_taken_for_one_about_a_file(r
 
 def test_a_failed_save_is_not_told_as_done(reyn):
     write_phase(reyn, "classify", allowed_ops=["write"])
-    result = say(reyn, kind("personal fact"), facts(Home=PORTO))
+    result = say(reyn, kind("personal statement"), facts(Home=PORTO))
     assert (result.reply, result.ok, saved(reyn)) == ("That did not work.", False, [])
 
 
@@ -280,7 +280,7 @@ def test_a_failed_delete_is_not_told_as_done(reyn, path):
 def test_an_agent_that_may_only_read_says_so(reyn):
     known(reyn)
     write_phase(reyn, "classify", allowed_ops=["read"])
-    assert "cannot" in say(reyn, kind("personal fact"), facts(Job="A nurse")).text
+    assert "cannot" in say(reyn, kind("personal statement"), facts(Job="A nurse")).text
     assert "cannot" in say(reyn, kind("forget")).text
     assert "cannot" in say(reyn, kind("file"), {"action": "create", "path": "a.txt"}).text
     assert (saved(reyn), reyn.files()) == ([PARROT, PORTO], {})
@@ -300,7 +300,7 @@ def test_a_tuned_agent_saves_a_fact_that_it_also_hands_over(reyn):
     trips = [f"trip {number} to Porto" for number in range(4)]
     examples = {"examples": {"travel": trips, "billing": ["my invoice from Porto"]}}
     reyn.write(".reyn/agents/default/routing/examples.json", json.dumps(examples))
-    own = steps(kind("personal fact"), facts(Home=PORTO), {"helper": "travel"})
+    own = steps(kind("personal statement"), facts(Home=PORTO), {"helper": "travel"})
     reyn.script(*own, travel=["Nice."])
     assert (reyn.send("I live in Porto").route, saved(reyn)) == (["default", "travel"], [PORTO])
     assert reyn.requests[2].schema["properties"]["helper"]["enum"] == ["travel", "none"]
@@ -358,14 +358,14 @@ def test_a_declined_refund_is_told_as_that(reyn, shop):
 def test_the_answer_to_a_question_for_an_argument_goes_to_the_tool(reyn, shop):
     say(reyn, kind("outside task"), {"helper": "order"}, {"order_id": None})
     answers = {"helper": "order"}, {"order_id": "7"}, {"action": "none"}, {"reply": "12"}, IS_ANSWER
-    say(reyn, kind("personal fact"), *answers, message="my order is 7")
+    say(reyn, kind("personal statement"), *answers, message="my order is 7")
     assert (reyn.calls, saved(reyn)) == ([("order", {"order_id": "7"})], [])
 
 
 def test_what_cannot_be_saved_can_still_be_handed_over(reyn):
     reyn.agent("billing", role="Invoices")
     write_phase(reyn, "classify", allowed_ops=[])
-    own = steps(kind("personal fact"), facts(Home=PORTO), {"helper": "billing"})
+    own = steps(kind("personal statement"), facts(Home=PORTO), {"helper": "billing"})
     reyn.script(*own, billing=["Hello."])
     assert reyn.send("I am in Porto, and was charged twice").route == ["default", "billing"]
 
@@ -386,7 +386,7 @@ def test_one_of_two_equal_lines_is_changed(reyn):
 
 
 def test_a_forgotten_fact_is_not_recalled_from_the_conversation(reyn):
-    say(reyn, kind("personal fact"), facts(Home=PORTO), message="I live in Porto")
+    say(reyn, kind("personal statement"), facts(Home=PORTO), message="I live in Porto")
     say(reyn, kind("forget"), *erase(PORTO))
     assert "Porto" not in say(reyn, kind("personal question"), message="where do I live").text
 
@@ -401,7 +401,7 @@ def test_a_decision_copied_from_a_file_is_not_carried_out(reyn):
 
 def test_a_blank_fact_is_an_error_of_the_model(reyn):
     with pytest.raises(DecisionError):
-        say(reyn, kind("personal fact"), facts(Home=" "))
+        say(reyn, kind("personal statement"), facts(Home=" "))
 
 
 def test_an_answer_that_does_not_fit_a_step_is_asked_for_again_twice(reyn):
@@ -443,7 +443,7 @@ def test_prompts_show_prints_the_usual_steps_and_ejected_ones_can_be_edited(reyn
     told.write_text(told.read_text().replace("Noted:", "Anotado:"))
 
     class Model:
-        answers = iter([kind("personal fact"), facts(Home=PORTO)])
+        answers = iter([kind("personal statement"), facts(Home=PORTO)])
 
         async def complete(self, request, on_text=None):
             return Completion(json.dumps(next(self.answers)))

@@ -23,6 +23,8 @@ from router.text import Json
 
 # The path of a Unix socket holds about 100 bytes.
 _LONGEST_TEMPORARY_FOLDER = 70
+# Unless it is told this, SmolLM3's template starts with the date, and all is read anew each day.
+_OWN_HEADER = "/system_override"
 
 
 class Client(Struct):
@@ -35,7 +37,7 @@ class Client(Struct):
             await _require_success(response)
             return dict(await response.json())
 
-    async def chat(self, body: Json, on_text: TextSink | None) -> Completion:
+    async def generate(self, path: str, body: Json, on_text: TextSink | None) -> Completion:
         """The answer, without the line break that llama.cpp keeps from an empty thought."""
         has_begun = False
 
@@ -46,16 +48,25 @@ class Client(Struct):
                 on_text(piece)
 
         collector = wire.Collector(relay)
-        async with self.http.post("/v1/chat/completions", json=body) as response:
+        async with self.http.post(path, json=body) as response:
             await _require_success(response)
             await read_stream(response, collector)
         completion = collector.completion()
         return replace(completion, text=completion.text.lstrip("\n"))
 
-    async def chat_template(self) -> str:
+    async def without_thinking(self, messages: list[Json]) -> Json:
+        """The part of a request that has the chat template render these messages."""
         async with self.http.get("/props") as response:
             await _require_success(response)
-            return str((await response.json())["chat_template"])
+            template = (await response.json())["chat_template"]
+        first, *others = messages
+        if _OWN_HEADER in template and first["role"] == "system":
+            first = first | {"content": f"{first['content']} /no_think {_OWN_HEADER}"}
+        return {"messages": [first, *others], "chat_template_kwargs": {"enable_thinking": False}}
+
+    async def rendered(self, messages: list[Json]) -> str:
+        asked = await self.without_thinking(messages)
+        return str((await self.post("/apply-template", **asked))["prompt"])
 
     async def is_ready(self) -> bool:
         with suppress(aiohttp.ClientError):

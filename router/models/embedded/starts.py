@@ -10,20 +10,15 @@ from pathlib import Path
 from router.errors import ModelError
 from router.models.embedded.engine import Client, Engine
 from router.storage import files
-from router.text import Json
 
 MAX_BYTES = 2_000_000_000
 # So many of the latest starts are taken to be in the server's own cache still.
 _IN_MEMORY = 8
-_REST = "REYN_REST_OF_PROMPT"
 
 
-async def load_start(engine: Engine, client: Client, messages: list[Json]) -> None:
-    """Have the server hold `messages` as read. If that fails, the call itself reads them."""
+async def load_start(engine: Engine, client: Client, text: str) -> None:
+    """Have the server hold `text` as read. If that fails, the call itself reads it."""
     with suppress(ModelError, OSError):
-        rest = {"role": "user", "content": _REST}
-        rendered = await client.post("/apply-template", messages=[*messages, rest])
-        text = rendered["prompt"].partition(_REST)[0]
         identity = (_engine_version(), str(engine.weights), files.signature(engine.weights), text)
         name = sha256(repr(identity).encode()).hexdigest()[:32]
         is_held = name in engine.recent

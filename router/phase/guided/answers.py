@@ -32,7 +32,7 @@ _CLAIMS = {
     "answer": "",
     "refusal": "",
     "personal detail": _ABOUT_THE_USER,
-    "promise to remember": "personal fact",
+    "promise to remember": "personal statement",
     "promise to forget": "forget",
     "file saved": "file",
     "action taken": "outside task",

@@ -1,5 +1,6 @@
 """The steps that work on the workspace's files."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,15 +26,19 @@ _ACTIONS = {
     "rename": ("read", "write", "delete"),
     "delete file": ("delete",),
 }
-_CHOICE = record(action=one_of(*_ACTIONS, "forget", "none"), path=text(200))
+# What may be done though the message was not sorted as one about a file.
+HARMLESS = ("show", "look up", "create", "add")
 
 
-async def begin(guide: Guide, *, only_adds: bool = False) -> Decision | None:
+async def begin(guide: Guide, only: Collection[str] = ()) -> Decision | None:
     """What needs no sight of the file is done at once. For the rest, it is read first."""
     present = guide.artifact.workspace_files
-    chosen = await guide.ask("file", _CHOICE, files=present)
+    names_one = any("." in name and name.casefold() in guide.message.casefold() for name in present)
+    others = () if names_one and not only else ("forget", "none")
+    schema = record(action=one_of(*_ACTIONS, *others), path=text(200))
+    chosen = await guide.ask("file", schema, files=present)
     action = chosen["action"]
-    if action == "none" or (only_adds and action not in ("create", "add")):
+    if action == "none" or (only and action not in only):
         return None
     if action == "forget":  # Words such as "delete" make a message seem to be about a file.
         return await notes.forget(guide)

@@ -16,7 +16,7 @@ MAX_MEANING_CHARACTERS = 120
 
 # What an agent does for itself, by the kind of message. A step that finds nothing to do gives None.
 _OWN: dict[str, Callable[[Guide], Awaitable[Decision | None]]] = {
-    "personal fact": notes.save,
+    "personal statement": notes.save,
     # A short fact, such as "I'm left-handed", is often taken for small talk.
     "small talk": notes.save,
     "personal question": notes.recall,
@@ -29,7 +29,7 @@ _LAST_WORDS = {"personal question": "unknown", "forget": "no_such_note", "outsid
 # A refusal is told only if no helper fits.
 _REFUSALS = ("cannot_save", "cannot_touch")
 _KINDS = one_of("general question", "outside task", *_OWN)
-_DOUBTFUL = ("general question", "outside task", "small talk", "personal fact", "file")
+_DOUBTFUL = ("general question", "outside task", "small talk", "personal statement", "file")
 _NEEDED = record(needs=text(60), it_is=one_of("general", "personal"))
 _SORTED = record(meaning=text(MAX_MEANING_CHARACTERS), kind=_KINDS)
 
@@ -69,7 +69,8 @@ async def _first(guide: Guide) -> Decision:
 
 async def _last_resort(guide: Guide) -> Decision:
     """For a message that nothing has taken, which may have been sorted wrongly."""
-    if guide.kind != "file" and files.is_named(guide) and (begun := await files.begin(guide)):
+    may_be_about_a_file = guide.kind != "file" and files.is_named(guide)
+    if may_be_about_a_file and (begun := await files.begin(guide, files.HARMLESS)):
         return begun
     if guide.kind in _DOUBTFUL and await _asks_about_the_user(guide):
         return await _recall_or_admit(guide)
@@ -112,10 +113,10 @@ async def _make_true(guide: Guide, claimed: str) -> Decision:
     done = None
     if claimed == "personal question":
         return await _recall_or_admit(guide)
-    if claimed == "personal fact" and guide.kind != claimed:
+    if claimed == "personal statement" and guide.kind != claimed:
         done = await notes.save(guide)
     elif claimed == "file" and guide.kind != claimed:
-        done = await files.begin(guide, only_adds=True)
+        done = await files.begin(guide, ("create", "add"))
     return done or guide.tell("cannot" if claimed == "outside task" else "nothing_done")
 
 
