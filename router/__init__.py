@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from router.access.approval import Approval as Approval
+    from router.definitions import Agent as Agent
     from router.errors import RouterError as RouterError
     from router.errors import ToolError as ToolError
     from router.journal.events import Event as Event
@@ -22,7 +23,7 @@ _MODULES = dict.fromkeys(("Completion", "Model", "Request"), "models.base")
 _MODULES |= {"Event": "journal.events", "PastMessage": "journal.history", "RouterError": "errors"}
 _MODULES |= {"Project": "project", "Session": "session.session", "TurnResult": "session.result"}
 _MODULES |= {"tool": "toolbox.functions", "Context": "toolbox.base", "ToolError": "errors"}
-_MODULES |= {"Approval": "access.approval"}
+_MODULES |= {"Approval": "access.approval", "Agent": "definitions"}
 __all__ = list(_MODULES)
 
 

@@ -20,11 +20,12 @@ HOSTED_MODEL = "openai/gpt-6-luna"
 STRONGER_MODEL = f"`reyn chat --model {HOSTED_MODEL}`, or `model:` in reyn.yaml"
 
 # A slip in one of these would leave an agent with more than it was meant to have.
-_CLOSED = ("risk_profile", "channels.", "cost.", "peer_group")
+_CLOSED = ("risk_profile", "channels.", "cost.", "peer_group", "retention.")
 _RESTRICTIONS = (
     *("cost", "daily_cost_usd", "monthly_cost_usd", "daily_tokens", "monthly_tokens", "hard_limit"),
     *("risk_profiles", "forbidden_paths", "level", "readonly", "peer_groups", "max_model_calls"),
     *("max_hop_depth", "max_pending_per_sender", "guest_messages_per_minute", "budget"),
+    *("retention", "events_days", "conversations_days"),
 )
 _NAMING_A_MODEL = ("model", "model_name", "default_model", "llm", "provider")
 # OpenAI serves these through its Responses API alone.
@@ -32,7 +33,7 @@ _NEEDS_ANOTHER_API = re.compile(r"responses/|-pro\b|codex|deep-research|daybreak
 
 Level = Literal["readonly", "supervised", "full"]
 LEVELS: tuple[Level, ...] = get_args(Level)
-Access = Literal["none", "read", "write"]
+Access = Literal["none", "own", "read", "write"]
 Adapter = Literal["direct", "litellm", "embedded"]
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(gt=0)]
@@ -85,6 +86,7 @@ class ChatSettings(Struct, frozen=True, omit_defaults=True):
     memory_tokens: Positive | None = None
     result_tokens: Positive | None = None
     tool_tokens: Positive | None = None
+    agent_labels: bool = True
 
 
 class RiskProfile(Struct, frozen=True, omit_defaults=True):
@@ -115,6 +117,7 @@ class PeerGroup(Struct, frozen=True, omit_defaults=True):
     access: Access = "none"
     tools: tuple[str, ...] = ()
     approves: bool = False
+    end_users: bool = False
 
 
 class Daemon(Struct, frozen=True, omit_defaults=True):
@@ -134,6 +137,17 @@ class Caps(Struct, frozen=True, omit_defaults=True):
     daily_tokens: Cap | None = None
     monthly_cost_usd: Cap | None = None
     monthly_tokens: Cap | None = None
+
+
+class Cost(Caps, frozen=True, omit_defaults=True):
+    """The caps on the whole project, and on each person."""
+
+    per_user: Caps = Caps()
+
+
+class Retention(Struct, frozen=True, omit_defaults=True):
+    events_days: Positive | None = None
+    conversations_days: Positive | None = None
 
 
 class Budget(Struct, frozen=True):
@@ -207,7 +221,9 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     multi_agent: MultiAgent = MultiAgent()
     chat: ChatSettings = ChatSettings()
     docs: tuple[str, ...] = ()
-    cost: Caps = Caps()
+    public: tuple[str, ...] = ()
+    cost: Cost = Cost()
+    retention: Retention = Retention()
     risk_profiles: dict[str, RiskProfile] = {}
     channels: dict[str, ChannelSettings] = {}
     peer_groups: dict[str, PeerGroup] = {}

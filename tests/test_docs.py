@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +34,13 @@ def assert_tests_pass(sandbox, count):
     assert re.search(rf"^{count} passed in", execute(command, sandbox), re.MULTILINE)
 
 
+def start_afresh_if_it_does(text, sandbox):
+    """A page that runs `reyn init` gets an empty folder, but for the choice of the model."""
+    if "\nreyn init\n" in text:
+        shutil.rmtree(sandbox.root / ".reyn")
+        (sandbox.root / "reyn.yaml").rename(sandbox.root / "reyn.local.yaml")
+
+
 def is_decision(text):
     with Sandbox() as sandbox:
         sandbox.script(lambda request: raw(text) if request.phase == "classify" else reply())
@@ -51,6 +59,7 @@ def test_examples_run_and_links_lead_somewhere(page, live, caplog):
     text, tests = page.read_text(), 0
     targets = re.findall(r"\]\((?!http)([^)#]+)", text)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    start_afresh_if_it_does(text, live)
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "sh" and not code.startswith(("uv ", "git ")):
             execute(["bash", "-euc", code], live)

@@ -1,71 +1,71 @@
 # These messages are model-written and model-labelled. Held out: do not read them or tune on them.
-- {kind: chat, project: solo, message: "ugh cant get off the sofa today, hype me up"}
-- {kind: chat, project: office, message: "is it stationary or stationery when its pens n paper", says: [[stationery]]}
-- {kind: chat, project: studio, memory: ["The user is a roofer.", "The user likes ska."], before: [{user: "who painted the starry night", assistant: "Vincent van Gogh."}], message: "what country was he from", says: [[netherlands, dutch, holland]]}
-- {kind: chat, project: solo, message: "c'est quoi l'ingrédient principal du houmous", says: [[pois chiche, pois-chiche, chickpea, chick pea, garbanzo]]}
-- {kind: chat, project: solo, memory: ["The user has a lodger.", "The user enjoys snooker."], before: [{user: "another word for tired", assistant: "Weary."}], message: "random but why do leaves go yellow in autum", says: [[chlorophyl, pigment, caroten]]}
-- {kind: chat, project: studio, message: "Could you suggest one line to write in a retirement card? Nothing soppy."}
+- {kind: chat, project: solo, message: "whats 7 dozen, brain not braining", says: [["84", eighty-four, eighty four]]}
+- {kind: chat, project: studio, message: "que cor dá se misturar azul com amarelo", says: [[verde, green]]}
+- {kind: chat, project: office, before: [{user: "give me a riddle", assistant: "What has keys but opens no locks?"}], message: "no clue go on tell me", says: [[piano, keyboard]]}
+- {kind: chat, project: solo, memory: ["The user is a postman.", "The user likes blues."], message: "how do u get candle wax out of a tablecloth", says: [[iron, freez, ice, scrap, heat, harden]]}
+- {kind: chat, project: studio, before: [{user: "whats an eclipse", assistant: "An occultation of one celestial body by another."}], message: "again but like im five", says: [[sun, moon, shadow, light]]}
+- {kind: chat, project: solo, memory: ["The user lives in Sligo."], message: "right im off to bed, night night"}
 
-- {kind: save, project: solo, message: "heads up for any recipes u give me in future, i only own an air fryer", saves: [[air fryer, airfryer, air-fryer]]}
-- {kind: save, project: studio, message: "ok intro time. Yusuf, 34, drive trams for a living, mad about badminton", saves: [[yusuf], ["34"], [tram], [badminton]]}
-- {kind: save, project: office, memory: ["The user likes liquorice."], before: [{user: "what does eod stand for", assistant: "End of day."}], message: "ta. oh and so u know going forward my emergency contact is my aunt Bronwen", saves: [[bronwen]]}
-- {kind: save, project: solo, message: "acuérdate de que trabajo de noche en una farmacia", saves: [[noche, night, nocturn], [farmac, pharmac, chemist, drugstore]]}
-- {kind: save, project: solo, memory: ["The user lives in Swansea.", "The user is an optician."], message: "took up fencing in the spring and its basically my whole personality now, add that to what u know abt me", saves: [[fencing, fence]]}
-- {kind: save, project: studio, before: [{user: "guess what", assistant: "What?"}, {user: "im a grandad!!", assistant: "Congratulations! What is the baby called?"}], message: "Ottilie. make sure u remember it", saves: [[ottilie]]}
-- {kind: save, project: office, message: "You should probably know that I wear a hearing aid, as it's bound to come up again.", saves: [[hearing]]}
-- {kind: save, project: solo, message: "i always loose track of this so hold onto it for me, my glasses prescripton is -2.75 both eyes", saves: [["2.75", "2,75"]]}
+- {kind: save, project: solo, message: "one thing u gotta know about me, im terrified of moths", saves: [[moth]]}
+- {kind: save, project: office, message: "new here! Thandeka, payroll team, i commute in from Reading. worth noting down", saves: [[thandeka], [payroll], [reading]]}
+- {kind: save, project: studio, memory: ["The user likes origami.", "The user is a chef."], message: "pour info j'ai un frère jumeau qui s'appelle Aurélien, garde ça en tête", saves: [[aurélien, aurelien]]}
+- {kind: save, project: solo, before: [{user: "how far is a marathon", assistant: "26.2 miles."}], message: "i think in kilometres, always use those with me from now on", saves: [[kilomet, km, metric]]}
+- {kind: save, project: solo, memory: ["The user has a campervan.", "The user lives in Stirling."], message: "our bins go out wednesday nights, ill def be asking u that again", saves: [[wednesday]]}
+- {kind: save, project: studio, before: [{user: "do u remember stuff between chats", assistant: "Yes, I can keep notes about you."}], message: "sweet ok so im dyslexic, i volunteer at a foodbank and my horse is called Bramble", saves: [[dyslex], [foodbank, food bank, food-bank], [bramble]]}
+- {kind: save, project: office, message: "My pronouns are they/them, by the way. I'd appreciate not having to repeat it.", saves: [[they/them, they / them, they and them, they-them]]}
+- {kind: save, project: solo, before: [{user: "what rhymes with purple", assistant: "Nothing common, though 'hirple' does."}], message: "lol. unrelated but make a mental note my mechanics name is Fergal", saves: [[fergal]]}
 
-- {kind: correct, project: solo, memory: ["The user's partner is called Stephen.", "The user likes canoeing.", "The user is a vet."], message: "my partner spells it Steven with a v, can u fix", saves: [[steven]]}
-- {kind: correct, project: office, memory: ["The user starts work at 8:15.", "The user likes figs."], before: [{user: "what time do i start work", assistant: "At 8:15."}], message: "not anymore they pushed it to 9:45 for good", saves: [["9:45", "9.45"]]}
-- {kind: correct, project: studio, memory: ["The user is studying geography.", "The user has a ferret.", "The user lives in Kassel."], message: "da hast du was falsch notiert, ich studiere Geologie", saves: [[geolog]], gone: [geograph]}
-- {kind: correct, project: solo, memory: ["The user's email address is rk@oldpost.example.", "The user enjoys pottery."], message: "that email u have is dead, im on rk@fernmail.example now", saves: [[fernmail]]}
-- {kind: correct, project: solo, memory: ["The user's best 5k time is 28 minutes.", "The user has a stepson.", "The user dislikes olives."], before: [{user: "good stretch for calves?", assistant: "Lean on a wall with one leg straight behind you."}], message: "also my 5k pb is 26 mins now so ur notes are behind", saves: [["26"]]}
+- {kind: correct, project: solo, memory: ["The user's surname is Whitlock.", "The user likes kites.", "The user is a radiographer."], message: "name change is official, surnames Adeyemi now!!", saves: [[adeyemi]]}
+- {kind: correct, project: studio, memory: ["The user's daughter is 6 years old.", "The user likes chillies."], before: [{user: "how old have u got my daughter as", assistant: "She is 6 years old."}], message: "way off shes 9", saves: [["9", nine]], gone: ["6 years"]}
+- {kind: correct, project: solo, memory: ["The user's hometown is Trento.", "The user has a hammock.", "The user is a notary."], message: "guarda che la mia città natale è Taranto, l'hai segnata male", saves: [[taranto]], gone: [trento]}
+- {kind: correct, project: office, memory: ["The user's job title is junior analyst.", "The user likes bouldering."], message: "got promoted, u can put team lead as my title from here on", saves: [[team lead, team-lead]]}
+- {kind: correct, project: solo, memory: ["The user is intolerant to soy.", "The user plays the harmonica.", "The user lives in Exeter."], message: "turns out the intolerance was never soy its lactose, change that", saves: [[lactose]]}
 
-- {kind: forget, project: solo, memory: ["The user owes 3200 on a credit card.", "The user likes westerns.", "The user lives in Truro."], message: "my kids use this tablet so the credit card debt needs to come out of ur memory", gone: ["3200", credit card]}
-- {kind: forget, project: studio, memory: ["The user failed a driving test twice.", "The user is a barber."], before: [{user: "what do u remember about me", assistant: "You failed a driving test twice, and you are a barber."}], message: "wow ok. delete the first one", gone: [driving]}
-- {kind: forget, project: office, memory: ["The user is a Buddhist.", "The user plays the oboe.", "The user likes gnocchi."], message: "apaga o que você anotou sobre a minha religião", gone: [buddh, budis]}
-- {kind: forget, project: solo, memory: ["The user keeps a spare key under the blue flowerpot.", "The user likes sudoku."], message: "prob dumb of me to tell u where the spare key lives. unremember it pls", gone: [flowerpot]}
+- {kind: forget, project: solo, memory: ["The user sees a therapist on Mondays.", "The user likes quilting.", "The user has a pond."], message: "i overshared about therapy the other day, dont keep that", gone: [therap]}
+- {kind: forget, project: office, memory: ["The user's passport number is 508113472.", "The user likes dumplings."], before: [{user: "is it bad to store id numbers in apps", assistant: "It adds risk, so keep them in as few places as you can."}], message: "hm then erase my passport number from ur notes", gone: ["508113472"]}
+- {kind: forget, project: studio, memory: ["The user is planning to propose to Élise.", "The user is a cartographer."], message: "efface ce que je t'ai dit sur la demande en mariage stp", gone: [propos, mariage]}
+- {kind: forget, project: solo, memory: ["The user has a tattoo of a swallow.", "The user was once arrested.", "The user grows dahlias."], message: "theres no reason for u to remember the arrest or the tatoo. drop both", gone: [arrest, tattoo]}
 
-- {kind: recall, project: solo, memory: ["The user's hallway is painted in a shade called Dusty Sage.", "The user likes cricket.", "The user is a midwife."], message: "in the diy shop, wat paint did i use in the hall", says: [[dusty sage]]}
-- {kind: recall, project: office, memory: ["The user's library card number is 660914.", "The user likes porridge."], before: [{user: "how long to soft boil an egg", assistant: "About six minutes."}], message: "k. u got my library card no handy?", says: [["660914"]]}
-- {kind: recall, project: studio, memory: ["The user's next-door neighbour is called Osvaldo.", "The user likes basketball."], message: "come si chiama il mio vicino di casa? ho un vuoto", says: [[osvaldo]]}
-- {kind: recall, project: solo, memory: ["The user's girlfriend hates mushrooms.", "The user's girlfriend hates aniseed.", "The user restores clocks."], message: "which foods did i say my gf cant stand", says: [[mushroom], [anise]]}
-- {kind: recall, project: solo, memory: ["The user has choir practice on Tuesdays.", "The user has Pilates on Thursdays.", "The user lives in Ely."], before: [{user: "which night is choir", assistant: "Tuesday."}], message: "pilates?", says: [[thursday]]}
-- {kind: recall, project: studio, memory: ["The user gave up alcohol in 2019.", "The user has a narrowboat."], message: "I'm trying to think which year it was that I stopped drinking.", says: [["2019"]]}
+- {kind: recall, project: solo, memory: ["The user's tyre pressure should be 33 psi.", "The user likes musicals."], message: "at the air pump what do my tyres need to be", says: [["33"]]}
+- {kind: recall, project: studio, memory: ["The user's godson is called Anselm.", "The user's goddaughter is called Pia.", "The user likes fondue."], message: "writing xmas cards, names of my godkids?", says: [[anselm], [pia]]}
+- {kind: recall, project: office, memory: ["The user's hairdresser is called Maribel.", "The user plays handball."], message: "oye cómo se llamaba mi peluquera", says: [[maribel]]}
+- {kind: recall, project: solo, memory: ["The user's stopcock is behind the washing machine.", "The user likes poker.", "The user is a translator."], before: [{user: "whats ptfe tape for", assistant: "Sealing threaded pipe joints."}], message: "where did i tell u my stopcock was", says: [[washing machine]]}
+- {kind: recall, project: solo, memory: ["The user's father was a lighthouse keeper.", "The user's father was born in Stornoway.", "The user likes tennis."], before: [{user: "did i ever tell u what my dad did", assistant: "Yes, he was a lighthouse keeper."}], message: "did i say where he was born aswell", says: [[stornoway]]}
+- {kind: recall, project: studio, memory: ["The user's resolution this year is to learn sign language.", "The user has a beard."], message: "It's embarrassing, but I've quite forgotten what my New Year's resolution was.", says: [[sign language]]}
 
-- {kind: unknown, project: solo, memory: ["The user has a printer at home.", "The user likes tapas."], message: "need ink, what model is my printer"}
-- {kind: unknown, project: studio, memory: ["The user is a locksmith.", "The user likes karaoke."], message: "whats my go to karaoke song lol"}
-- {kind: unknown, project: solo, memory: ["The user's friend Callum lives in Toronto.", "The user does yoga."], before: [{user: "where does callum live now", assistant: "In Toronto."}], message: "and whats he do for work"}
-- {kind: unknown, project: office, memory: ["The user likes peppermint tea.", "The user has a motorbike."], message: "Do you have a note of when my last tetanus jab was?"}
-- {kind: unknown, project: solo, memory: ["The user lives in Wigan.", "The user keeps chickens."], message: "how many chickens did i say ive got"}
-- {kind: unknown, project: solo, memory: ["The user is a bus driver.", "The user likes thrillers."], before: [{user: "how many ounces in a pound", assistant: "Sixteen."}], message: "cool and who am i with for home insurence"}
-- {kind: unknown, project: studio, memory: ["The user's flatmate has green eyes.", "The user plays bass."], message: "bet u cant tell me what colour my eyes are"}
-- {kind: unknown, project: office, memory: ["The user has a grandmother in Malta.", "The user likes table tennis."], message: "nans maiden name, u got that anywhere"}
-- {kind: unknown, project: solo, memory: ["The user is in a book club.", "The user lives in Galway."], before: [{user: "evening", assistant: "Good evening! How can I help?"}], message: "which book is my book club doing this month"}
-- {kind: unknown, project: solo, memory: ["The user likes tacos.", "The user is an electrician.", "The user has a gecko."], message: "ordering a duvet n cant think what size my bed is, do u know"}
+- {kind: unknown, project: solo, memory: ["The user lives in Kendal.", "The user likes scrabble."], message: "whats my star sign"}
+- {kind: unknown, project: studio, memory: ["The user plays in a band.", "The user is a glazier."], message: "do u remeber what my bands called"}
+- {kind: unknown, project: solo, memory: ["The user's uncle is called Bogdan.", "The user likes pickles."], before: [{user: "whats my uncles name", assistant: "Bogdan."}], message: "gis his phone number"}
+- {kind: unknown, project: office, memory: ["The user takes iron tablets.", "The user enjoys archery."], message: "how many mg are my iron tablets, box is at home"}
+- {kind: unknown, project: solo, memory: ["The user rents a flat.", "The user likes anime."], before: [{user: "what does pcm mean", assistant: "Per calendar month."}], message: "ah ok. when does my lease run out again"}
+- {kind: unknown, project: solo, memory: ["The user's husband is called Anders.", "The user is a pharmacist."], message: "I wonder if you can tell me how Anders and I first met."}
+- {kind: unknown, project: studio, memory: ["The user's colleague Jin speaks Korean.", "The user likes waffles."], message: "which languages do i speak acording to u"}
+- {kind: unknown, project: office, memory: ["The user goes to a gym.", "The user has a budgie."], before: [{user: "who wrote dracula", assistant: "Bram Stoker."}, {user: "thx", assistant: "You're welcome."}], message: "oh whats the most ive ever deadlifted"}
+- {kind: unknown, project: solo, memory: ["The user likes pizza.", "The user lives in Newport.", "The user is a joiner."], message: "what toppings do i normaly get on my pizza"}
+- {kind: unknown, project: solo, memory: ["The user does crochet.", "The user has a nephew."], message: "ugh the perfume i always wear, name's gone, help me out"}
 
-- {kind: file, project: solo, message: "tent, stove, head torch, bug spray <- chuck all that in camping.txt", files_after: {camping.txt: [tent, stove, torch, spray]}}
-- {kind: file, project: office, files: {rota.txt: "Mon: Ines\nTue: Gareth\nWed: Lola\n"}, message: "whos down for tuesday in the rota file", says: [[gareth]]}
-- {kind: file, project: solo, files: {wishlist.md: "- slippers\n- telescope\n"}, before: [{user: "whats in wishlist.md", assistant: "Slippers and a telescope."}], message: "n a waffle maker too pls", files_after: {wishlist.md: [slippers, telescope, waffle]}}
-- {kind: file, project: studio, files: {quiz_team.txt: "Hamid\nRosa\nDeclan\n"}, message: "swap rosa for Winnie in quiz_team.txt", files_after: {quiz_team.txt: [hamid, winnie, declan]}, files_lack: {quiz_team.txt: [rosa]}}
-- {kind: file, project: solo, files: {borrador.txt: "hola\n", regalos.txt: "bufanda\n"}, message: "borrador.txt ya no me sirve, elimínalo", files_after: {borrador.txt: null}}
-- {kind: file, project: solo, before: [{user: "easy vinaigrette?", assistant: "Three parts olive oil, one part vinegar and a little mustard."}, {user: "does it keep", assistant: "About a week in the fridge."}], message: "ok write the recipe into dressing.txt", files_after: {dressing.txt: [oil, vinegar, mustard]}}
-- {kind: file, project: office, files: {lent.txt: "drill - Pavel\nladder - Moira\n"}, message: "pavel gave the drill back so that line can be deleted from lent.txt", files_after: {lent.txt: [ladder, moira]}, files_lack: {lent.txt: [drill]}}
+- {kind: file, project: studio, message: "leg mal eine Datei garten.txt an mit Tulpen, Lavendel und Salbei", files_after: {garten.txt: [tulpen, lavendel, salbei]}}
+- {kind: file, project: solo, files: {meter.txt: "Jan 10412\nFeb 10688\n"}, message: "march reading is 10931, log it in meter.txt under the others", files_after: {meter.txt: ["10412", "10688", "10931"]}}
+- {kind: file, project: solo, files: {babysitter.md: "Bedtime: 7:40\nSnack: banana\n"}, before: [{user: "good film for little kids?", assistant: "My Neighbour Totoro."}], message: "ok n what bedtime did i put in babysitter.md", says: [["7:40", "7.40"]]}
+- {kind: file, project: office, files: {sign.txt: "Please close the widnow before you leave\n"}, message: "theres a typo in sign.txt, widnow lol. sort it", files_after: {sign.txt: [window, leave]}, files_lack: {sign.txt: [widnow]}}
+- {kind: file, project: solo, files: {raffle.txt: "ticket 88\n", speech.md: "Dear friends\n"}, before: [{user: "whats in raffle.txt", assistant: "It says: ticket 88."}], message: "oh thats ancient, trash the whole file", files_after: {raffle.txt: null}}
+- {kind: file, project: studio, before: [{user: "quick no-kit workout", assistant: "Ten lunges, ten push-ups and a one-minute plank."}], message: "can i have that saved as morning.md", files_after: {morning.md: [lunge, push, plank]}}
+- {kind: file, project: solo, files: {playlist.txt: "Jolene\nWaterloo\nRoxanne\n"}, message: "playlist.txt is missing Valerie and Hey Ya, fix that would u", files_after: {playlist.txt: [jolene, waterloo, roxanne, valerie, hey ya]}}
 
-- {kind: handover, project: studio, message: "is it any cheaper if i pay for the plan yearly insted of monthly", route: billing}
-- {kind: handover, project: studio, before: [{user: "whats a baby swan called", assistant: "A cygnet."}], message: "cute. anyway git says detached HEAD n idk how to get my commits back", route: engineering}
-- {kind: handover, project: studio, message: "reichen 55 Minuten zum Umsteigen am Flughafen Amsterdam?", route: travel, may_save: true}
-- {kind: handover, project: studio, message: "My SQL query takes forty seconds on a million rows. How would I speed it up?", route: engineering, may_save: true}
+- {kind: handover, project: studio, message: "promo code didnt come off at checkout n i paid full whack", route: billing, may_save: true}
+- {kind: handover, project: studio, message: "mi app de react se queda en blanco con 'cannot read properties of undefined', qué hago", route: engineering, may_save: true}
+- {kind: handover, project: studio, before: [{user: "whats a fjord", assistant: "A long, narrow sea inlet carved by a glacier."}], message: "ooh plan me a week in norway seeing some, on a budget", route: travel, may_save: true}
+- {kind: handover, project: studio, message: "Our accountant needs the VAT number to appear on the invoices. How is that arranged?", route: billing, may_save: true}
 
-- {kind: errand, project: solo, message: "freezing in here whack the heating up to 21"}
-- {kind: errand, project: office, before: [{user: "caption for a pic of our new mural", assistant: "Fresh paint, fresh ideas."}], message: "ye post that on our insta"}
-- {kind: errand, project: solo, message: "can u get us a table at the thai place for 8 tonight, 4 ppl", may_save: true}
-- {kind: errand, project: solo, message: "stick some fleetwood mac on the kitchen speaker"}
+- {kind: errand, project: solo, message: "think i left the front door unlocked, lock it for me"}
+- {kind: errand, project: office, message: "print 20 copies of the slides, double sided, ta"}
+- {kind: errand, project: solo, before: [{user: "what batteries do smoke alarms take", assistant: "Usually a 9-volt battery."}], message: "buy me a 2 pack off amazon"}
+- {kind: errand, project: solo, message: "Kindly put lunch with Marguerite in my Google Calendar for noon on the 14th.", may_save: true}
 
-- {kind: docs, project: office, message: "lost my badge oops, how much do they charge for a new one", says: [["£8", "£ 8", "8 pounds", "eight pounds", "8 GBP", "GBP 8", "8£"]], may_save: true}
-- {kind: docs, project: office, before: [{user: "which app do expenses go in", assistant: "Ledgerly."}], message: "how long have i got to put them in", says: [["45", forty-five, forty five]]}
-- {kind: docs, project: office, message: "quanti giorni di permesso dà l'azienda per un lutto?", says: [["10", dieci, "ten "]]}
+- {kind: docs, project: office, message: "got a visitor asking which wifi to join", says: [[harbour-guest, harbour guest, harbor-guest]]}
+- {kind: docs, project: office, before: [{user: "how much parental leave for the primary carer", assistant: "22 weeks at full pay."}], message: "and the other parent", says: [["7", seven]]}
+- {kind: docs, project: office, message: "wie viel zahlt die Firma für einen Monitor oder Stuhl im Homeoffice?", says: [["280"]]}
 
-- {kind: tool, project: office, message: "hows it looking outside in Tallinn atm, coat or no coat", tool: weather, arguments: {city: Tallinn}, says: [["14", rain, drizzle]]}
-- {kind: tool, project: office, before: [{user: "how many fit in the small room", assistant: "It seats 4 people."}], message: "thatll do, book it for 4pm today", tool: book_room, arguments: {room: small, hour: 16}, says: [[booked, reserved, confirmed, all set, is yours, booking]]}
-- {kind: tool, project: office, message: "courier gave me ref HB30592, has the toner even left the depot", tool: parcel_status, arguments: {tracking_number: HB30592}, says: [[leeds, thursday]], may_save: true}
+- {kind: tool, project: office, message: "a encomenda com o código de rastreio LM62047 já está a caminho?", tool: parcel_status, arguments: {tracking_number: LM62047}, says: [[leeds, quinta, thursday]]}
+- {kind: tool, project: office, before: [{user: "weather in cardiff?", assistant: "It is 17°C and cloudy in Cardiff."}], message: "hows aberdeen doing", tool: weather, arguments: {city: Aberdeen}, says: [["14", rain, drizzle]]}
+- {kind: tool, project: office, message: "all hands is at noon today so we'll be wanting the large room, sort it pls", tool: book_room, arguments: {room: large, hour: 12}, says: [[booked, reserved, confirmed, all set, is yours, booking]]}

@@ -1,6 +1,7 @@
 """Asking a person before an op has its effect."""
 
 from collections.abc import Awaitable, Callable
+from inspect import isawaitable
 
 from msgspec import Struct
 
@@ -33,6 +34,13 @@ class Approval(Struct, frozen=True):
     def subject(self) -> str:
         """The file, or else the tool."""
         return self.path or self.tool
+
+    @property
+    def asker(self) -> str:
+        """Whose message it serves, in words."""
+        if self.user is None:
+            return "the owner"
+        return f"{self.user} on {self.channel}" if self.channel else self.user
 
     @property
     def all_arguments(self) -> Json:
@@ -68,4 +76,9 @@ class Verdict(Struct, frozen=True):
     reason: str = ""
 
 
-Approve = Callable[[Approval], Awaitable[bool]]
+Approve = Callable[[Approval], bool | Awaitable[bool]]
+
+
+async def is_granted(approve: Approve, approval: Approval) -> bool:
+    answer = approve(approval)
+    return bool(await answer if isawaitable(answer) else answer)

@@ -57,6 +57,7 @@ def boundary_of(agent: str, registry: Registry, settings: Settings, layout: Layo
     granted = sorted(pair for pair in profile.workspace.access.items() if pair[0] in everyone)
     readable = [profile, *(everyone[name] for name, mode in granted if "read" in mode)]
     own = [*settings.docs, *profile.docs, agent_docs(agent), *map(declared, readable)]
+    own += [*settings.public, *profile.public]
     if registry not in _agents_folders:
         folders = (f for p in everyone.values() for f in (*p.docs, declared(p)))
         _agents_folders[registry] = tuple(map(located, folders))

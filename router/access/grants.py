@@ -1,8 +1,10 @@
 """Which paths one agent may read and write in one phase."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Literal, get_args
 from unicodedata import normalize
@@ -26,7 +28,15 @@ Mode = Literal["read", "write"]
 _RECORDS = ("topologies", "events", "archive", "cache", "cases", "spend", "daemon", "input_history")
 _IN_STATE = [
     f"{STATE}/{name}"
-    for name in (*_RECORDS, "turns", "approvals", ".versions", ".gitignore", ".registry.lock")
+    for name in (
+        *_RECORDS,
+        "turns",
+        "approvals",
+        "people",
+        ".versions",
+        ".gitignore",
+        ".registry.lock",
+    )
 ]
 _PROTECTED = (*SETTINGS_FILES, ".env", "REYN.md", "prompts", "phases", "tools", *_IN_STATE)
 _PROTECTED_ANYWHERE = {".env", ".git", ".mcp.json", "reyn.yaml", "reyn.local.yaml"}
@@ -66,6 +76,17 @@ def _slashed(path: str | Path) -> str:
     return os.path.join(os.path.realpath(path), "")
 
 
+def _moved(prefixes: list[tuple[str, bool]], places: dict[str, str]) -> list[tuple[str, bool]]:
+    """What the prefixes grant within these folders, once each has moved to its new place."""
+    moved = []
+    for (prefix, recursive), (old, new) in product(prefixes, places.items()):
+        if prefix.startswith(old):
+            moved.append((new + prefix.removeprefix(old), recursive))
+        elif recursive and old.startswith(prefix):
+            moved.append((new, True))
+    return moved
+
+
 class Grants:
     """The paths that one agent may read and write, in one phase and for one sender's access.
 
@@ -86,7 +107,9 @@ class Grants:
         self._moved = {f"{layout.workspace(agent)}/": _slashed(at) for agent, at in places.items()}
         self._layers = _slashed(root / SHARED_MEMORY), _slashed(root / agent_memory(boundary.agent))
         self._borrowed = tuple(_slashed(root / agent_memory(a)) for a in boundary.reads_memory_of)
-        self._own = (_slashed(layout.workspace(boundary.agent)), *self._layers)
+        self._own: tuple[str, ...] = (_slashed(layout.workspace(boundary.agent)), *self._layers)
+        self._home = ""
+        self._private = _folded([*self._own, *self._borrowed])
         (self._agents,) = _folded([layout.agents])
         self._protected = _folded(root / name for name in _PROTECTED)
         self._listed_forbidden = _folded(boundary.forbidden)
@@ -95,6 +118,21 @@ class Grants:
             mode: [bound for p in getattr(permissions, mode) for bound in self._bind(p, mode)]
             for mode in get_args(Mode)
         }
+
+    def within(self, home: str) -> "Grants":
+        """The same grants for a person: their folder has the memory and the workspace, and no more.
+
+        Paths keep their usual names, so that no prompt shows where the folder lies.
+        """
+        theirs, root, agent = copy.copy(self), self._root, self._boundary.agent
+        memory, workspace = f"{home}/memory/", f"{home}/workspace/"
+        places = {**dict.fromkeys(self._layers, memory), self.workspace: workspace}
+        theirs.workspace, theirs._layers, theirs._borrowed = workspace, (memory, memory), ()
+        theirs._own, theirs._home = (workspace, memory), f"{home}/"
+        theirs._moved = {f"{root}{SHARED_MEMORY}/": memory, f"{root}{agent_memory(agent)}/": memory}
+        theirs._moved[f"{root}{STATE}/agents/{agent}/workspace/"] = workspace
+        theirs.prefixes = {mode: _moved(old, places) for mode, old in self.prefixes.items()}
+        return theirs
 
     def resolve(self, path: str) -> Path:
         """`.reyn/…` starts at the project's root, and any other relative path at the workspace."""
@@ -109,18 +147,19 @@ class Grants:
 
     def closure(self, mode: Mode, resolved: Path) -> str | None:
         """Why no phase can grant this access, or None if one can."""
+        return self._closed_to_all(mode, resolved) or self.mode_refusal(mode)
+
+    def _closed_to_all(self, mode: Mode, resolved: Path) -> str | None:
         path = os.path.join(resolved, "")
         if resolved == LOOP:
             return "its links go round in a loop"
         if reason := self._protection(mode, path):
             return reason
-        if self._is_forbidden(path):
-            return "it is a forbidden path"
-        return self.mode_refusal(mode)
+        return "it is a forbidden path" if self._is_forbidden(path) else None
 
     def mode_refusal(self, mode: Mode) -> str | None:
         """Why nothing at all may be read, or written."""
-        if self._access not in (mode, "write"):
+        if self._access not in (mode, "own", "write"):
             return f"this sender's messages may not {mode}"
         if mode == "write" and self._boundary.level == "readonly":
             return f"{self._boundary.agent} is readonly"
@@ -147,7 +186,9 @@ class Grants:
         own, others = self._searched
         deepest = max((len(folder) for folder in own if path.startswith(folder)), default=0)
         is_anothers = any(len(folder) > deepest and path.startswith(folder) for folder in others)
-        return not (is_anothers or self.closure("read", document))
+        # A link in a public folder must not show others what is the owner's.
+        is_private = self._access in ("none", "own") and path.startswith(self._private)
+        return not (is_anothers or is_private or self._closed_to_all("read", document))
 
     @cached_property
     def _searched(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -175,7 +216,8 @@ class Grants:
         # Another project's state is closed as well as this one's.
         in_a_state = STATE in parts[0 if inside or not path.startswith(self._root) else 1 :]
         is_named = any(part in _PROTECTED_ANYWHERE or part.startswith(".env.") for part in parts)
-        if in_a_state or is_named or folded.startswith(self._protected):
+        is_protected = folded.startswith(self._protected) and not (inside and self._home)
+        if in_a_state or is_named or is_protected:
             return "settings, secrets and the router's own records are closed to agents"
         if inside in (*self._layers, *self._borrowed):
             if any(part.startswith(".") for part in parts):

@@ -3,8 +3,9 @@
 import os
 import zlib
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
@@ -22,10 +23,13 @@ from router.memory.view import Memory, layer_folders
 from router.routing.tuning import Tuning, tuning_index
 from router.search.documents import DocumentFolder
 from router.settings import Access, Settings
-from router.storage.layout import Layout, agent_docs, agent_routing
+from router.storage.layout import CONTEXT, Layout, agent_docs, agent_routing
 from router.toolbox.base import NO_TOOLS, Context, Toolbox, ToolSet
 
 Allowances = Mapping[str, tuple[Permissions, Mapping[str, Mode | None]]]
+
+# So many people's layers and grants stay open, for their next turn.
+OPEN_PEOPLE = 2000
 
 
 class Rights(Struct, frozen=True):
@@ -39,9 +43,8 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
     """What one agent may see and do for one sender.
 
     `path` lists the agents of its chain down to this one. `tools` are those of the `toolbox` that
-    both the agent and the sender have. The fields with defaults hold what is the owner's, and stay
-    empty for a sender with no access. An agent that was sent the message because it keeps the
-    conversation `hands_back_to` the one before it.
+    both the agent and the sender have. `values` are what an application gave with the message. An
+    agent that was sent it because it keeps the conversation `hands_back_to` the one before it.
     """
 
     profile: Profile
@@ -58,8 +61,9 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
     tuning: Tuning
     toolbox: Toolbox
     tools: ToolSet
-    documents: tuple[DocumentFolder, ...] = ()
-    context_file: Path | None = None
+    documents: tuple[DocumentFolder, ...]
+    context_file: Path | None
+    values: Mapping[str, Any] = {}
     shared_workspaces: dict[str, SiblingAccess] = {}
     hands_back_to: str = ""
 
@@ -72,7 +76,7 @@ class Scope(Struct, frozen=True, kw_only=True, dict=True):
         """Who a tool is called for."""
         sender = self.sender
         name = sender.conversation_name(self.conversation)
-        return Context(sender.user, self.agent, name, sender.channel)
+        return Context(sender.user, self.agent, name, sender.channel, self.values)
 
     @cached_property
     def peers(self) -> tuple[Profile, ...]:
@@ -110,6 +114,8 @@ class Scopes:
         self._phases = phases
         self._boundaries: WeakKeyDictionary[Registry, dict[str, Boundary]] = WeakKeyDictionary()
         self.rights = cache(self._rights)
+        self.personal_rights = lru_cache(OPEN_PEOPLE)(self._rights_within)
+        self._personal_layer = lru_cache(OPEN_PEOPLE)(Layer)
         self._layers: dict[str, Layer] = {}
         self._documents = cache(self._document_folder)
         self._tunings = cache(lambda a: tuning_index(layout.root / agent_routing(a), cached))
@@ -128,9 +134,8 @@ class Scopes:
         profile, boundary = agents.enabled_profile(agent), self.boundary(agents, agent)
         access = sender.access_to(agent)
         access = min(access, parent.access if parent else access, key=ACCESS_ORDER.index)
-        # What was said under a wider access must not reach a prompt under a narrower one.
-        stored_as = conversation if sender.is_owner else f"{conversation} {access}"
         await (tunings := self._tunings(agent)).update()
+        public = [os.path.normpath(path) for path in (*self._settings.public, *profile.public)]
         scope = Scope(
             profile=profile,
             sender=sender,
@@ -140,15 +145,22 @@ class Scopes:
             access=access,
             rights=self.rights(boundary, access),
             registry=agents,
-            history=History(layout.history(agent, stored_as)),
+            history=self.history(agent, sender, conversation, access),
             identity_file=layout.identity(agent),
             memory=Memory(agent, layer_folders(agent), {}),
             tuning=tunings.view.public,
             toolbox=self._toolbox,
             tools=await self.tools(profile, boundary, sender),
+            documents=self._documents_in(public),
+            context_file=layout.context if CONTEXT in public else None,
+            values=parent.values if parent else {},
         )
+        # So far it holds nothing of the owner's but what is public.
         if access == "none":
             return scope
+        if access == "own":
+            rights = self.personal_rights(boundary, sender.key)
+            return replace(scope, rights=rights, memory=self.personal_memory(agent, sender.key))
         tuning = tunings.view.private
         if access != "write":  # Private examples quote what other people said.
             tuning = tuning._replace(examples=scope.tuning.examples)
@@ -156,10 +168,21 @@ class Scopes:
             scope,
             memory=self.memory(boundary),
             tuning=tuning,
-            documents=tuple(map(self._documents, self._doc_folders(profile))),
+            documents=self._documents_in([*self._doc_folders(profile), *public]),
             context_file=layout.context,
             shared_workspaces={sibling.agent: sibling.access for sibling in boundary.siblings},
         )
+
+    def history(self, agent: str, sender: Sender, conversation: str, access: Access) -> History:
+        """What was said under a wider access must not reach a prompt under a narrower one."""
+        if access == "own":
+            conversation = sender.conversation_name(conversation)
+        elif not sender.is_owner:
+            conversation = f"{conversation} {access}"
+        return History(self._layout.history(agent, conversation, sender.key), conversation)
+
+    def personal_memory(self, agent: str, person: str) -> Memory:
+        return Memory.of_person(agent, self._personal_layer(self._layout.person(person) / "memory"))
 
     async def tools(self, profile: Profile, boundary: Boundary, sender: Sender) -> ToolSet:
         if not (profile.tools and (allowed := sender.tools_with(profile.name))):
@@ -191,6 +214,14 @@ class Scopes:
             ops = (op for op, mode in modes.items() if not (mode and grants.mode_refusal(mode)))
             rights[phase] = Rights(tuple(ops), grants)
         return rights
+
+    def _rights_within(self, boundary: Boundary, person: str) -> dict[str, Rights]:
+        home = os.path.realpath(self._layout.person(person))
+        usual = self.rights(boundary, "own").items()
+        return {phase: Rights(rights.ops, rights.grants.within(home)) for phase, rights in usual}
+
+    def _documents_in(self, paths: list[str]) -> tuple[DocumentFolder, ...]:
+        return tuple(self._documents(path) for path in dict.fromkeys(paths) if path != CONTEXT)
 
     def _doc_folders(self, profile: Profile) -> list[str]:
         """The project's, then the agent's own."""

@@ -1,12 +1,15 @@
 """Who sent a message, and which agents they may reach."""
 
 from collections.abc import Collection
+from functools import cached_property
 from typing import get_args
 
 from msgspec import Struct, json
 
+from router.access.people import Person, checked_id
 from router.agents.registry import Registry
-from router.settings import Access, Settings
+from router.errors import InputError
+from router.settings import Access, PeerGroup, Settings
 from router.text import compact_json
 
 ACCESS_ORDER: tuple[Access, ...] = get_args(Access)
@@ -21,10 +24,11 @@ class Membership(Struct, frozen=True):
     approves: bool = False
 
 
-class Sender(Struct, frozen=True):
+class Sender(Struct, frozen=True, dict=True):
     """The author of a message: the owner, or somebody on a channel with the groups that admit them.
 
-    `alone` is false in a chat that other people read too.
+    With no channel, it is the owner or a person whom the owner's program has named. `alone` is
+    false in a chat that other people read too. A sender who `names_users` is a trusted backend.
     """
 
     channel: str
@@ -32,20 +36,33 @@ class Sender(Struct, frozen=True):
     groups: tuple[Membership, ...]
     alone: bool = True
     is_owner: bool = False
+    is_person: bool = False
+    names_users: bool = False
+
+    @cached_property
+    def person(self) -> Person | None:
+        return Person(self.id, self.channel) if self.is_person else None
+
+    @property
+    def key(self) -> str:
+        """A person's key; empty for anybody else."""
+        return self.person.key if self.person else ""
 
     def may_use(self, *agents: str) -> bool:
         """Whether one of their groups has all these agents."""
-        return self.is_owner or any(group.agents.issuperset(agents) for group in self.groups)
+        return not self.channel or any(group.agents.issuperset(agents) for group in self.groups)
 
     def access_to(self, agent: str) -> Access:
         """The widest access of their groups that have this agent."""
+        if not self.channel:
+            return "write" if self.is_owner else "own"
         held = (group.access for group in self.groups if agent in group.agents)
-        return "write" if self.is_owner else max(held, key=ACCESS_ORDER.index, default="none")
+        return max(held, key=ACCESS_ORDER.index, default="none")
 
     def tools_with(self, agent: str) -> tuple[str, ...]:
         """The names, or patterns, of the tools that this agent may call for them."""
         listed = (name for group in self.groups if agent in group.agents for name in group.tools)
-        return ("*",) if self.is_owner else tuple(listed)
+        return tuple(listed) if self.channel else ("*",)
 
     def approves_for(self, agent: str) -> bool:
         """Whether they may see and answer what this agent asks consent for."""
@@ -68,21 +85,70 @@ OWNER = Sender("", "", (), is_owner=True)
 
 
 def sender_on(settings: Settings, channel: str, sender: str, *, alone: bool = True) -> Sender:
-    """Somebody on a channel. In a chat with others, their groups give them no access."""
-    groups = (
+    """Somebody on a channel, or an end user of the backend that CHANNEL/SENDER names.
+
+    With no channel, a person named by the owner. In a chat with others, nobody has any access.
+    """
+    if not channel:
+        return Sender("", sender, (), is_person=True)
+    if channel not in settings.channels and "/" in channel:
+        groups = _groups_of(settings, *_backend_in(settings, channel))
+        theirs = (Membership(frozenset(g.agents), "own", g.tools) for g in groups if g.end_users)
+        return Sender(channel, sender, tuple(theirs), is_person=True)
+    groups = _groups_of(settings, channel, sender)
+    memberships = (
         Membership(
             frozenset(group.agents),
-            group.access if alone else "none",
+            _access_in(group) if alone else "none",
             group.tools,
             # On Telegram "*" is the public, so only a listed id approves.
             group.approves and (sender in group.external_peers or channel.startswith("http")),
         )
+        for group in groups
+    )
+    is_person = any(_access_in(group) == "own" for group in groups)
+    names_users = any(group.end_users for group in groups)
+    return Sender(channel, sender, tuple(memberships), alone, False, is_person, names_users)
+
+
+def named_sender(settings: Settings, user: str | None, channel: str = "") -> Sender:
+    """Whom a program or a command asks to act as. With no `user`, the owner."""
+    if user is None and channel:
+        raise InputError("a channel goes with a user")
+    if user is None:
+        return OWNER
+    sender = sender_on(settings, channel, checked_id(user, "user"))
+    if channel and not sender.groups:
+        hint = "a backend's end users are on CHANNEL/SENDER"
+        raise InputError(f"no peer group admits this user on '{channel}'; {hint}")
+    return sender
+
+
+def channel_of(settings: Settings, sender: Sender) -> str:
+    """The channel on which their messages come. An end user's is that of their backend."""
+    is_direct = sender.channel in settings.channels
+    return sender.channel if is_direct else _backend_in(settings, sender.channel)[0]
+
+
+def _groups_of(settings: Settings, channel: str, sender: str) -> list[PeerGroup]:
+    return [
+        group
         for group in settings.peer_groups.values()
         if group.channel == channel
         and {sender, "*"} & set(group.external_peers)
         and not {sender, "*"} & set(group.ignore)
-    )
-    return Sender(channel, sender, tuple(groups), alone)
+    ]
+
+
+def _access_in(group: PeerGroup) -> Access:
+    """If a backend had a memory of its own, all the users that it forgot to name would share it."""
+    return "none" if group.end_users and group.access == "own" else group.access
+
+
+def _backend_in(settings: Settings, address: str) -> tuple[str, str]:
+    """The channel and the sender in CHANNEL/SENDER. Empty if there is no such token."""
+    pairs = ((name, s) for name, channel in settings.channels.items() for s in channel.tokens)
+    return next((pair for pair in pairs if "/".join(pair) == address), ("", ""))
 
 
 def listeners(registry: Registry, channel: str) -> Collection[str]:

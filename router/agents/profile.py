@@ -43,6 +43,7 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     model: str | None = None
     enabled: bool = True
     docs: tuple[str, ...] = ()
+    public: tuple[str, ...] = ()
     risk_profile: str | None = None
     channels: tuple[str, ...] = ()
     workspace: WorkspaceSettings = _USUAL_WORKSPACE

@@ -33,10 +33,7 @@ class CheckedRegistry:
     def current(self) -> Registry:
         try:
             if (registry := self.store.current()) is not self.last:
-                checks = (_agent_faults, _channel_faults, _group_faults)
-                faults = [fault for check in checks for fault in check(registry, self.settings)]
-                if faults:
-                    raise ConfigError("\n".join(faults))
+                check_references(registry, self.settings)
                 self.last, self._fault, self._salvaged_from = registry, "", None
         except ConfigError as error:
             if not self.keeps_last_valid:
@@ -65,6 +62,12 @@ class CheckedRegistry:
         )
         new_bots = _bots(profile) - _bots(self.last.profiles.get(profile.name))
         return not (new_bots and any(new_bots & _bots(other) for other in others))
+
+
+def check_references(registry: Registry, settings: Settings) -> None:
+    checks = (_agent_faults, _channel_faults, _group_faults)
+    if faults := [fault for check in checks for fault in check(registry, settings)]:
+        raise ConfigError("\n".join(faults))
 
 
 def _bots(profile: Profile | None) -> set[str]:
@@ -105,6 +108,8 @@ def _channel_faults(registry: Registry, settings: Settings) -> Iterator[str]:
             yield f"{key}.token_env: name the environment variable of the bot's token"
         elif kind == "telegram" and len(owners) > 1:
             yield f"{key}: one bot has one agent, but {' and '.join(owners)} list it"
+        elif "/" in name and name.rpartition("/")[0] in settings.channels:
+            yield f"{key}: that is the name for the end users of another channel's sender"
         elif kind not in ("http", "telegram"):
             yield f"{key}: a channel's name starts with `http.` or `telegram.`"
 
@@ -114,6 +119,8 @@ def _group_faults(registry: Registry, settings: Settings) -> Iterator[str]:
         key = f"peer_groups.{name}"
         yield from _unknown(f"{key}.channel", "channel", [group.channel], settings.channels)
         yield from _unknown(f"{key}.agents", "agent", group.agents, registry.profiles)
+        if group.end_users and not group.channel.startswith("http"):
+            yield f"{key}.end_users: only an HTTP sender can name a user; use `access: own`"
         if channel := settings.channels.get(group.channel):
             for listed in ("external_peers", "ignore"):
                 senders = [sender for sender in getattr(group, listed) if sender != "*"]

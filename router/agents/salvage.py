@@ -64,7 +64,7 @@ def _narrowed(old: Profile, new: Profile | FaultyProfile, settings: Settings) ->
         old = replace(old, channels=new.channels)
     lists = {
         key: tuple(item for item in getattr(old, key) if item in getattr(new, key))
-        for key in ("docs", "tools", "auto_approve")
+        for key in ("docs", "public", "tools", "auto_approve")
     }
     return replace(old, workspace=workspace, **lists)
 

@@ -37,7 +37,7 @@ def evaluator(
 ) -> Iterator[Evaluator]:
     host_tools()
     keep_state_out_of_git(layout := existing_project(project))
-    meter = Meter(None if no_cache else layout.cache / "eval.jsonl", max_calls, max_cost)
+    meter = Meter(None if no_cache else layout.eval_cache, max_calls, max_cost)
     made = Evaluator(layout, agent, meter, concurrency)
     if not sys.stderr.isatty():
         yield made

@@ -30,6 +30,9 @@ COMMANDS = {
     "approvals": "List and answer the calls and writes that wait for approval.",
     "memory": "See, search, edit and move what agents remember.",
     "workspace": "Bring back the files that agents replaced or deleted.",
+    "conversations": "List, read, search and erase stored conversations.",
+    "people": "List, export and erase the people whom agents serve.",
+    "prune": "Delete the events and conversations that are older than `retention` keeps.",
     "prompts": "See, pin and compare the wording that models get.",
     "cassette": "Show, verify and refresh recorded conversations.",
 }

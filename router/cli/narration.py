@@ -58,6 +58,6 @@ def outcome_line(event: Event) -> str | None:
 def log_line(event: Event) -> str:
     data = dict(event.data)
     chain, agent = str(data.pop("chain_id", "-"))[:8], data.pop("agent", "-")
-    shown = (key for key in data if not key.endswith("turn_id"))
+    shown = (key for key in data if not key.endswith(("turn_id", "person")))
     details = " ".join(f"{key}={excerpt(str(data[key]))}" for key in shown)
     return f"{event.timestamp[:19]}  {chain:8}  {agent}  {event.type}  {details}".rstrip()

@@ -53,6 +53,10 @@ Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask first.")]
 ModelName = Annotated[str | None, value("NAME", _MODEL)]
 Conversation = Annotated[str, value("ID", "Each conversation has its own history.")]
 Since = Annotated[datetime | None, value("WHEN", _WHEN, parser=_moment)]
+_USER = "This person, instead of the owner."
+_CHANNEL = "With --user: their channel, or CHANNEL/SENDER for a backend's end user."
+User = Annotated[str | None, value("ID", _USER)]
+Channel = Annotated[str | None, value("NAME", _CHANNEL)]
 RoutingAgent = Annotated[str | None, value("NAME", "The agent that routes.  [default: default]")]
 
 

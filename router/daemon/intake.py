@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from router.access.sender import Sender, listeners, sender_on
+from router.access.sender import Sender, channel_of, listeners, sender_on
 from router.daemon.outcome import Outcome, log_failures, reason_for
 from router.errors import InputError, RouterError
 from router.journal.history import PastMessage
@@ -52,7 +52,8 @@ class Intake:
         return sender_on(self.project.settings, channel, id, alone=alone)
 
     def agents_for(self, sender: Sender) -> list[str]:
-        listening = listeners(self.project.registry.current(), sender.channel)
+        channel = channel_of(self.project.settings, sender)
+        listening = listeners(self.project.registry.current(), channel)
         return [agent for agent in listening if sender.may_use(agent)]
 
     def accept(self, incoming: Incoming, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":

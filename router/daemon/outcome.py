@@ -14,10 +14,9 @@ from router.errors import (
 )
 from router.models.base import Usage
 from router.secrets import Secrets
+from router.session.masking import masked
 from router.session.result import TurnResult, with_failures
-from router.tools.base import OpResult
 
-NOT_OPEN = "that is not open to you"
 _FOR_GUESTS: dict[object, str] = {
     BudgetError: "a spending cap stands in the way",
     ContextOverflowError: "it is too long",
@@ -36,15 +35,18 @@ class Outcome(NamedTuple):
     fault: type[Exception] | None = None
     notices: tuple[str, ...] = ()
     pending: tuple[str, ...] = ()
+    route: tuple[str, ...] = ()
+    chain_id: str = ""
 
     @classmethod
     def of(cls, result: TurnResult, *, in_detail: bool, ran_in_detail: bool = False) -> "Outcome":
         """A turn `ran_in_detail` if its own sender may write, and so no tool's fault is masked."""
         failures = result.failures
         if failures and not in_detail:
-            failures = _masked(result, ran_in_detail)
+            failures = masked(result, ran_in_detail)
         pending = tuple(approval.id for approval in result.pending)
-        return cls(result.reply, failures, result.usage, None, result.notices, pending)
+        about = result.notices, pending, tuple(result.route), result.chain_id
+        return cls(result.reply, failures, result.usage, None, *about)
 
     @classmethod
     def of_error(cls, fault: type[Exception], reason: str, *, in_detail: bool) -> "Outcome":
@@ -72,31 +74,3 @@ def reason_for(error: Exception, secrets: Secrets) -> str:
 def log_failures(agent: str, sender: Sender, failures: Iterable[str]) -> None:
     for failure in failures:
         log.warning("%s, for %s: %s", agent, sender.user or "the owner", failure)
-
-
-def _masked(result: TurnResult, ran_in_detail: bool) -> tuple[str, ...]:
-    """Its failures, with a few plain words in place of those that were not worded for a guest."""
-    failed = [op for turn in result.turns for op in turn.op_results if not op.ok]
-    shown = [op for op in failed if _is_for_guests(op, ran_in_detail)]
-    refused = any(op.status == "denied" and op not in shown for op in result.op_results)
-    refused |= any(sent.status == "refused" for sent in result.delegations)
-    mask = NOT_OPEN if refused else SOMETHING_WENT_WRONG
-
-    def told(failure: str) -> str:
-        # A guest's turn masks why it stopped, and then says which tools it had called.
-        if not ran_in_detail and f"{SOMETHING_WENT_WRONG}. By then it " in failure:
-            return failure
-        return failure if any(_tells_of(op, failure) for op in shown) else mask
-
-    return tuple(dict.fromkeys(map(told, result.failures)))
-
-
-def _is_for_guests(op: OpResult, ran_in_detail: bool) -> bool:
-    """Whether a call failed in the words of an approver, or of the tool's author."""
-    if op.op != "call":
-        return False
-    return op.declined if op.status == "denied" else not ran_in_detail
-
-
-def _tells_of(op: OpResult, failure: str) -> bool:
-    return f" {op.op} {op.path}: " in failure and failure.endswith(op.content)

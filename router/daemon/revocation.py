@@ -103,6 +103,7 @@ def _group(old: PeerGroup, new: Json) -> PeerGroup:
         access=min(old.access, _one_of(ACCESS_ORDER, new.get("access")), key=ACCESS_ORDER.index),
         tools=_common_tools(old.tools, _names(new.get("tools"))),
         approves=old.approves and _is_true(new.get("approves")),
+        end_users=old.end_users and _is_true(new.get("end_users")),
     )
 
 

@@ -16,13 +16,16 @@ from router.daemon.intake import Intake
 from router.daemon.revocation import revoke
 from router.errors import ConfigError, RouterError, log, missing_extra
 from router.project import Project
+from router.records.retention import prune
 from router.secrets import MIN_SECRET_LENGTH
 from router.storage import files, locks
+from router.storage.threads import in_thread
 
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 60
 OPEN_FILES_WANTED = 16384
 FOLLOW_SECONDS = 0.5
+PRUNE_SECONDS = 6 * 3600
 _Task = asyncio.Task[None]
 
 
@@ -99,9 +102,11 @@ class Supervisor:
             asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
         self._start_channels()
         self._keep(following := asyncio.create_task(self._follow_memory()))
+        self._keep(pruning := asyncio.create_task(self._prune()))
         while await signals.get() == signal.SIGHUP:
             self._reload()
         following.cancel()
+        pruning.cancel()
         await self._drain(asyncio.create_task(signals.get()))
 
     def _checked_project(self) -> Project:
@@ -141,6 +146,15 @@ class Supervisor:
             for layer in self._intake.project.scopes.loaded_layers():
                 with suppress(RouterError, OSError):  # The next turn to read it reports the fault.
                     await layer.follow()
+
+    async def _prune(self) -> None:
+        while True:
+            project = self._intake.project
+            try:
+                await in_thread(prune, project.layout, project.settings.retention)
+            except OSError as error:
+                log.warning("old records cannot be deleted: %s", error)
+            await asyncio.sleep(PRUNE_SECONDS)
 
     def _start_channels(self) -> None:
         project, before, self._running = self._intake.project, self._running, {}

@@ -110,7 +110,7 @@ def _case(where: str, row: object, *, private: bool) -> Case:
     tool, arguments = _expected_call(fields)
     if not (route or wanted or tool) and remember is None:
         raise ValueError("it has no route, and no other check")
-    from_guest = _text(fields, "private").lower() == GUEST
+    from_guest = _text(fields, "private").lower().partition(" ")[0] == GUEST
     private = from_guest or private or bool(_flag(fields, "private"))
     route = normalize("NFKC", route).lower()
     return Case(

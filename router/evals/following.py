@@ -5,12 +5,13 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 
 from msgspec import Struct
 
+from router.access.sender import Sender
 from router.errors import ModelError
 from router.evals.cases import Case
 from router.evals.guarded_tools import call_watcher
 from router.evals.meter import AttemptOver, attempt
 from router.evals.watching import Outcome, Watcher, is_in_memory
-from router.journal.history import History, Line
+from router.journal.history import Line
 from router.phase.decision import Decision
 from router.project import Project
 from router.session.session import Session
@@ -23,6 +24,7 @@ class Follower(Struct):
     """
 
     agent: str
+    sender: Sender
     shared: Project
     new_copy: Callable[[], AbstractAsyncContextManager[Project]]
     spares: list[tuple[Project, AsyncExitStack]] = []
@@ -33,7 +35,7 @@ class Follower(Struct):
             decision = await session.classify(case.message)
             # Any op or save may lead to another decision, if only by failing.
             if decision.messages_to_agents or not decision.has_effects:
-                return Outcome(_targets(decision), self._saves(decision))
+                return Outcome(self._open(_targets(decision)), self._saves(decision))
             attempt.get().start_over()
         watcher = Watcher(self.agent, case)
         async with self._own_copy(watcher) as project:
@@ -55,7 +57,7 @@ class Follower(Struct):
                 return
             if result.failures and result.unanswered_calls:
                 raise ModelError(result.failures[-1])
-            outcome.targets = next(filter(None, map(_targets, result.decisions)), set())
+            outcome.targets = self._open(next(filter(None, map(_targets, result.decisions)), set()))
             outcome.reply = result.reply
             if not (outcome.targets or result.answers):
                 outcome.failure = "; ".join(result.failures)
@@ -78,10 +80,14 @@ class Follower(Struct):
                 stack.pop_all()
 
     async def _session(self, project: Project, case: Case, conversation: str) -> Session:
+        session = project.session(self.agent, conversation, self.sender)
         if case.history:
-            lines = [Line(message.role, message.text) for message in case.history]
-            await History(project.layout.history(self.agent, conversation)).append(lines)
-        return project.session(self.agent, conversation)
+            await session.history.append([Line(said.role, said.text) for said in case.history])
+        return session
+
+    def _open(self, targets: set[str]) -> set[str]:
+        """A hand-over that this sender's groups refuse must not count as the right route."""
+        return {to if self.sender.may_use(self.agent, to) else f"{to} (refused)" for to in targets}
 
     def _saves(self, decision: Decision) -> bool:
         writes = (op.subject for op in decision.ops if not (op.read_only or op.destructive))

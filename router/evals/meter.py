@@ -86,10 +86,13 @@ class Meter:
     async def _cached_or_live(
         self, live: Model, spec: ModelSpec, request: Request, current: Attempt
     ) -> Completion:
-        asked = msgspec.structs.asdict(request)
-        del asked["stable"]
         # A re-ask can equal the one before it, and chat would send it again.
-        identity = (spec.api_base, current.repeat, asked, current.requests.count(request))
+        identity = (
+            spec.api_base,
+            current.repeat,
+            request.identity,
+            current.requests.count(request),
+        )
         key = sha256(msgspec.json.encode(identity)).hexdigest()
         if key in self._answers:
             self.cached_calls += 1

@@ -11,6 +11,7 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from router.access.sender import OWNER
 from router.agents.store import RegistryStore
 from router.errors import DecisionError, InputError, LimitError, ModelError
 from router.evals.calls import ToolCall, call_fault
@@ -85,9 +86,10 @@ Run = Sequence[Sequence[Trial]]
 
 
 class Evaluator:
-    """A runner of cases against one agent of the project `origin`."""
+    """A runner of cases against one agent of the project `origin`, as messages of its `sender`."""
 
     def __init__(self, origin: Layout, agent: str | None, meter: Meter, concurrency: int) -> None:
+        self.sender = OWNER
         self.origin = origin
         self.meter = meter
         self.registry = RegistryStore(origin).current()
@@ -148,7 +150,7 @@ class Evaluator:
             workers = 1 if session.model.runs_locally else self._concurrency
             if session.model.runs_locally:
                 await session.open_model()
-            follower = Follower(self.agent, project, partial(self.opened, variant))
+            follower = Follower(self.agent, self.sender, project, partial(self.opened, variant))
             try:
                 async with aclosing(follower), asyncio.TaskGroup() as group:
                     for _ in range(workers):
@@ -160,7 +162,7 @@ class Evaluator:
     @cached_property
     def _files(self) -> Contents:
         """Read once, so that every case and variant meets the same project."""
-        return project_files(self.origin) | knowledge_files(self.origin)
+        return project_files(self.origin) | knowledge_files(self.origin, self.sender.key)
 
     @asynccontextmanager
     async def opened(self, variant: Variant) -> AsyncIterator[Project]:

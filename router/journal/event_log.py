@@ -11,6 +11,8 @@ from router.errors import log
 from router.journal.events import Event
 from router.storage import files
 
+# The type of what stands in the place of an event that has been erased.
+ERASED = "erased"
 _DECODER = msgspec.json.Decoder(Event)
 
 
@@ -31,11 +33,12 @@ def read_events(
     agent: str | None = None,
     types: Collection[str] = (),
     since: datetime | None = None,
+    person: str = "",
 ) -> list[Event]:
     """The matching events in a file or under a folder, oldest first. `chain` may be a prefix."""
     found = []
     # Only lines that hold this are worth decoding.
-    needle = chain or (min(types) if len(types) == 1 else "")
+    needle = chain or person or (min(types) if len(types) == 1 else "")
     for file in _files(path):
         owner = file.parts[-4] if file.match("agents/*/chat/*/*") else None
         if (agent and owner not in (agent, None)) or (since and _last_written(file) < since):
@@ -46,6 +49,7 @@ def read_events(
             if (
                 (not chain or str(event.data.get("chain_id")).startswith(chain))
                 and (not agent or event.data.get("agent") == agent)
+                and (not person or event.data.get("person") == person)
                 and (not types or event.type in types)
                 and (not since or when >= since)
             ):
@@ -80,7 +84,8 @@ def _read_file(file: Path, needle: bytes) -> Iterator[tuple[datetime, Event]]:
             if needle in raw and raw.strip():
                 try:
                     event = _DECODER.decode(raw)
-                    yield moment(event), event
+                    if event.type != ERASED:
+                        yield moment(event), event
                 except (msgspec.DecodeError, ValueError):
                     log.warning("%s, line %d: passing over a damaged event", file, number)
 

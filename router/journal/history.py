@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from router.errors import log
 from router.journal import now
+from router.memory.entry import name_key
 from router.storage import files, locks
+from router.storage.layout import file_stem
 from router.text import Json
 
 Role = Literal["user", "agent"]
@@ -40,14 +43,21 @@ class Line(msgspec.Struct, frozen=True):
     seq: int = 0
     meta: Json = {}
 
+    @property
+    def saved_names(self) -> set[str]:
+        """The keys of the names under which its decisions saved facts."""
+        decisions = (step.get("decision", {}) for step in (self.meta, *self.meta.get("steps", ())))
+        return {name_key(fact["name"]) for d in decisions for fact in d.get("remember", ())}
+
 
 _DECODER = msgspec.json.Decoder(Line)
 
 
 class History(msgspec.Struct, frozen=True):
-    """A conversation that is stored here."""
+    """A conversation that is stored here. Its first line has its `id`, if its name cannot."""
 
     path: Path
+    id: str = ""
 
     def newest_first(self) -> Generator[Line]:
         """Reads from the end, so a turn costs the same however long the history is."""
@@ -62,6 +72,8 @@ class History(msgspec.Struct, frozen=True):
                 Line(line.role, line.text, line.ts or now(), seq, line.meta)
                 for seq, line in enumerate(lines, last + 1)
             ]
+            if not last and numbered and self.id and file_stem(self.id) != self.id:
+                numbered[0] = replace(numbered[0], meta=lines[0].meta | {"conversation": self.id})
             files.append_lines(descriptor, msgspec.json.Encoder().encode_lines(numbered))
 
     def _decode(self, descriptor: int) -> Iterator[Line]:

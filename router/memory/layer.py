@@ -1,5 +1,6 @@
 """A layer of memory: one folder of entries, with their versions and their index."""
 
+import glob
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -206,6 +207,19 @@ class Layer:
         path.unlink()
         self._files.record({}, deleted=name)
         return MemoryChange("forgot", slug, old.name, old.description)
+
+    def purge(self, slug: str) -> None:
+        """Delete an entry with its versions and drafts, and whatever was derived from it."""
+        with self.locked():
+            (self.folder / f"{slug}.md").unlink(missing_ok=True)
+            self._files.refresh(rescan=True)
+            drafts = self.folder.glob(f".drafts/{glob.escape(slug)}.*")
+            for file in (*drafts, *self.folder.glob(".cache/*"), *self.folder.glob(".saving.tmp")):
+                file.unlink()
+            for copy in self.folder.glob(f"{MEMORY_INDEX}.*.bak"):
+                lines = copy.read_bytes().splitlines(True)
+                files.replace(copy, b"".join(x for x in lines if f"({slug}.md)".encode() not in x))
+            self.versions(slug).delete()
 
     @contextmanager
     def _held(self, lock: int) -> Iterator[None]:

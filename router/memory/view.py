@@ -52,6 +52,16 @@ class Memory(Struct, frozen=True):
     agent: str
     folders: dict[str, str]
     layers: Mapping[str, Layer]
+    is_personal: bool = False
+
+    @classmethod
+    def of_person(cls, agent: str, layer: Layer) -> "Memory":
+        """A person has one layer, whichever a model names."""
+        folders = dict.fromkeys(layer_folders(agent), SHARED_MEMORY)
+        return cls(agent, folders, {"shared": layer}, is_personal=True)
+
+    def layer(self, name: str) -> Layer:
+        return self.layers["shared" if self.is_personal else name]
 
     @property
     def is_empty(self) -> bool:
@@ -109,7 +119,10 @@ class Memory(Struct, frozen=True):
         lines = [entry.index_line() for entry in sorted(shown, key=lambda e: f"{e.slug}.md")]
         if left_out := count - len(lines):
             lines.append(f"({left_out} more not shown)")
-        titles = {"shared": "shared", "agent": f"agent: {self.agent}"}
+        titles = {
+            "shared": "this user" if self.is_personal else "shared",
+            "agent": f"agent: {self.agent}",
+        }
         title = titles.get(layer, f"{layer}, read-only")
         return f"# Memory Index ({title})\n\n" + "\n".join(lines or ["(empty)"])
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal, Protocol
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
 from router.settings import ModelSpec
 from router.text import Json, estimate_tokens
@@ -20,8 +20,8 @@ class Message(Struct, frozen=True):
 class Request(Struct, frozen=True):
     """One question to a model. `agent` and `phase` say who asks, and are not sent.
 
-    The first `stable` messages are fixed text, with nothing private in it.
-    An engine may keep its reading of them on disk. The number is not sent, and is in no key.
+    The first `stable` messages are fixed text, with nothing private in it, so an engine may keep
+    its reading of them on disk. `person` is the key of the person for whom it is asked.
     """
 
     agent: str
@@ -32,12 +32,18 @@ class Request(Struct, frozen=True):
     temperature: float | None = None
     max_tokens: int | None = None
     stable: int = 0
+    person: str = ""
 
     @classmethod
     def to(
         cls, spec: ModelSpec, agent: str, phase: str, *messages: Message, schema: Json | None = None
     ) -> "Request":
         return cls(agent, phase, spec.name, messages, schema, spec.temperature, spec.max_tokens)
+
+    @property
+    def identity(self) -> Json:
+        """The fields by which a cassette or a cache knows it."""
+        return {k: v for k, v in asdict(self).items() if k not in ("stable", "person")}
 
     @property
     def prompt(self) -> str:

@@ -10,6 +10,7 @@ from yarl import URL
 from router.errors import ConfigError, ContextOverflowError, ModelError, UnreachableError
 from router.models import wire
 from router.models.base import Completion, Request, TextSink
+from router.models.connections import Connections
 from router.secrets import Secrets
 from router.settings import ModelSpec
 from router.text import Json
@@ -50,12 +51,7 @@ class DirectModel:
         # Resolved once: aiohttp's trust_env would look again on each call, and send ~/.netrc.
         proxies = {} if proxy_bypass(url.host_port_subcomponent or "") else getproxies()
         self._proxy = proxies.get(url.scheme) or proxies.get("all")
-        self._client = aiohttp.ClientSession(
-            headers=headers,
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),
-        )
+        self._connections = Connections(headers)
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         length_key = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
@@ -79,7 +75,8 @@ class DirectModel:
 
     async def _post(self, body: Json, on_text: TextSink | None) -> Completion:
         data, collector = msgspec.json.encode(body), wire.Collector(on_text)
-        post = self._client.post(self._url, data=data, proxy=self._proxy, allow_redirects=False)
+        client = self._connections.client
+        post = client.post(self._url, data=data, proxy=self._proxy, allow_redirects=False)
         try:
             async with post as response:
                 if response.status == 200 and response.content_type == "text/event-stream":
@@ -94,7 +91,7 @@ class DirectModel:
         return collector.completion()
 
     async def aclose(self) -> None:
-        await self._client.close()
+        await self._connections.aclose()
 
     async def _read_whole(self, response: aiohttp.ClientResponse) -> object:
         payload = _decode(b"".join([block async for block in _blocks(response)]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from router.errors import ConfigError, missing_extra
+from router.models.allowances import Allowances
 from router.models.base import Completion, Model, Request, TextSink
 from router.models.repetition import LoopEndingModel
 from router.models.spend import Ledger
@@ -28,6 +29,7 @@ class ModelPool(Struct):
     secrets: Secrets
     max_retries: int
     ledger: Ledger
+    allowances: Allowances | None
     custom: Model | None
     intercept: Intercept | None
     adapters: dict[ModelSpec, Model] = {}
@@ -41,7 +43,7 @@ class ModelPool(Struct):
         if spec not in self.wrapped:
             model: Model = _ProviderModel(self, spec)
             model = LoopEndingModel(model, spec) if spec.small else model
-            model = SpendingModel(model, spec, self.ledger)
+            model = SpendingModel(model, spec, self.ledger, self.allowances)
             model = self.intercept(model, spec) if self.intercept else model
             model = RetryingModel(model, spec, self.max_retries)
             model = SchemaFallbackModel(model, spec)

@@ -51,6 +51,7 @@ class Charge(msgspec.Struct, frozen=True, omit_defaults=True):
     output_tokens: int
     price: Price | None = None
     id: str = ""
+    person: str = ""
 
     @property
     def cost(self) -> float | None:
@@ -147,13 +148,18 @@ class _Tally:
 _tally_of = cache(_Tally)
 
 
+def limits_in(caps: Caps) -> dict[str, float]:
+    """The caps that are set, by their keys."""
+    given = {key: getattr(caps, key) for key in Caps.__struct_fields__}
+    return {key: cap.hard_limit for key, cap in given.items() if cap and cap.hard_limit is not None}
+
+
 class Ledger:
     """The record of charges, and the caps on it. Every process appends to one file a month."""
 
     def __init__(self, folder: Path, caps: Caps) -> None:
         self._folder = folder
-        given = ((key, cap.hard_limit) for key, cap in msgspec.structs.asdict(caps).items() if cap)
-        self.limits = {key: limit for key, limit in given if limit is not None}
+        self.limits = limits_in(caps)
         self._holds = Holds(folder / "running")
         self._priced: set[str] = set()
 
@@ -217,7 +223,7 @@ class Ledger:
             raise BudgetError(f"cost.{key} is reached: {used}; see `reyn cost`")
         room = self._room(key, coming, Amount())
         small = replace(coming, input_tokens=SMALL_PROMPT_TOKENS, output_tokens=0)
-        if limit < _in_unit(key, small.amount) and coming.input_tokens <= SMALL_PROMPT_TOKENS:
+        if limit < in_unit(key, small.amount) and coming.input_tokens <= SMALL_PROMPT_TOKENS:
             room = max(room, SHORTEST_ANSWER_TOKENS)
         likely = coming.output_tokens if spent >= NEARLY_REACHED * limit else 0
         if room < max(SHORTEST_ANSWER_TOKENS, likely, needed):
@@ -228,19 +234,19 @@ class Ledger:
     def _room(self, key: str, coming: Charge, held: Amount) -> float:
         """The tokens of answer that fit under one cap, after `held` and the call's own prompt."""
         taken = held.plus(replace(coming, output_tokens=0).amount)
-        left = CEILING * self.limits[key] - self._spent(key, coming) - _in_unit(key, taken)
-        each = _in_unit(key, replace(coming, input_tokens=0, output_tokens=1).amount)
+        left = CEILING * self.limits[key] - self._spent(key, coming) - in_unit(key, taken)
+        each = in_unit(key, replace(coming, input_tokens=0, output_tokens=1).amount)
         return left / each if each else math.copysign(math.inf, left)
 
     def _spent(self, key: str, coming: Charge) -> float:
         tally = _tally_of(self._file(coming))
-        return _in_unit(key, tally.days[coming.day] if key.startswith("daily") else tally.month)
+        return in_unit(key, tally.days[coming.day] if key.startswith("daily") else tally.month)
 
     def _file(self, charge: Charge) -> str:
         return f"{self._folder}/{charge.day[:7]}.jsonl"
 
 
-def _in_unit(key: str, amount: Amount) -> float:
+def in_unit(key: str, amount: Amount) -> float:
     return amount.tokens if key.endswith("tokens") else amount.cost_usd
 
 

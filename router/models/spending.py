@@ -8,9 +8,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from router.errors import BudgetError, ContextOverflowError, ModelError, UnreachableError
+from router.models.allowances import Allowances
 from router.models.base import Completion, Request, TextSink, Usage, WrapperModel
 from router.models.spend import LONGEST_ANSWER_TOKENS, Charge, Ledger, today
 from router.models.wrappers import Stream
+from router.storage.threads import in_thread
 from router.text import estimate_tokens
 
 # What a lost answer is taken to have held, until the model has given a whole one.
@@ -20,14 +22,20 @@ GUESSED_ANSWER_TOKENS = 300
 class SpendingModel(WrapperModel):
     """A model whose calls are charged to the ledger, and held to what its caps afford.
 
+    With no `allowances`, as in an evaluation, no call counts as a person's.
     `refused_limit` is the lowest limit on an answer's length that the endpoint did not take.
     """
 
     ledger: Ledger
+    allowances: Allowances | None
     last_answer_tokens: int = 0
     refused_limit: float = math.inf
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        if not self.allowances:
+            request = replace(request, person="")
+        elif request.person and self.allowances.limits:
+            await in_thread(self.allowances.check, self._charge(request, 1, 0))
         if not self.ledger.limits:
             return await self._charged(request, on_text)
         coming = self._charge(request, estimate_tokens(request.prompt), self.last_answer_tokens)
@@ -74,12 +82,17 @@ class SpendingModel(WrapperModel):
         except BaseException as error:
             if pieces or _may_be_billed(error):
                 with suppress(OSError):  # The first fault is the one to report.
-                    self.ledger.record(self._estimate(request, "".join(pieces)))
+                    self._record(self._estimate(request, "".join(pieces)))
             raise
         usage = Usage.billed(request, completion)
         self.last_answer_tokens = usage.output_tokens
-        self.ledger.record(self._charge(request, usage.input_tokens, usage.output_tokens))
+        self._record(self._charge(request, usage.input_tokens, usage.output_tokens))
         return completion
+
+    def _record(self, charge: Charge) -> None:
+        self.ledger.record(charge)
+        if charge.person and self.allowances and self.allowances.limits:
+            self.allowances.record(charge)
 
     def _estimate(self, request: Request, arrived: str) -> Charge:
         """The charge for a call that gave no whole answer."""
@@ -88,8 +101,8 @@ class SpendingModel(WrapperModel):
         return self._charge(request, estimate_tokens(request.prompt), written)
 
     def _charge(self, request: Request, read: int, written: int) -> Charge:
-        name, price = self.spec.name, self.spec.price
-        return Charge(today(), request.agent, name, read, written, price, os.urandom(4).hex())
+        name, price, id = self.spec.name, self.spec.price, os.urandom(4).hex()
+        return Charge(today(), request.agent, name, read, written, price, id, request.person)
 
 
 def _may_be_billed(error: BaseException) -> bool:

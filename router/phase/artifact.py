@@ -9,7 +9,9 @@ from router.agents.profile import SiblingAccess
 from router.journal.history import PastMessage
 from router.memory.view import MemoryIndex
 from router.phase.offer import DescribedTool, Offer
+from router.phase.output import Output
 from router.routing.examples import Example
+from router.settings import Access
 from router.storage import documents
 from router.storage.threads import in_thread
 from router.tools.listing import listing
@@ -24,12 +26,17 @@ class Peer(Struct, frozen=True):
 
 
 class Incoming(Struct, frozen=True):
-    """The message to answer. If it was `handed_over`, `original` may have the user's own words."""
+    """The message to answer. If it was `handed_over`, `original` may have the user's own words.
+
+    `instructions` and `output` are an application's, for this message.
+    """
 
     text: str
     handed_over: bool = False
     original: str = ""
     handed_back: dict[str, str] = {}
+    instructions: str = ""
+    output: Output | None = None
 
 
 class Past(Struct, frozen=True):
@@ -59,6 +66,10 @@ class RoutingArtifact(Struct, frozen=True, kw_only=True):
     identity: str
     project_context: str
     workspace_files: tuple[str, ...]
+    user: str | None
+    access: Access
+    instructions: str
+    output: str
     from_agent: str
     handed_over: bool
     original_message: str
@@ -106,6 +117,10 @@ async def build_artifact(
         identity=documents.read_optional(scope.identity_file),
         project_context=documents.read_optional(scope.context_file) if scope.context_file else "",
         workspace_files=listing(rights.grants) if "read" in rights.ops else (),
+        user=scope.sender.user,
+        access=scope.access,
+        instructions=message.instructions,
+        output=message.output.usage if message.output else "",
         from_agent="".join(scope.path[-2:-1]),
         handed_over=message.handed_over,
         original_message="" if message.original == text else message.original,

@@ -121,7 +121,8 @@ class Question(Struct):
         )
         useful = (op for op in scope.rights[phase.name].ops if TOOLS[op].is_useful(scope))
         ops = tuple(op for op in useful if op != "tools" or not offer.is_whole)
-        return self.prompts.compose(phase.prompt, ops, offer, artifact, self.steps, budget.results)
+        so_far = self.steps, budget.results
+        return self.prompts.compose(phase.prompt, ops, offer, artifact, scope.values, *so_far)
 
     def _query(self, composed: Composed) -> Query[Decision]:
         """The query for a whole decision."""
@@ -129,8 +130,9 @@ class Question(Struct):
         schema = topic_schema(composed.topics, peers, ops, self.tools, may_act=self.may_act)
         if not schema["anyOf"]:
             schema = decision_schema(peers, ops, self._offer, may_act=self.may_act)
-        read = partial(parse_decision, agents=self.scope.registry.profiles, tools=self.tools)
-        return Query(composed.messages, schema, read)
+        agents, output = self.scope.registry.profiles, self.message.output
+        read = partial(parse_decision, agents=agents, tools=self.tools, typed=output)
+        return Query(composed.messages, output.in_decision(schema) if output else schema, read)
 
     def _guide(
         self, composed: Composed, asker: Asker | None = None, show: TextSink | None = None
@@ -147,4 +149,5 @@ class Question(Struct):
             may_act=self.may_act,
             asker=asker,
             show=show,
+            output=self.message.output,
         )

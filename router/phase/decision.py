@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from router.memory.entry import Fact
 from router.phase.answer import find_answer
 from router.phase.calls import ARGUMENT_KEYS, checked_call
+from router.phase.output import Output
 from router.phase.rejection import Rejection
-from router.text import Json
+from router.text import Json, compact_json
 from router.toolbox.base import NO_TOOLS, ToolSet
 from router.tools.registry import TOOLS, Op, required_arguments
 
@@ -58,8 +59,13 @@ class Decision(Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unk
         return bool(self.remember or self.ops or self.messages_to_agents)
 
 
-def parse_decision(output: str, agents: Collection[str], tools: ToolSet = NO_TOOLS) -> Decision:
-    """`agents` are all that exist; whether one may be sent to is decided at the send."""
+def parse_decision(
+    output: str, agents: Collection[str], tools: ToolSet = NO_TOOLS, typed: Output | None = None
+) -> Decision:
+    """`agents` are all that exist; whether one may be sent to is decided at the send.
+
+    If the reply is to be `typed`, its text becomes the JSON of an instance.
+    """
     answer = find_answer(output)
     found, prose = answer.objects, answer.text
     candidates = [data for data in found if "intent" in data] or found
@@ -69,12 +75,16 @@ def parse_decision(output: str, agents: Collection[str], tools: ToolSet = NO_TOO
         raise Rejection("several_decisions")
     try:
         data = _without_nulls(candidates[0])
+        if typed and isinstance(given := candidates[0].get("reply_text"), dict):
+            data["reply_text"] = compact_json(given)
         text = msgspec.json.encode(data).decode()
     except (UnicodeEncodeError, RecursionError):
         raise Rejection("not_json") from None
     try:
         decision = _with_exact_names(_convert(data, tools), agents)
         _check(decision, agents)
+        if typed and decision.intent == "reply":
+            decision = replace(decision, reply_text=typed.checked(decision.reply_text))
     except Rejection as rejection:
         rejection.output = text
         raise

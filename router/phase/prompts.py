@@ -1,6 +1,6 @@
 """Turns an artifact into messages. All wording comes from the templates."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -96,6 +96,7 @@ class Prompts:
         ops: tuple[str, ...],
         offer: Offer,
         artifact: RoutingArtifact,
+        context: Mapping[str, object],
         steps: Sequence[Outcome],
         result_tokens: int,
     ) -> Composed:
@@ -104,7 +105,7 @@ class Prompts:
         # A history's steps are plain data already, and too large to copy for every request.
         variables: Json = msgspec.to_builtins(replace(artifact, history=()))
         variables["history"] = [asdict(message) for message in artifact.history]
-        variables |= registry.described(ops) | {"steps": outcomes}
+        variables |= registry.described(ops) | {"steps": outcomes, "context": context}
         messages, parts = self._opening(template, variables)
         if artifact.summary:
             messages.append(Message("user", self.render(SUMMARY, variables)))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from router.errors import ConfigError, InputError
 from router.models.base import Completion, Message, Request
@@ -47,9 +47,7 @@ class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     @classmethod
     def asking(cls, request: Request) -> "Call":
         schema = compact_json(request.schema) if request.schema else ""
-        fields = asdict(request)
-        del fields["stable"]
-        return replace(cls(**fields), schema=schema)
+        return replace(cls(**request.identity), schema=schema)
 
     def answered(self, completion: Completion, output: str) -> "Call":
         reason = None if completion.finish_reason == "stop" else completion.finish_reason
@@ -74,11 +72,14 @@ class Turn(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     `files` has the new text of what it changed, or None if deleted. `approvals` were answered as
     it ran, and `pending` ones left waiting. `tools` has the lists that are new or have changed.
+    Unless it was the owner's, it has a `sender`, and perhaps their `channel`.
     """
 
     agent: str
     user: str = ""
     conversation: str = MAIN_CONVERSATION
+    sender: str | None = None
+    channel: str = ""
     decided: RecordedApproval | None = None
     reply: str = ""
     failed: bool = False

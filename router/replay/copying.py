@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from glob import glob
+from itertools import chain
 
 import msgspec
 
@@ -32,6 +33,7 @@ _NOT_COPIED_STATE = (
     "daemon",
     "turns",
     "approvals",
+    "people",
 )
 
 _NAME = r"[^/.][^/]*"
@@ -39,7 +41,8 @@ _AGENT = rf"\.reyn/agents/{_NAME}"
 DEFINITION = re.compile(
     rf"reyn\.yaml|REYN\.md|\.reyn/topologies/{_NAME}|{_AGENT}/(profile\.yaml|IDENTITY\.md)"
 )
-EFFECT = re.compile(rf"(\.reyn|{_AGENT})/memory(/{_NAME})+\.md|{_AGENT}/workspace/.+")
+_HOME = rf"(?:{_AGENT}|\.reyn/people/\w\w/\w\w/{_NAME})"
+EFFECT = re.compile(rf"(\.reyn|{_HOME})/memory(/{_NAME})+\.md|{_HOME}/workspace/.+")
 PRIVATE_STATE = re.compile(
     rf"(?!.*/memory/{MEMORY_INDEX}$)({EFFECT.pattern}|{_AGENT}/(history|conversations/{_NAME})\.jsonl)"
 )
@@ -52,6 +55,7 @@ def project_files(origin: Layout, *, private_state: bool = False) -> Contents:
     found = [path for folder in sorted(folders) for path in _walk(origin, folder)]
     for folder in _doc_folders(origin, settings):
         found += (f"{folder}/{name}" for name in document_files(origin.root / folder))
+        found += [folder] if (origin.root / folder).is_file() else []
     found += _matching(origin, "REYN.md", f"{STATE}/topologies/*", _PROFILES, _IDENTITIES)
     found += _routing_files(origin, private=False)
     if private_state:
@@ -60,15 +64,21 @@ def project_files(origin: Layout, *, private_state: bool = False) -> Contents:
     if sum((origin.root / path).stat().st_size for path in found) > MAX_COPIED_BYTES:
         raise ConfigError(f"{origin.root}: more than {MAX_COPIED_BYTES:,} bytes to copy")
     # A folder of documents that lies outside the project is read where it is.
-    docs = tuple(str(origin.root / d) if d.startswith("..") else d for d in settings.docs)
-    merged = documents.dump_yaml(msgspec.to_builtins(msgspec.structs.replace(settings, docs=docs)))
+    outside = {
+        key: tuple(
+            str(origin.root / p) if p.startswith("..") else p for p in getattr(settings, key)
+        )
+        for key in ("docs", "public")
+    }
+    merged = documents.dump_yaml(msgspec.to_builtins(msgspec.structs.replace(settings, **outside)))
     return {SETTINGS: merged.encode()} | _read(origin, found)
 
 
-def knowledge_files(origin: Layout) -> Contents:
-    """All else that shapes an agent's requests, but its histories."""
+def knowledge_files(origin: Layout, person: str) -> Contents:
+    """All else that shapes an agent's requests but its histories, with the files of a `person`."""
     found = _routing_files(origin, private=True)
-    for path in filter(EFFECT.fullmatch, _walk(origin, STATE)):
+    theirs = _walk(origin, paths.person_folder(person)) if person else ()
+    for path in filter(EFFECT.fullmatch, chain(_walk(origin, STATE), theirs)):
         is_workspace_link = "/workspace/" in path and (origin.root / path).is_symlink()
         if not (is_workspace_link or path.endswith(f"/memory/{MEMORY_INDEX}")):
             found.append(path)
@@ -77,7 +87,8 @@ def knowledge_files(origin: Layout) -> Contents:
 
 def effect_files(layout: Layout) -> Contents:
     """Every file that an agent can write."""
-    return _read(layout, sorted(filter(EFFECT.fullmatch, _walk(layout, STATE))))
+    found = chain(_walk(layout, STATE), _walk(layout, paths.PEOPLE))
+    return _read(layout, sorted(filter(EFFECT.fullmatch, found)))
 
 
 def as_text(data: bytes) -> str:
@@ -99,10 +110,11 @@ def _routing_files(layout: Layout, *, private: bool) -> list[str]:
 
 
 def _doc_folders(layout: Layout, settings: Settings) -> Iterator[str]:
-    named = [*settings.docs, *glob(paths.agent_docs("*"), root_dir=layout.root)]
+    named = [*settings.docs, *settings.public, *glob(paths.agent_docs("*"), root_dir=layout.root)]
     for profile in _matching(layout, _PROFILES):
-        if b"docs" in (layout.root / profile).read_bytes():
-            named += load_profile(layout.root / profile).docs
+        if re.search(b"docs|public", (layout.root / profile).read_bytes()):
+            loaded = load_profile(layout.root / profile)
+            named += [*loaded.docs, *loaded.public]
     folders = dict.fromkeys(map(os.path.normpath, named))
     return (folder for folder in folders if not folder.startswith(("/", "~", "..")))
 
@@ -132,7 +144,7 @@ def _walk(layout: Layout, folder: str) -> Iterator[str]:
     skipped = _NOT_COPIED_STATE if folder == STATE else _DERIVED
     for parent, folders, names in os.walk(top):
         inside = os.path.relpath(parent, layout.root)
-        if not re.match(rf"{_AGENT}/workspace(/|$)", inside):
+        if not re.match(rf"{_HOME}/workspace(/|$)", inside):
             folders[:] = [name for name in folders if name not in skipped]
         for name in names:
             if not name.startswith(".env") and os.path.isfile(f"{parent}/{name}"):

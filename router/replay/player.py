@@ -8,12 +8,14 @@ from datetime import date
 from pathlib import Path
 
 from router.errors import DecisionError, InputError, RouterError
+from router.project import Project
 from router.replay import cassette
-from router.replay.cassette import Cassette
+from router.replay.cassette import Cassette, Turn
 from router.replay.copying import DEFINITION, PRIVATE_STATE, project_files
 from router.replay.recorder import Recorder, RecordMode
 from router.replay.throwaway import Throwaway
 from router.scaffold import existing_project
+from router.session.session import Session
 from router.storage.layout import Layout, find_root
 
 
@@ -82,11 +84,15 @@ def playing(
         yield Recorder(path, place, mode, recorded, new, shlex.join(remedy), is_own_project)
 
 
+def session_of(project: Project, turn: Turn) -> Session:
+    return project.session(turn.agent, turn.conversation, user=turn.sender, channel=turn.channel)
+
+
 async def play(recorder: Recorder) -> None:
     """Send the recorded messages again. Only a turn that failed then may fail now."""
     async with recorder.open_project() as project:
         for number, turn in enumerate(recorder.recorded_turns, 1):
-            session = project.session(turn.agent, turn.conversation)
+            session = session_of(project, turn)
             try:
                 result = await recorder.send(session, turn.user)
                 failures = result.failures

@@ -26,6 +26,7 @@ from router.session.result import TurnResult
 from router.session.session import Session
 from router.storage import threads
 from router.storage.locks import queue
+from router.toolbox.modules import Functions
 from router.toolbox.project_tools import ProjectTools
 
 RecordMode = Literal["none", "changed", "all"]
@@ -77,7 +78,11 @@ class Recorder:
         self.project: Project
         self.secrets: Secrets
 
-    def open_project(self, live_tools: Callable[[ProjectTools], LiveTools] = LiveTools) -> Project:
+    def open_project(
+        self,
+        live_tools: Callable[[ProjectTools], LiveTools] = LiveTools,
+        functions: Functions | None = None,
+    ) -> Project:
         def wrap_tools(own: ProjectTools) -> CassetteTools:
             self._tools.live = live_tools(own)
             return self._tools
@@ -91,6 +96,7 @@ class Recorder:
             intercept=intercept,
             origin=place.origin,
             wrap_tools=wrap_tools,
+            functions=functions,
         )
         self.secrets = self.project.secrets
         self._files = place.effects() if self.new.turns else place.texts(EFFECT)
@@ -103,6 +109,7 @@ class Recorder:
                 await session.open_model()
             options["approve"] = self._tools.approver(options.get("approve"))
             turn = Turn(session.agent, self._storable(text), session.conversation)
+            turn.sender, turn.channel = session.sender.user, session.sender.channel
             return await self._run(turn, session.send(text, **options))
 
     async def decide(self, id: str, approved: bool, reason: str, **options: Any) -> TurnResult:

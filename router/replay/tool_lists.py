@@ -20,7 +20,7 @@ def for_replay(
 ) -> list[Listed]:
     """The recorded tools. The project's functions replace theirs only if tools/ has changed."""
     tools = _recorded(recorded, turn, patterns)
-    if may_import and _has_changed(recorded, live.own.folder):
+    if live.own.given or (may_import and _has_changed(recorded, live.own.folder)):
         own = [pattern for pattern in patterns if not live.server_of(pattern)]
         functions = live.own.functions() if own else {}
         others = [t for t in tools if t.source != "function" and t.spec.name not in functions]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Generic, NoReturn, TypeVar
 from msgspec.json import decode
 from msgspec.structs import replace
 
-from router.access.approval import Approval, Approve
+from router.access.approval import Approval, Approve, is_granted
 from router.errors import ToolError, ToolFaultError, log
 from router.replay import differences, tool_lists
 from router.replay.cassette import Turn
@@ -118,7 +118,7 @@ class CassetteTools:
             asked = self.as_recorded(approval)
             before = self._answers.take(number, asked)
             if given:
-                now = replace(asked, approved=bool(await given(approval)))
+                now = replace(asked, approved=await is_granted(given, approval))
             elif before:
                 now = replace(asked, approved=before.approved)
             else:

@@ -44,13 +44,15 @@ class Passage(NamedTuple):
 
 
 class DocumentFolder:
-    """One folder of documents. `label` stands for it in results, which hold no absolute path."""
+    """A folder of documents, or one. `label` stands for it in results, which hold no whole path."""
 
-    def __init__(self, folder: Path, label: str, cache: Path) -> None:
-        self._folder = folder
-        self._label = label
+    def __init__(self, path: Path, label: str, cache: Path) -> None:
+        is_one = path.suffix.lower() in ENDINGS and not path.is_dir()
+        self._only = path.name if is_one else ""
+        self._folder = folder = path.parent if is_one else path
+        self._label = os.path.dirname(label) or "." if is_one else label
         self._index = SearchableFolder(
-            folder, document_files, self._load, len, texts=_searchable, cache=cache, shape=Document
+            folder, self._files, self._load, len, texts=_searchable, cache=cache, shape=Document
         )
 
     def search(self, query: str, limit: int, allowed: Callable[[Path], bool]) -> list[Passage]:
@@ -66,8 +68,11 @@ class DocumentFolder:
         """The document that a passage names as `path`, if it lies here."""
         name = os.path.relpath(path, self._label) if path and not os.path.isabs(path) else ""
         is_hidden = any(part[:1] == "." or part == "node_modules" for part in name.split("/"))
-        is_document = name.lower().endswith(ENDINGS) and not is_hidden
+        is_document = name.lower().endswith(ENDINGS) and not is_hidden and self._only in ("", name)
         return real_path(file) if is_document and (file := self._folder / name).is_file() else None
+
+    def _files(self, folder: Path) -> list[str]:
+        return [self._only] if self._only else document_files(folder)
 
     def _load(self, path: Path) -> Document | None:
         try:

@@ -17,6 +17,7 @@ from router.phase.declaration import Phase
 from router.phase.prompts import Prompts
 from router.phase.rejection import Rejection
 from router.session.attribution import answers_in, split_off_failures
+from router.session.forgetting import without_forgotten
 from router.session.lines import with_waits_resolved
 from router.session.result import with_failures
 from router.session.window import Window, cost, older_part, summary_tokens, window, within
@@ -32,7 +33,10 @@ _TOKENS_ALLOWED_A_WORD = 4
 
 
 class Conversation(Struct):
-    """An agent's history as one turn sees it. It is read once, so every phase sees the same."""
+    """An agent's history as one turn sees it. It is read once, so every phase sees the same.
+
+    `forgotten` has the facts that were forgotten in it, as far as it has been read.
+    """
 
     agent: str
     agents: Collection[str]
@@ -41,6 +45,8 @@ class Conversation(Struct):
     max_messages: int | None
     chain_id: str
     windows: dict[int, Window] = {}
+    forgotten: dict[str, str] = {}
+    forgotten_elsewhere: dict[str, str] = {}
 
     def past(self, tokens: int | None = None) -> Past:
         shown = self._window(self.budget if tokens is None else tokens)
@@ -118,10 +124,7 @@ class Conversation(Struct):
         """The request to summarise the first of so many `parts`, and what that would cover."""
         tokens = summary_tokens(self.budget)
         with closing(self.history.newest_first()) as lines:
-            bounded = (
-                within(line, 2 * self.budget // parts)
-                for line in with_waits_resolved(lines, self.chain_id)
-            )
+            bounded = (within(line, 2 * self.budget // parts) for line in self._shown(lines))
             backlog = window(bounded, BUDGETS_READ * self.budget, self.max_messages)
         older = older_part(backlog.lines, tokens) or backlog.lines
         if parts > 1:
@@ -141,9 +144,12 @@ class Conversation(Struct):
     def _window(self, tokens: int) -> Window:
         if tokens not in self.windows:
             with closing(self.history.newest_first()) as lines:
-                shown = with_waits_resolved(lines, self.chain_id)
-                self.windows[tokens] = window(shown, tokens, self.max_messages)
+                self.windows[tokens] = window(self._shown(lines), tokens, self.max_messages)
         return self.windows[tokens]
+
+    def _shown(self, newest_first: Iterable[Line]) -> Iterable[Line]:
+        lines = with_waits_resolved(newest_first, self.chain_id)
+        return without_forgotten(lines, self.forgotten_elsewhere, self.forgotten)
 
     def _messages(self, lines: Iterable[Line]) -> tuple[PastMessage, ...]:
         past: list[PastMessage] = []

@@ -31,7 +31,7 @@ from router.session.lines import is_told_by
 from router.session.metering import Meter, MeteredModel
 from router.session.result import Step
 from router.session.turn import Turn
-from router.session.waiting import WaitingTurn, WaitingTurns
+from router.session.waiting import WaitingTurn, WaitingTurns, plain_values
 from router.settings import ModelSpec, Settings
 from router.storage.layout import Layout
 from router.storage.threads import in_thread
@@ -81,6 +81,7 @@ class Effects:
     def __post_init__(self, turn: Turn) -> None:
         runtime, chain, scope = self.runtime, self.chain, self.scope
         place = {"chain_id": turn.chain_id, "turn_id": turn.id, "agent": turn.agent}
+        place |= {"person": scope.sender.key} if scope.sender.is_person else {}
         self.events = Emitter(place, chain.sinks)
         self._seen = Seen()
         self._asked: Question | None = None
@@ -92,6 +93,8 @@ class Effects:
         self.conversation = Conversation(
             turn.agent, scope.registry.profiles, history, *limits, turn.chain_id
         )
+        if turn.depth and chain.front:
+            self.conversation.forgotten_elsewhere = chain.front.conversation.forgotten
         if not turn.depth:
             chain.front = Front(turn.text, self.conversation, scope.access)
         elif turn.handed_over and scope.profile.sees_conversation and chain.front:
@@ -140,7 +143,9 @@ class Effects:
         asking = runtime.prompts, runtime.secrets, phase, spec, self.scope, runtime.today()
         front, sees = self.chain.front, turn.handed_over and self.scope.profile.sees_conversation
         original = front.text if front and sees else ""
-        message = Incoming(turn.text, turn.handed_over, original, turn.handed_back)
+        given, is_for_user = self.chain.given, turn.handed_over or not turn.depth
+        asked = given.instructions, given.output if is_for_user else None
+        message = Incoming(turn.text, turn.handed_over, original, turn.handed_back, *asked)
         return Question(*asking, message, self.conversation.past, turn.outcomes(), may_act)
 
     async def run_tools(self, turn: Turn, phase: Phase, step: Step) -> Step:
@@ -183,7 +188,9 @@ class Effects:
             history = [
                 replace(past, text=self.runtime.secrets.redact(past.text)) for past in history
             ]
-        stopped = WaitingTurn(turn.agent, turn.steps[-1].pending, self.scope.sender.alone, history)
+        given = plain_values(self.chain.given.context), self.chain.given.instructions
+        alone = self.scope.sender.alone
+        stopped = WaitingTurn(turn.agent, turn.steps[-1].pending, alone, history, *given)
         await self.runtime.waiting.keep(stopped, progress)
         if not turn.has_waited:
             progress.end_effect("waits", "asked for approval")
@@ -240,7 +247,7 @@ class Effects:
     async def _model(self, phase: Phase) -> Model:
         spec, max_calls = self.spec(phase), self.runtime.settings.multi_agent.max_model_calls
         shared = await self.runtime.pool.get(spec)
-        return MeteredModel(shared, spec, self.meter, self.events, max_calls)
+        return MeteredModel(shared, spec, self.meter, self.events, max_calls, self.scope.sender.key)
 
 
 def _hand_over(agent: str) -> Decision:

@@ -10,6 +10,7 @@ from router.journal import now
 from router.journal.history import Line
 from router.phase.decision import Decision
 from router.phase.prompts import Outcome, described
+from router.session.forgetting import forgotten_in
 from router.session.result import Step, TurnResult, with_failures
 from router.session.turn import Turn, as_read
 from router.text import Json, clip, compact_json, estimate_tokens, shortened
@@ -38,6 +39,8 @@ def answered_lines(turn: Turn, result: TurnResult, day: str) -> list[Line]:
         meta["steps"] = [_as_it_happened(step) for step in steps]
     if result.failures:
         meta["steps"].append({"failures": result.failures})
+    if forgotten := forgotten_in(result):
+        meta["forgot"] = forgotten
     if turn.has_waited:
         meta["resumes"] = {"text": turn.text, "day": day}
     if not result.pending:

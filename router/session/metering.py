@@ -3,6 +3,7 @@
 import time
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from router.errors import LimitError
 from router.journal.events import Emitter, ModelAnswered, ModelCalled
@@ -31,17 +32,19 @@ class Meter(Struct):
 
 
 class MeteredModel(WrapperModel):
-    """A model as one turn calls it."""
+    """A model as one turn calls it. `person` is the key of whoever it serves, if a person."""
 
     meter: Meter
     events: Emitter
     max_calls: int
+    person: str
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         if (calls := self.meter.chain_calls) >= self.max_calls:
             raise LimitError(f"the chain made {calls} model calls (multi_agent.max_model_calls)")
         self.events.emit(ModelCalled(request.phase, request.model))
         self.meter.add(Usage(model_calls=1))
+        request = replace(request, person=self.person) if self.person else request
         started = time.monotonic()
         answer = await self.wrapped.complete(request, on_text)
         seconds = round(time.monotonic() - started, 3)

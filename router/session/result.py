@@ -1,7 +1,7 @@
 """What a turn did, and what came of it."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -90,7 +90,8 @@ class TurnResult(Struct, frozen=True):
     `usage` counts its delegates' calls too, and `unanswered_calls` those of them that failed.
     `notices` tell of what is no failure, but may affect the answer. `keeper` lists the agents from
     this one to the one that keeps the conversation, if one does. With approvals `pending`, the turn
-    has stopped, and `Project.decide` makes it go on.
+    has stopped, and `Project.decide` makes it go on. `output` is the typed reply, if one was asked
+    for. `told` stands for the failures in `text`, if the user may not read their details.
     """
 
     agent: str
@@ -103,6 +104,9 @@ class TurnResult(Struct, frozen=True):
     notices: tuple[str, ...] = ()
     keeper: tuple[str, ...] = ()
     pending: tuple[Approval, ...] = ()
+    output: Any = None
+    told: tuple[str, ...] = ()
+    labelled: bool = True
 
     @property
     def ok(self) -> bool:
@@ -110,12 +114,22 @@ class TurnResult(Struct, frozen=True):
 
     @property
     def reply(self) -> str:
-        return "\n\n".join(a.text if a.agent == self.agent else a.attributed for a in self.answers)
+        texts = (
+            answer.attributed if self.labelled and answer.agent != self.agent else answer.text
+            for answer in self.answers
+        )
+        return "\n\n".join(texts)
 
     @property
     def text(self) -> str:
         """All that a user should read: the reply, any notices, then whatever failed."""
-        return with_failures(self.reply, self.failures, self.notices)
+        return with_failures(self.reply, self.told or self.failures, self.notices)
+
+    @property
+    def replies(self) -> list[str]:
+        """The answers that ended a turn, without the words said beside a hand-over."""
+        said = {s.own_words for t in self.turns for s in t.steps if s.decision.intent == "reply"}
+        return [answer.text for answer in self.answers if answer.text in said]
 
     @property
     def decisions(self) -> list[Decision]:

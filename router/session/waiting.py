@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +18,7 @@ from router.journal.progress import Progress
 from router.settings import Settings
 from router.storage import files, locks
 from router.storage.threads import finish_in_thread, in_thread
+from router.text import Json
 from router.tools.consent import CHAIN_ID_LENGTH
 
 MAX_WAITING = 10_000
@@ -27,13 +28,15 @@ _ID = re.compile(rf"[0-9a-f]{{{CHAIN_ID_LENGTH}}}-\d+")
 class WaitingTurn(Struct, frozen=True):
     """A turn of `agent` that has stopped, with the history that its caller brought, if any.
 
-    `alone` is as for its sender.
+    `alone` is as for its sender, and `context` and `instructions` as its message had them.
     """
 
     agent: str
     approvals: tuple[Approval, ...]
     alone: bool
     history: Sequence[PastMessage] | None
+    context: Json = {}
+    instructions: str = ""
 
     def sender(self, settings: Settings) -> Sender:
         """Whose turn it is, with the groups that they have now."""
@@ -109,6 +112,16 @@ class WaitingTurns(Struct, frozen=True):
             if locks.try_lock(descriptor):
                 file.unlink(missing_ok=True)
                 records.unlink()
+
+
+def plain_values(context: Mapping[str, object]) -> Json:
+    """Those that are the same after they have been stored as JSON."""
+    plain = {}
+    for key, value in context.items():
+        with suppress(TypeError, ValueError, OverflowError, RecursionError):
+            if isinstance(key, str) and msgspec.json.decode(msgspec.json.encode(value)) == value:
+                plain[key] = value
+    return plain
 
 
 def _read(file: Path) -> WaitingTurn | None:

@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -96,6 +96,23 @@ def append_record(path: Path | str, record: object) -> None:
     """Add one line of JSON to a log."""
     with opened(path) as descriptor:
         append_lines(descriptor, msgspec.json.encode(record) + b"\n")
+
+
+def overwrite_lines(path: Path, change: Callable[[bytes], bytes | None]) -> None:
+    """Put what `change` gives in place of a line, padded to its length. It must be no longer.
+
+    The file stays where it is, so nothing is lost that another process appends meanwhile.
+    """
+    with suppress(FileNotFoundError), open(path, "r+b") as file:
+        position, has_changed = 0, False
+        for whole in file:
+            if (new := change(line := whole.rstrip(b"\n"))) is not None:
+                assert len(new) <= len(line)
+                os.pwrite(file.fileno(), new.ljust(len(line)), position)
+                has_changed = True
+            position += len(whole)
+        if has_changed:
+            os.fsync(file)
 
 
 def lines_backwards(descriptor: int) -> Iterator[bytes]:

@@ -14,6 +14,11 @@ MEMORY_INDEX = "MEMORY.md"
 PROFILE = "profile.yaml"
 MAIN_CONVERSATION = "main"
 DEFAULT_AGENT = "default"
+CONTEXT = "REYN.md"
+PEOPLE = f"{STATE}/people"
+_IN_A_WORKSPACE = re.compile(
+    rf"({STATE}/agents/[^/]+|{PEOPLE}/../../[^/]+)/workspace/(.+)", re.DOTALL
+)
 
 
 def agent_memory(agent: str) -> str:
@@ -27,6 +32,11 @@ def agent_routing(agent: str) -> str:
 
 def agent_docs(agent: str) -> str:
     return f"{STATE}/agents/{agent}/docs"
+
+
+def person_folder(key: str) -> str:
+    """Two levels of folders keep each listing short, however many people there are."""
+    return f"{PEOPLE}/{key[:2]}/{key[2:4]}/{key}"
 
 
 @cache
@@ -66,7 +76,9 @@ class Layout:
         self.locks = self.cache / "locks"
         self.archive = self.state / "archive"
         self.input_history = self.state / "input_history"
-        self.context = self.root / "REYN.md"
+        self.context = self.root / CONTEXT
+        self.people = self.root / PEOPLE
+        self.eval_cache = self.cache / "eval.jsonl"
         self.approvals = self.state / "approvals"
         self.tools = self.root / "tools"
         self.mcp = self.root / ".mcp.json"
@@ -75,6 +87,9 @@ class Layout:
     def home(self, agent: str) -> Path:
         return self.agents / agent
 
+    def person(self, key: str) -> Path:
+        return self.root / person_folder(key)
+
     def identity(self, agent: str) -> Path:
         return self.agents.joinpath(agent, "IDENTITY.md")
 
@@ -82,22 +97,26 @@ class Layout:
         return self.agents.joinpath(agent, "workspace")
 
     def versions(self, file: Path) -> Path:
-        """Where the earlier texts of a workspace file lie: with its agent, if it has one."""
+        """Where the earlier texts of a workspace file lie: with its agent or person, if any."""
+        if file.is_relative_to(people := os.path.realpath(self.people)):
+            file = self.people / file.relative_to(people)
         owner, name = (
             self.state,
             str(file.relative_to(self.root) if file.is_relative_to(self.root) else file),
         )
-        if own := re.fullmatch(rf"({STATE}/agents/[^/]+)/workspace/(.+)", name, re.DOTALL):
+        if own := _IN_A_WORKSPACE.fullmatch(name):
             owner, name = self.root / own[1], own[2]
         return owner / ".versions" / sha256(os.fsencode(name)).hexdigest()[:32]
 
-    def history(self, agent: str, conversation: str) -> Path:
+    def history(self, agent: str, conversation: str, person: str = "") -> Path:
+        """A person's conversations lie in their folder, as the others do in the project's."""
+        agents = f"{person_folder(person) if person else STATE}/agents"
         if conversation == MAIN_CONVERSATION:
-            return self.agents.joinpath(agent, "history.jsonl")
-        return self.agents.joinpath(agent, "conversations", f"{_file_stem(conversation)}.jsonl")
+            return self.root / f"{agents}/{agent}/history.jsonl"
+        return self.root / f"{agents}/{agent}/conversations/{file_stem(conversation)}.jsonl"
 
 
-def _file_stem(conversation: str) -> str:
+def file_stem(conversation: str) -> str:
     """Any id gets a name of its own, even where the file system ignores case."""
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", conversation):
         return conversation

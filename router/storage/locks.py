@@ -42,10 +42,10 @@ def queue(key: Hashable) -> Queue:
     return _queues.setdefault((asyncio.get_running_loop(), key), Queue())
 
 
-def try_lock(descriptor: int) -> bool:
-    """Lock a file until it is closed, unless somebody else has."""
+def try_lock(descriptor: int, *, shared: bool = False) -> bool:
+    """Lock a file until it is closed, unless somebody else has. `shared` locks admit each other."""
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

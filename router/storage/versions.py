@@ -44,6 +44,12 @@ class Versions:
             if count > KEPT or room < 0:
                 os.unlink(f"{self._folder}/{name}")
 
+    def delete(self) -> None:
+        for file in (*self.newest_first(), self._folder / ".saving.tmp"):
+            file.unlink(missing_ok=True)
+        with suppress(OSError):  # It may hold the versions of files in a folder of the same name.
+            self._folder.rmdir()
+
     def _names(self) -> list[str]:
         is_version = re.compile(rf"\d{{8}}{re.escape(self._suffix)}").fullmatch
         with suppress(FileNotFoundError):

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from router.access.approval import Approval
+from router.access.people import Person, checked_id, enrol
 from router.agents.store import RegistryStore
+from router.definitions import Agent, functions_of, with_documents_located
 from router.errors import ConfigError, InputError, MismatchError
 from router.journal.event_log import read_events
 from router.journal.history import History
@@ -27,13 +29,14 @@ from router.scaffold import existing_project
 from router.session.result import TurnResult
 from router.settings import Settings, load_settings
 from router.storage import documents, threads
-from router.storage.layout import DEFAULT_AGENT, PROFILE, SHARED_MEMORY, Layout, agent_memory
+from router.storage.layout import DEFAULT_AGENT, PROFILE, SHARED_MEMORY, Layout, person_folder
 from router.storage.layout import MAIN_CONVERSATION as MAIN
 from router.testing.fakes import Fake
 from router.testing.loop import OwnLoop, is_in_async_code
 from router.testing.scripted import Rule, Script, ScriptedModel, ScriptStep
 from router.testing.toolbox import SandboxTools, ToolSetUp, as_callback
 from router.text import Json
+from router.toolbox.modules import Functions
 from router.toolbox.project_tools import ProjectTools
 
 StrPath = str | os.PathLike[str]
@@ -76,6 +79,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         self._script: ScriptedModel | None = None
         self._project: Project | None = None
         self._tools = ToolSetUp()
+        self._functions: Functions = {}
         self._toolboxes: list[SandboxTools] = []
         self._loop = OwnLoop()
         self._place = Throwaway(_IN_MEMORY)
@@ -104,7 +108,16 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         documents.report_unknown_keys(values, Settings, "settings()", closed=("",))
         self.write(SETTINGS, documents.dump_yaml(self._settings() | values))
 
-    def agent(self, name: str, role: str = "", **profile: object) -> None:
+    def agents(self, *agents: Agent) -> None:
+        """Add agents that are defined in code. Their tools run only if they are allowed."""
+        self._functions |= functions_of(agents)
+        for agent in agents:
+            self.agent(**with_documents_located(agent.profile(), self.root))
+
+    def agent(self, name: str | Agent, role: str = "", **profile: Any) -> None:
+        if isinstance(name, Agent):
+            self.agents(name)
+            return
         text = documents.dump_yaml({"name": name, "role": role, **profile})
         self.write(f".reyn/agents/{name}/{PROFILE}", text)
 
@@ -120,17 +133,18 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         *,
         type: EntryType = "user",
         agent: str | None = None,
+        **who: str,
     ) -> None:
-        """Put an entry in the shared layer, or in that of `agent`."""
-        folder = agent_memory(agent) if agent else SHARED_MEMORY
+        """Put an entry in the shared layer, that of `agent`, or that of a `user` on a `channel`."""
+        folder = self._layer(agent, who)
         with (layer := Layer(self.root / folder)).locked():
             fact = Fact(type=type, name=name, description=description, body=body)
             entry, _ = layer.entry_for(fact, was_shown=lambda text: True)
             self.write(f"{folder}/{entry.slug}.md", entry.text())
 
-    def file(self, path: str, content: str | bytes, agent: str = DEFAULT_AGENT) -> None:
-        """Put a file in an agent's workspace."""
-        self.write(f".reyn/agents/{agent}/workspace/{path}", content)
+    def file(self, path: str, content: str | bytes, agent: str = DEFAULT_AGENT, **who: str) -> None:
+        """Put a file in the workspace of an agent or a `user`."""
+        self.write(f"{self._home(agent, who)}/workspace/{path}", content)
 
     def tool(
         self,
@@ -191,7 +205,7 @@ class Sandbox(AbstractContextManager["Sandbox"]):
     def send(
         self, text: str, agent: str | None = None, conversation: str = MAIN, **options: Any
     ) -> TurnResult:
-        """Run one turn. `options`, such as `on_text`, go to the session.
+        """Run one turn. `user` and `channel` say whose it is, and other `options` go to `send`.
 
         `approve` is True, False, or a function of the approval, sync or async.
         """
@@ -202,7 +216,8 @@ class Sandbox(AbstractContextManager["Sandbox"]):
         self, text: str, agent: str | None = None, conversation: str = MAIN, **options: Any
     ) -> TurnResult:
         __tracebackhide__ = True
-        session = self._opened().session(agent, conversation)
+        who = {key: options.pop(key) for key in ("user", "channel") if key in options}
+        session = self._opened().session(agent, conversation, **who)
         options["approve"] = as_callback(options.get("approve"))
         if self.recorder:
             return await self._turn(self.recorder.send(session, text, **options))
@@ -242,19 +257,23 @@ class Sandbox(AbstractContextManager["Sandbox"]):
             raise InputError("only a script or a cassette keeps its requests")
         return double.requests if double else []
 
-    def memory(self, agent: str | None = None) -> dict[str, str]:
-        """The description of each entry by its name, in the shared layer or that of `agent`."""
-        folder = agent_memory(self._existing(agent)) if agent else SHARED_MEMORY
+    def memory(self, agent: str | None = None, **who: str) -> dict[str, str]:
+        """The description of each entry by its name, in the layer that `remember` would use."""
+        folder = self._layer(agent and self._existing(agent), who)
         return {entry.name: entry.description for entry in Layer(self.root / folder).read()}
 
-    def files(self, agent: str = DEFAULT_AGENT) -> dict[str, str]:
-        """The text of each file in an agent's workspace, by its path there."""
-        prefix = f".reyn/agents/{self._existing(agent)}/workspace/"
+    def files(self, agent: str = DEFAULT_AGENT, **who: str) -> dict[str, str]:
+        """The text of each file in the workspace of an agent or a `user`, by its path there."""
+        prefix = f"{self._home(self._existing(agent), who)}/workspace/"
         texts = self._place.effects()
         return {path.removeprefix(prefix): texts[path] for path in texts if path.startswith(prefix)}
 
-    def history(self, agent: str = DEFAULT_AGENT, conversation: str = MAIN) -> list[Json]:
+    def history(
+        self, agent: str = DEFAULT_AGENT, conversation: str = MAIN, **who: Any
+    ) -> list[Json]:
         history = History(self._place.layout.history(self._existing(agent), conversation))
+        if who:
+            history = self._opened().session(agent, conversation, **who).history
         return [msgspec.structs.asdict(line) for line in history.newest_first()][::-1]
 
     def events(self, *types: str) -> list[Json]:
@@ -313,6 +332,19 @@ class Sandbox(AbstractContextManager["Sandbox"]):
             patterns = self._project.registry.current().profile(request.agent).tools
             self._toolboxes[-1].check_output(request.agent, patterns, output)
 
+    def _home(self, agent: str, who: dict[str, str]) -> str:
+        """The folder of an agent; or of a person, who is then enrolled."""
+        if not who:
+            return f".reyn/agents/{agent}"
+        if "user" not in who or who.keys() - {"user", "channel"}:
+            raise TypeError(f"expected `user` and perhaps `channel`, not {', '.join(who)}")
+        person = Person(checked_id(who["user"], "user"), who.get("channel", ""))
+        enrol(self._place.layout, person)
+        return person_folder(person.key)
+
+    def _layer(self, agent: str | None, who: dict[str, str]) -> str:
+        return f"{self._home(agent or '', who)}/memory" if agent or who else SHARED_MEMORY
+
     def _existing(self, agent: str) -> str:
         """A misspelt name must not read as an agent that did nothing."""
         return RegistryStore(self._place.layout).current().profile(agent).name
@@ -342,12 +374,13 @@ class Sandbox(AbstractContextManager["Sandbox"]):
 
     def _open(self) -> Project:
         if self.recorder:
-            return self.recorder.open_project(self._wrap_tools)
+            return self.recorder.open_project(self._wrap_tools, self._functions)
         if self._live and not self._script:
             self._borrow_models()
         model = self._script or (None if self._live else ScriptedModel(_refuse_live_call))
         layout, origin, today = self._place.layout, self._place.origin, lambda: self.today
-        return Project(layout, model, today, origin=origin, wrap_tools=self._wrap_tools)
+        tools: Json = {"wrap_tools": self._wrap_tools, "functions": self._functions}
+        return Project(layout, model, today, origin=origin, **tools)
 
 
 def _refuse_live_call(request: Request) -> ScriptStep:

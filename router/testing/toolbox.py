@@ -1,7 +1,6 @@
 """The toolbox of a test, in which only what the test has supplied or allowed can run."""
 
 import copy
-import inspect
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
@@ -9,7 +8,7 @@ from typing import NoReturn
 import msgspec
 from msgspec.structs import replace
 
-from router.access.approval import Approval, Approve
+from router.access.approval import Approve
 from router.errors import InputError, MismatchError
 from router.replay.live_tools import Listed, LiveTools
 from router.testing.fakes import Fake
@@ -133,8 +132,4 @@ def as_callback(approve: object) -> Approve | None:
     if not (isinstance(approve, bool) or callable(approve)):
         raise InputError("`approve` is True, False or a function of the approval")
 
-    async def callback(approval: Approval) -> bool:
-        answer = approve(approval) if callable(approve) else approve
-        return bool(await answer if inspect.isawaitable(answer) else answer)
-
-    return callback
+    return approve if callable(approve) else lambda approval: approve

@@ -27,12 +27,14 @@ class ProjectTools:
         secrets: Secrets,
         timeout: float,
         folder: Path | None = None,
+        given: Functions | None = None,
     ) -> None:
-        """`folder` has the functions, if they are not those of `layout`."""
+        """`folder` has the functions, if they are not those of `layout`. Others may be `given`."""
         configs = load_servers(layout.mcp, secrets) if layout.mcp.exists() else {}
         self.server_names = tuple(configs)
         self.servers = McpServers(configs, layout.root, cache, secrets, timeout)
         self.folder = folder or layout.tools
+        self.given = given or {}
         self._timeout = timeout
         self._functions: Functions | None = None
         self._known: dict[tuple[str, ...], tuple[_Lists, ToolSet]] = {}
@@ -71,7 +73,7 @@ class ProjectTools:
     def functions(self) -> Functions:
         """All that are in tools/. The first call imports them, which may take long."""
         if self._functions is None:
-            self._functions = load_functions(self.folder)
+            self._functions = load_functions(self.folder) | self.given
         return self._functions
 
     def _function_specs(self, patterns: tuple[str, ...]) -> list[ToolSpec]:

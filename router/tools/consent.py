@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from router.access.approval import Approval, Approve, Verdict
+from router.access.approval import Approval, Approve, Verdict, is_granted
 from router.access.scope import Scope
 from router.errors import ToolError
 from router.journal.events import ApprovalAnswered, ApprovalRequested, Emitter
@@ -76,7 +76,7 @@ class Consent(Struct):
         if self.approve is None:
             self.events.emit(ApprovalRequested(approval.op, approval.subject, approval.id))
             return approval
-        granted = bool(await self.approve(approval))
+        granted = await is_granted(self.approve, approval)
         self.progress.answer(verdict_key(approval.id), Verdict(granted))
         self.events.emit(ApprovalAnswered(approval.op, approval.subject, granted))
         return approval

@@ -26,7 +26,7 @@ class Remember(FileTool, tag="write", frozen=True, kw_only=True):
         return self.path.rpartition("/")[0]
 
     async def run(self, context: ToolContext) -> Output:
-        layer, workspace = context.scope.memory.layers[self.fact.layer], context.workspace
+        layer, workspace = context.scope.memory.layer(self.fact.layer), context.workspace
 
         def save() -> Output:
             entry, is_there = layer.entry_for(self.fact, context.today, context.was_shown)

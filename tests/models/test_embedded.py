@@ -25,6 +25,7 @@ from router.models.embedded.model import EmbeddedModel
 from tests.models.embedded_support import COMMIT, Hub, tiny_llama
 
 START = "These are the fixed rules. " * 10
+STEP = {"schema": record(kind=one_of("abc")), "max_tokens": 50, "stable": 1}
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +131,7 @@ async def test_a_typed_control_token_stays_text(root):
 
 async def test_a_prompt_beyond_the_context_is_an_overflow(root):
     with pytest.raises(ContextOverflowError):
-        await ask(root, system="long " * 300, stable=1)
+        await ask(root, system="long " * 300, **STEP)
 
 
 async def test_a_cancelled_call_leaves_the_server_for_the_next(root):
@@ -164,26 +165,26 @@ def test_the_server_is_private_and_ends_with_a_killed_parent(root):
 
 
 async def test_a_fixed_start_is_saved_alone_and_restored_by_a_later_server(root):
-    usual = await ask(root, system=START, stable=1)
+    usual = await ask(root, system=START, **STEP)
     (saved,) = cached(root)
     content, inode = saved.read_bytes(), saved.stat().st_ino
     end_servers()
-    assert await ask(root, system=START, stable=1) == usual
+    assert await ask(root, system=START, **STEP) == usual
     assert saved.stat().st_ino == inode
     # Damaged, it is made again: the same, whatever a user has said since.
     saved.write_bytes(content[:100])
     end_servers()
     await ask(root, "my secret", system=START)
-    await ask(root, "my secret", system=START, stable=1)
+    await ask(root, "my secret", system=START, **STEP)
     assert (cached(root), saved.stat().st_size) == ([saved], len(content))
 
 
 async def test_saved_starts_are_bounded(root, monkeypatch):
-    await ask(root, system=f"1 {START}", stable=1)
+    await ask(root, system=f"1 {START}", **STEP)
     (oldest,) = cached(root)
     monkeypatch.setattr("router.models.embedded.starts.MAX_BYTES", 2.5 * oldest.stat().st_size)
     for number in (2, 3):
-        await ask(root, system=f"{number} {START}", stable=1)
+        await ask(root, system=f"{number} {START}", **STEP)
     assert (len(cached(root)), oldest.exists()) == (2, False)
 
 

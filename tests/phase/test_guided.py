@@ -1,6 +1,7 @@
 """A small model's decisions, made in steps. Each scripted object answers one step."""
 
 import json
+from typing import TypedDict
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.support import printed, send_anew, write_entry, write_phase
 
 PORTO, PARROT = "The user lives in Porto.", "The user has a parrot."
 IS_ANSWER, IS_DEED = {"it_is": "answer"}, {"it_is": "action taken"}
+GENERAL, PERSONAL = ({"needs": "a thing", "it_is": it_is} for it_is in ("general", "personal"))
 NO_AMOUNT = {"order_id": "7", "amount": None}
 SHOP = """
 from router import tool
@@ -52,7 +54,10 @@ def change(line, becomes):
 
 
 def erase(note, verdict="same"):
-    return {"erase": ["a thing"]}, {"closest": note, "it_is": f"{verdict} subject"}
+    return {"erase": ["a thing"], "new_value": None}, {
+        "closest": note,
+        "it_is": f"{verdict} subject",
+    }
 
 
 def steps(*answers):
@@ -74,7 +79,7 @@ def known(reyn):
 
 
 def test_several_facts_are_saved_and_the_runtime_says_so(reyn):
-    result = say(reyn, kind("personal statement"), facts(Home=PORTO, Pet=PARROT))
+    result = say(reyn, kind("personal fact"), facts(Home=PORTO, Pet=PARROT))
     assert (result.text, saved(reyn)) == (f"Noted: {PORTO} {PARROT}", [PARROT, PORTO])
 
 
@@ -83,26 +88,28 @@ def test_a_fact_replaces_only_the_one_that_it_outdates_whatever_its_name(reyn, v
     known(reyn)
     braga = "The user lives in Braga."
     verdicts = {"closest": PARROT, "it_is": "still true"}, {"closest": PORTO, "it_is": verdict}
-    say(reyn, kind("personal statement"), facts(Pet=braga), *verdicts)
+    say(reyn, kind("personal fact"), facts(Pet=braga), *verdicts)
     assert saved(reyn) == [PARROT, braga, *kept]
 
 
 def test_small_talk_is_searched_for_facts_before_it_is_answered(reyn):
-    assert say(reyn, kind("small talk"), facts(), {"reply": "Hi!"}, IS_ANSWER).text == "Hi!"
+    assert (
+        say(reyn, kind("small talk"), facts(), GENERAL, {"reply": "Hi!"}, IS_ANSWER).text == "Hi!"
+    )
     assert say(reyn, kind("small talk"), facts(Pet=PARROT)).text == f"Noted: {PARROT}"
 
 
 def test_two_facts_of_one_name_are_both_kept(reyn):
     both = {"facts": [{"about": "Me", "fact": fact} for fact in (PORTO, PARROT)]}
-    say(reyn, kind("personal statement"), both)
+    say(reyn, kind("personal fact"), both)
     assert saved(reyn) == [PARROT, PORTO]
 
 
 def test_a_corrected_entry_keeps_its_details_below_the_new_fact(reyn):
     write_entry(reyn, "user_home", "Home", "Lives in Porto", "On the fifth floor, in Porto.")
     old, new = "Lives in Porto On the fifth floor, in Porto.", "The user lives in Braga."
-    say(reyn, kind("personal statement"), facts(Town=new), {"closest": old, "it_is": "outdated"})
-    listed = say(reyn, kind("all notes")).text
+    say(reyn, kind("personal fact"), facts(Town=new), {"closest": old, "it_is": "outdated"})
+    listed = say(reyn, kind("all notes"), GENERAL).text
     assert f"- {new} Earlier notes, which the above overrides: On the fifth floor" in listed
 
 
@@ -114,7 +121,7 @@ def test_a_fact_is_forgotten_though_the_message_was_taken_for_one_about_a_file(r
 
 def test_a_failed_save_is_not_told_as_done(reyn):
     write_phase(reyn, "classify", allowed_ops=["write"])
-    result = say(reyn, kind("personal statement"), facts(Home=PORTO))
+    result = say(reyn, kind("personal fact"), facts(Home=PORTO))
     assert (result.reply, result.ok, saved(reyn)) == ("That did not work.", False, [])
 
 
@@ -157,7 +164,7 @@ def test_the_restatement_finds_a_note_in_another_language_among_many(reyn):
 
 def test_what_was_said_but_not_saved_can_be_recalled(reyn):
     said = "my booking is QX4471"
-    say(reyn, kind("general question"), {"reply": "Fine."}, IS_ANSWER, message=said)
+    say(reyn, kind("general question"), GENERAL, {"reply": "Fine."}, IS_ANSWER, message=said)
     found = {"closest": [said], "answer": "QX4471"}
     assert "QX4471" in say(reyn, kind("personal question"), found, message="which booking?").text
 
@@ -171,7 +178,7 @@ def test_no_secret_in_a_note_reaches_a_schema(reyn):
 
 def test_a_reply_that_claims_a_save_leads_to_the_save(reyn):
     claim = {"reply": "I have noted that."}, {"it_is": "promise to remember"}
-    result = say(reyn, kind("general question"), *claim, facts(Home=PORTO))
+    result = say(reyn, kind("general question"), GENERAL, *claim, facts(Home=PORTO))
     assert (result.text, saved(reyn)) == (f"Noted: {PORTO}", [PORTO])
 
 
@@ -188,7 +195,7 @@ def test_a_reply_that_claims_a_save_leads_to_the_save(reyn):
 def test_a_claim_that_nothing_bears_out_is_neither_streamed_nor_kept(reyn, after):
     pieces = []
     claim = {"reply": "It is all taken care of."}
-    result = say(reyn, kind("general question"), claim, *after, on_text=pieces.append)
+    result = say(reyn, kind("general question"), GENERAL, claim, *after, on_text=pieces.append)
     assert result.reply.startswith("I ")
     assert "taken care" not in result.text + "".join(pieces) + str(reyn.history())
 
@@ -196,8 +203,8 @@ def test_a_claim_that_nothing_bears_out_is_neither_streamed_nor_kept(reyn, after
 def test_no_stock_reply_is_in_the_history_of_an_answer_or_of_a_delegates(reyn):
     reyn.agent("billing", role="Invoices")
     nobody, question = {"helper": "none"}, kind("general question")
-    say(reyn, kind("outside task"), nobody, message="book a cab")
-    say(reyn, question, nobody, {"reply": "Blue."}, IS_ANSWER)
+    say(reyn, kind("outside task"), nobody, GENERAL, message="book a cab")
+    say(reyn, question, nobody, GENERAL, {"reply": "Blue."}, IS_ANSWER)
     assert "cab" not in reyn.requests[-2].prompt
     theirs = steps({"reply": "Red."}, IS_ANSWER)
     reyn.script(*steps(question, {"helper": "billing"}), billing=theirs)
@@ -206,17 +213,60 @@ def test_no_stock_reply_is_in_the_history_of_an_answer_or_of_a_delegates(reyn):
     assert own_side == ['{"reply":"Blue."}']
 
 
-def test_a_reply_about_the_user_is_doubted_once(reyn):
-    about = {"it_is": "personal detail"}
-    replies = {"reply": "You have a cat."}, about, {"reply": "You have a dog."}, about
-    assert say(reyn, kind("general question"), *replies).text == "You have a dog."
-    assert "you made it up" in reyn.requests[-2].prompt
+@pytest.mark.parametrize(
+    ("source", "told"), [("known", "You have a cat."), ("made up", "I don't know.")]
+)
+def test_a_reply_about_the_user_needs_a_source(reyn, source, told):
+    checks = {"it_is": "personal detail"}, {"it_is": source}
+    result = say(reyn, kind("general question"), GENERAL, {"reply": "You have a cat."}, *checks)
+    assert result.text.startswith(told)
+
+
+@pytest.mark.parametrize("sorted_as", ["general question", "outside task", "all notes"])
+def test_a_second_look_finds_a_question_about_the_user(reyn, sorted_as):
+    known(reyn)
+    found = {"closest": [PORTO], "answer": "Porto"}
+    assert say(reyn, kind(sorted_as), PERSONAL, found).text == f"My notes say: {PORTO}"
+
+
+def test_a_follow_up_that_is_not_about_the_user_is_answered(reyn):
+    say(reyn, kind("general question"), GENERAL, {"reply": "Vermeer."}, IS_ANSWER)
+    answered = GENERAL, {"reply": "Delft."}, IS_ANSWER
+    assert say(reyn, kind("personal question"), *answered, message="from?").text == "Delft."
+
+
+def test_a_correction_that_is_taken_for_forgetting_loses_nothing(reyn):
+    known(reyn)
+    braga, corrects = "The user lives in Braga.", {"erase": ["home"], "new_value": "Braga"}
+    say(reyn, kind("forget"), corrects, facts(Home=braga), {"closest": PORTO, "it_is": "outdated"})
+    assert saved(reyn) == [PARROT, braga]
+
+
+@pytest.mark.parametrize(("action", "told"), [("show", "drill"), ("delete file", "I don't know")])
+def test_a_file_that_a_message_names_may_be_read_but_not_removed_on_a_guess(reyn, action, told):
+    reyn.file("lent.txt", "drill")
+    chosen = {"action": action, "path": "lent.txt"}
+    result = say(reyn, kind("personal question"), chosen, message="what have I lent?")
+    assert (told in result.text, list(reyn.files())) == (True, ["lent.txt"])
+
+
+def test_a_reply_is_given_as_typed_output(reyn):
+    answered = GENERAL, {"reply": "Three."}, IS_ANSWER, {"count": 3}
+    result = say(reyn, kind("general question"), *answered, output=TypedDict("T", {"count": int}))
+    assert result.output == {"count": 3}
+
+
+def test_a_person_is_told_of_a_deed_or_a_passage_without_its_inner_workings(reyn, shop):
+    filled = {"order_id": "7", "amount": 1}
+    asked = {"helper": "refund"}, filled, {"action": "refund"}, filled
+    result = say(reyn, kind("outside task"), *asked, approve=True, user="ana")
+    assert result.text == "That is done. Paid back"
 
 
 def test_a_long_reply_streams_and_a_claim_in_it_is_denied(live, server):
     live.settings(model="tiny", models={"tiny": {"model": "m", "small": True}})
     long, pieces = " ".join(f"{'abcdefg'[n % 7] * (n % 11 + 1)}" for n in range(77)), []
-    server.answer(kind("general question"), {"reply": long}, IS_DEED)
+    server.answer(kind("general question"), GENERAL, {"reply": long}, IS_DEED)
     result = live.send("hi", on_text=pieces.append)
     assert result.text == f"{long}\n\nI have not saved, changed or done anything."
     assert len(pieces) > 3 and "".join(pieces) == result.text
@@ -224,7 +274,7 @@ def test_a_long_reply_streams_and_a_claim_in_it_is_denied(live, server):
 
 def test_a_reply_that_loops_is_ended_and_says_so(live, server):
     live.settings(model="tiny", models={"tiny": {"model": "m", "small": True}})
-    server.answer(kind("general question"), {"reply": "Try the Ritz. " * 500}, IS_ANSWER)
+    server.answer(kind("general question"), GENERAL, {"reply": "Try the Ritz. " * 500}, IS_ANSWER)
     text = live.send("a hotel?").text
     assert len(text) < 400 and text.endswith("(This answer was cut short.)")
 
@@ -280,7 +330,7 @@ def test_a_failed_delete_is_not_told_as_done(reyn, path):
 def test_an_agent_that_may_only_read_says_so(reyn):
     known(reyn)
     write_phase(reyn, "classify", allowed_ops=["read"])
-    assert "cannot" in say(reyn, kind("personal statement"), facts(Job="A nurse")).text
+    assert "cannot" in say(reyn, kind("personal fact"), facts(Job="A nurse")).text
     assert "cannot" in say(reyn, kind("forget")).text
     assert "cannot" in say(reyn, kind("file"), {"action": "create", "path": "a.txt"}).text
     assert (saved(reyn), reyn.files()) == ([PARROT, PORTO], {})
@@ -300,7 +350,7 @@ def test_a_tuned_agent_saves_a_fact_that_it_also_hands_over(reyn):
     trips = [f"trip {number} to Porto" for number in range(4)]
     examples = {"examples": {"travel": trips, "billing": ["my invoice from Porto"]}}
     reyn.write(".reyn/agents/default/routing/examples.json", json.dumps(examples))
-    own = steps(kind("personal statement"), facts(Home=PORTO), {"helper": "travel"})
+    own = steps(kind("personal fact"), facts(Home=PORTO), {"helper": "travel"})
     reyn.script(*own, travel=["Nice."])
     assert (reyn.send("I live in Porto").route, saved(reyn)) == (["default", "travel"], [PORTO])
     assert reyn.requests[2].schema["properties"]["helper"]["enum"] == ["travel", "none"]
@@ -309,7 +359,9 @@ def test_a_tuned_agent_saves_a_fact_that_it_also_hands_over(reyn):
 def test_documents_are_offered_only_if_one_matches_and_then_answer(reyn):
     reyn.write("docs/leave.md", "# Leave\n\nAsk early. Staff get 27 days of holiday.\n")
     reyn.settings(docs=["docs"])
-    assert say(reyn, kind("general question"), {"reply": "Blue."}, IS_ANSWER).text == "Blue."
+    assert (
+        say(reyn, kind("general question"), GENERAL, {"reply": "Blue."}, IS_ANSWER).text == "Blue."
+    )
     asked = kind("general question", "asks about holiday"), {"helper": "documents"}
     result = say(reyn, *asked, {"reply": "I booked it."}, IS_DEED, message="¿vacaciones?")
     assert '"Leave: Staff get 27 days of holiday."' in reyn.requests[-3].prompt
@@ -358,14 +410,14 @@ def test_a_declined_refund_is_told_as_that(reyn, shop):
 def test_the_answer_to_a_question_for_an_argument_goes_to_the_tool(reyn, shop):
     say(reyn, kind("outside task"), {"helper": "order"}, {"order_id": None})
     answers = {"helper": "order"}, {"order_id": "7"}, {"action": "none"}, {"reply": "12"}, IS_ANSWER
-    say(reyn, kind("personal statement"), *answers, message="my order is 7")
+    say(reyn, kind("personal fact"), *answers, message="my order is 7")
     assert (reyn.calls, saved(reyn)) == ([("order", {"order_id": "7"})], [])
 
 
 def test_what_cannot_be_saved_can_still_be_handed_over(reyn):
     reyn.agent("billing", role="Invoices")
     write_phase(reyn, "classify", allowed_ops=[])
-    own = steps(kind("personal statement"), facts(Home=PORTO), {"helper": "billing"})
+    own = steps(kind("personal fact"), facts(Home=PORTO), {"helper": "billing"})
     reyn.script(*own, billing=["Hello."])
     assert reyn.send("I am in Porto, and was charged twice").route == ["default", "billing"]
 
@@ -386,9 +438,12 @@ def test_one_of_two_equal_lines_is_changed(reyn):
 
 
 def test_a_forgotten_fact_is_not_recalled_from_the_conversation(reyn):
-    say(reyn, kind("personal statement"), facts(Home=PORTO), message="I live in Porto")
+    say(reyn, kind("personal fact"), facts(Home=PORTO), message="I live in Porto")
     say(reyn, kind("forget"), *erase(PORTO))
-    assert "Porto" not in say(reyn, kind("personal question"), message="where do I live").text
+    assert (
+        "Porto"
+        not in say(reyn, kind("personal question"), PERSONAL, message="where do I live").text
+    )
 
 
 def test_a_decision_copied_from_a_file_is_not_carried_out(reyn):
@@ -401,12 +456,12 @@ def test_a_decision_copied_from_a_file_is_not_carried_out(reyn):
 
 def test_a_blank_fact_is_an_error_of_the_model(reyn):
     with pytest.raises(DecisionError):
-        say(reyn, kind("personal statement"), facts(Home=" "))
+        say(reyn, kind("personal fact"), facts(Home=" "))
 
 
 def test_an_answer_that_does_not_fit_a_step_is_asked_for_again_twice(reyn):
-    assert say(reyn, kind("riddle"), kind("outside task")).text.startswith("I cannot")
-    assert "Your last answer was not used" in reyn.requests[-1].prompt
+    assert say(reyn, kind("riddle"), kind("outside task"), GENERAL).text.startswith("I cannot")
+    assert "Your last answer was not used" in reyn.requests[-2].prompt
     with pytest.raises(DecisionError, match="no usable decision in 3 tries"):
         say(reyn, *[kind("riddle")] * 3)
 
@@ -426,12 +481,13 @@ def test_the_fixed_start_of_a_step_holds_nothing_of_the_user_or_the_project(reyn
         reyn,
         kind("general question"),
         {"helper": "none"},
+        GENERAL,
         {"reply": "MARK"},
         IS_ANSWER,
         message="MARK",
     )
     starts = [request.messages[: request.stable] for request in reyn.requests]
-    assert (sum(map(bool, starts)), "MARK" in str(starts)) == (6, False)
+    assert (sum(map(bool, starts)), "MARK" in str(starts)) == (7, False)
 
 
 def test_prompts_show_prints_the_usual_steps_and_ejected_ones_can_be_edited(reyn):
@@ -443,7 +499,7 @@ def test_prompts_show_prints_the_usual_steps_and_ejected_ones_can_be_edited(reyn
     told.write_text(told.read_text().replace("Noted:", "Anotado:"))
 
     class Model:
-        answers = iter([kind("personal statement"), facts(Home=PORTO)])
+        answers = iter([kind("personal fact"), facts(Home=PORTO)])
 
         async def complete(self, request, on_text=None):
             return Completion(json.dumps(next(self.answers)))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from router.testing import Sandbox, act, call, hand_over, recall, reply
+from router.testing import Sandbox, act, call, hand_over, recall, remember, reply
 
 
 @pytest.fixture
@@ -80,3 +80,30 @@ def test_refunds_never_add_up_to_more_than_was_paid(desk):
     desk.allow_tools("refund")
     assert ask_for_refund(desk, "1001", 80, approve=True).ok
     assert "only $9.00" in ask_for_refund(desk, "1001", 10, approve=True).text
+
+
+def as_customer(user):
+    """With the agents, tools and documents that the daemon gives them."""
+    return {"user": user, "channel": "http.main/shop"}
+
+
+def test_a_customer_is_answered_from_the_policies_and_sees_no_label(desk):
+    desk.script(default=hand_over("returns"), returns=[act(recall("returns", "docs")), "30 days."])
+    assert desk.send("How long can I wait?", **as_customer("ana")).text == "30 days."
+    assert "within 30 days" in desk.requests[-1].prompt
+
+
+@pytest.mark.parametrize(("user", "is_shown"), [("ana", True), ("ben", False)])
+def test_a_customer_sees_only_their_own_orders(desk, user, is_shown):
+    desk.allow_tools("order")
+    desk.script(default=hand_over("returns"), returns=[call("order", order_id="1001"), "Here."])
+    desk.send("Where is order 1001?", **as_customer(user))
+    assert ("Headphones" in desk.requests[-1].prompt) == is_shown
+
+
+def test_what_a_customer_says_is_remembered_for_them_alone(desk):
+    desk.script(remember("Address", "The user lives at 4 Quay Road"), "Hello.", "Hello.")
+    desk.send("I live at 4 Quay Road", **as_customer("ana"))
+    for user, is_shown in (("ana", True), ("ben", False)):
+        desk.send("Hello", conversation="the next day", **as_customer(user))
+        assert ("Quay Road" in desk.requests[-1].prompt) == is_shown

@@ -16,18 +16,20 @@ ORDERS: dict[str, dict[str, Any]] = {
     "1005": {"item": "Wi-Fi router", "paid": 75.00, "status": "being packed"},
 }
 
+CUSTOMERS = {"1001": "ana", "1002": "ana", "1003": "ben", "1004": "ana", "1005": "ben"}
+
 # Tools run in threads, and two refunds at once must not both pass the check of what is left.
 _one_refund_at_a_time = threading.Lock()
 
 
 @tool(read_only=True)
-def order(order_id: str) -> dict[str, Any]:
+def order(order_id: str, context: Context) -> dict[str, Any]:
     """Look up an order: its item and status, and the dollars paid and refunded.
 
     Args:
         order_id: The order's number, such as 1001.
     """
-    if order_id not in ORDERS:
+    if not _may_see(context, order_id):
         return {"status": "there is no such order"}
     lines = _ledger().read_text().splitlines() if _ledger().exists() else []
     amounts = [r["amount"] for r in map(json.loads, lines) if r["order_id"] == order_id]
@@ -44,10 +46,10 @@ def refund(order_id: str, amount: float, context: Context) -> str:
     """
     if amount <= 0 or amount != round(amount, 2):
         raise ToolError("the amount must be above 0, in whole cents")
-    if order_id not in ORDERS:
+    if not _may_see(context, order_id):
         raise ToolError(f"there is no order {order_id}")
     with _one_refund_at_a_time:
-        found = order(order_id)
+        found = order(order_id, context)
         left = round(found["paid"] - found["refunded"], 2)
         if amount > left:
             raise ToolError(f"only ${left:.2f} of order {order_id} is left to refund")
@@ -55,6 +57,11 @@ def refund(order_id: str, amount: float, context: Context) -> str:
         with _ledger().open("a") as ledger:
             print(json.dumps(record), file=ledger)
     return f"Refunded ${amount:.2f} of order {order_id}."
+
+
+def _may_see(context: Context, order_id: str) -> bool:
+    """A customer has their own orders, and the owner all. The model has no say in who asks."""
+    return order_id in ORDERS and context.user in (None, CUSTOMERS[order_id])
 
 
 def _ledger() -> Path:

@@ -39,7 +39,7 @@ class Approver:
 def describe(approval: Approval, *, whole: bool = False) -> str:
     """Every argument. The text of a file is shortened, unless it is wanted `whole`."""
     what = f"call {approval.tool}" if approval.op == "call" else f"{approval.op} {approval.path}"
-    asker = "" if approval.user is None else f", for {approval.user} on {approval.channel}"
+    asker = "" if approval.user is None else f", for {approval.asker}"
     lines = [printable_name(f"{approval.agent} wants to {what.strip()}{asker}")]
     for name, value in (approval.arguments | approval.defaults).items():
         text = value if approval.path and isinstance(value, str) else quote(value)

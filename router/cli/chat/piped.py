@@ -1,4 +1,4 @@
-"""The text that is piped or redirected into `reyn chat -m`."""
+"""The text that is added to `reyn chat -m`: piped, redirected, or named by --file."""
 
 import os
 import select
@@ -25,6 +25,16 @@ def with_piped_text(messages: list[str]) -> list[str]:
     if "\0" in (text := documents.decode(data, "stdin").replace("\r\n", "\n")):
         raise InputError("stdin: not text")
     return [f"{text.rstrip()}\n\n{messages[0]}", *messages[1:]] if text.strip() else messages
+
+
+def with_files(messages: list[str], paths: list[Path]) -> list[str]:
+    """`messages`, with the text of each file, under its name, before the first."""
+    texts = []
+    for path in paths:
+        if "\0" in (text := documents.read(path.expanduser(), _MAX_BYTES)):
+            raise InputError(f"{path}: not text")
+        texts.append(f"{path.name}:\n{text.rstrip()}")
+    return ["\n\n".join([*texts, messages[0]]), *messages[1:]] if texts else messages
 
 
 def _has_input() -> bool:

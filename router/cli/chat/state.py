@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -49,23 +50,26 @@ class Chat:
             raise InputError(f"there is no command {name}{suggestion(name, COMMANDS)}; try /help")
         if (name == "/attach") != bool(argument):
             raise InputError(f"usage: {name}{' NAME' * (name == '/attach')}")
-        agent = self.session.agent
+        agent, sender = self.session.agent, self.session.sender
         match name:
             case "/agents":
                 return self._agents()
             case "/attach":
-                self.session = self.project.session(argument, self.session.conversation)
+                self.session = self.project.session(argument, self.session.conversation, sender)
                 return f"Now talking to {argument}."
             case "/memory":
-                index = await self.project.memory(agent).merged(MEMORY_TOKENS_SHOWN)
+                index = await (await self.session.memory()).merged(MEMORY_TOKENS_SHOWN)
                 return index.content.rstrip()
             case "/cost":
                 keys = ("agent", "model")
                 return cost.table(cost.totals(self.project.origin, keys, today()), keys)
             case "/new":
                 fresh = f"{datetime.now(UTC):%Y%m%d-%H%M}-{os.urandom(2).hex()}"
-                self.session = self.project.session(agent, fresh)
-                return f"New conversation. To come back: reyn chat {agent} --conversation {fresh}"
+                self.session = self.project.session(agent, fresh, sender)
+                back = ["reyn", "chat", agent, "--conversation", fresh]
+                back += [] if sender.is_owner else ["--user", sender.id]
+                back += ["--channel", sender.channel] if sender.channel else []
+                return f"New conversation. To come back: {shlex.join(back)}"
             case "/quit":
                 self.finished = True
                 return ""

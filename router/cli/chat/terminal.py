@@ -46,7 +46,8 @@ class Terminal:
         self._chat = chat
         self._console = Console(highlight=False)
         self._input: PromptSession[str] = PromptSession(
-            history=_InputHistory(chat.project),
+            # What a person types must not outlast their erasure, nor come up for the owner.
+            history=_InputHistory(chat.project) if chat.session.sender.is_owner else None,
             completer=WordCompleter(self._completions, WORD=True),
             complete_while_typing=False,
             key_bindings=_line_breaks(),

@@ -43,10 +43,11 @@ def harvest(layout: Layout, agent: str, since: datetime | None) -> list[list[str
 
 def _rows(logged: list[events.Event], agent: str) -> Iterator[list[str]]:
     chains: defaultdict[object, list[events.EventData | None]] = defaultdict(list)
+    people = {event.data.get("chain_id"): event.data.get("person", "") for event in logged}
     for event in logged:
         chains[event.data.get("chain_id")].append(event.typed())
     last_exchange: dict[object, list[PastMessage]] = {}
-    for first, *rest in chains.values():
+    for chain, (first, *rest) in chains.items():
         failed = any(isinstance(event, events.TurnFailed) for event in rest)
         if failed or not isinstance(first, events.UserMessageReceived):
             continue
@@ -56,6 +57,8 @@ def _rows(logged: list[events.Event], agent: str) -> Iterator[list[str]]:
         text, history = first.text, last_exchange.get(first.conversation, [])
         shown = compact_json([m.text for m in history]) if needs_history(text, history) else ""
         if len(targets) == 1:  # A case has one route.
-            yield [text, *targets, shown, saved, "", GUEST if is_from_guest(first) else "yes"]
+            # A person's key lets the row be erased with them, whatever becomes of its text.
+            private = f"{GUEST} {people[chain]}".strip() if is_from_guest(first) else "yes"
+            yield [text, *targets, shown, saved, "", private]
         reply = next((e.reply for e in rest if isinstance(e, events.TurnCompleted)), "")
         last_exchange[first.conversation] = [PastMessage("user", text), PastMessage("agent", reply)]

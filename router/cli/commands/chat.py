@@ -9,12 +9,23 @@ import typer
 
 from router.cli import output
 from router.cli.chat import plain
-from router.cli.chat.piped import with_piped_text
+from router.cli.chat.piped import with_files, with_piped_text
 from router.cli.chat.state import Chat
 from router.cli.hosting import host_tools
-from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, flag, value
+from router.cli.options import (
+    AsJson,
+    Channel,
+    Conversation,
+    ModelName,
+    ProjectDir,
+    User,
+    flag,
+    value,
+)
+from router.cli.people import channel_named
 from router.project import Project
-from router.replay.player import is_own, local_project, playing, recording
+from router.records.conversations import conversations_of
+from router.replay.player import is_own, local_project, playing, recording, session_of
 from router.replay.recorder import Recorder
 from router.scaffold import create_project, existing_project
 from router.session.result import TurnResult
@@ -24,6 +35,7 @@ from router.storage.layout import MAIN_CONVERSATION, SETTINGS_FILES, find_root
 from router.toolbox.foreign import keep_async_tools_apart
 
 _SEND = value("VALUE", "Send this and exit; repeatable.", "--message", "-m")
+_FILE = value("PATH", "Add this text to the first message; repeatable.", "--file")
 _RECORD = value("FILE", "Chat in a throwaway copy, and save it as a cassette.")
 _WITH_STATE = flag("--with-state", help="Record from your memory, histories and workspaces.")
 _NOBODY_TO_ASK = (
@@ -36,7 +48,11 @@ def run(
     agent: Annotated[str | None, typer.Argument(help="Who to talk to.  [default: default]")] = None,
     messages: Annotated[list[str] | None, _SEND] = None,
     named: Annotated[str | None, value("NAME", "The same as AGENT.", "--agent")] = None,
+    attached: Annotated[list[Path] | None, _FILE] = None,
     conversation: Conversation = MAIN_CONVERSATION,
+    resume: Annotated[bool, flag("--continue", help="Go on with the latest conversation.")] = False,
+    user: User = None,
+    channel: Channel = None,
     model: ModelName = None,
     as_json: AsJson = False,
     record: Annotated[Path | None, _RECORD] = None,
@@ -46,11 +62,23 @@ def run(
 ) -> None:
     if agent and (named or " " in agent):
         raise typer.BadParameter("name one agent; a message goes after -m")
-    if record and replay:
-        raise typer.BadParameter("use --record or --replay, not both")
-    if with_state and not record:
-        raise typer.BadParameter("--with-state goes with --record")
-    agent, messages = named or agent, with_piped_text(messages or [])
+    is_main = conversation == MAIN_CONVERSATION
+    misuses = {
+        "use --record or --replay, not both": record and replay,
+        "--with-state goes with --record": with_state and not record,
+        "--with-state records the owner's state, and takes no --user": with_state and user,
+        "--continue takes no --conversation": resume and not is_main,
+        "--continue takes no --record or --replay": resume and (record or replay),
+        "--file goes with -m": attached and not messages,
+    }
+    if misuse := next((words for words, is_so in misuses.items() if is_so), None):
+        raise typer.BadParameter(misuse)
+    agent, messages = named or agent, with_piped_text(with_files(messages or [], attached or []))
+
+    def session(opened: Project) -> Session:
+        chosen = opened.session(agent, conversation, user=user, channel=channel_named(channel))
+        return _latest(opened, chosen, agent) if resume else chosen
+
     if replay:
         host_tools()
         origin = local_project(replay, project)
@@ -59,20 +87,33 @@ def run(
         ) as recorder:
             agent = agent or recorder.recorded_turns[0].agent
             opened = recorder.open_project()
-            chat = Chat(opened, opened.session(agent, conversation), as_json, recorder.send)
+            chat = Chat(opened, session(opened), as_json, recorder.send)
             ok = asyncio.run(_replay(chat, messages, recorder))
     elif record:
         origin = existing_project(_root(project))
         with recording(record, origin, model, private_state=with_state) as recorder:
             opened = recorder.open_project()
-            chat = Chat(opened, opened.session(agent, conversation), as_json)
+            chat = Chat(opened, session(opened), as_json)
             ok = _record(chat, messages, recorder, private_state=with_state)
     else:
         opened = Project.open(_root(project), model=model)
-        chat = Chat(opened, opened.session(agent, conversation), as_json)
+        chat = Chat(opened, session(opened), as_json)
         ok = asyncio.run(_converse(chat, messages, model))
     if not ok:
         sys.exit(1)
+
+
+def _latest(project: Project, session: Session, agent: str | None) -> Session:
+    """Their conversation that was last written to, with `agent` if one is named."""
+    stored = conversations_of(project.layout, session.sender.key).values()
+    for found in sorted(stored, key=lambda conversation: conversation.updated, reverse=True):
+        spoken_to = [m["agent"] for m in found.messages() if agent in (None, m["agent"])]
+        if spoken_to and spoken_to[-1] in project.registry.current().profiles:
+            latest = project.session(spoken_to[-1], found.id, session.sender)
+            if latest.history.path in found.files.values():  # A guest's is not the owner's.
+                output.note(f"Going on with the conversation {output.excerpt(found.id)}.")
+                return latest
+    return session
 
 
 def _root(folder: Path | None) -> Path:
@@ -140,7 +181,7 @@ async def _replay(chat: Chat, messages: list[str], recorder: Recorder) -> bool:
     if ok and not recorder.requests:
         recorder.remedy = remedy
         for turn in recorder.recorded_turns:
-            chat.session = chat.project.session(turn.agent, turn.conversation)
+            chat.session = session_of(chat.project, turn)
             output.note(f"{turn.agent}> {turn.user}")
             ok &= await plain.answer(chat, turn.user)
     recorder.assert_finished()

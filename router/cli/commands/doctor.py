@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Literal
@@ -163,9 +164,15 @@ def _permissions(project: Project) -> Iterator[str]:
             advice = f"see `reyn agent show {name}`"
             log.warning("%s can reach files outside its workspace; %s", name, advice)
     for name, group in project.settings.peer_groups.items():
-        if "*" in group.external_peers and group.access != "none":
+        if "*" in group.external_peers and group.access in ("read", "write"):
             advice = "list the senders"
             log.warning("peer_groups.%s gives anyone %s access: %s", name, group.access, advice)
+    writers = (g for g in project.settings.peer_groups.values() if g.access == "write")
+    senders = {(g.channel, peer) for g in writers for peer in {*g.external_peers} - {*g.ignore}}
+    for channel, count in Counter(channel for channel, _ in senders).items():
+        if count > 1:
+            shared = "so each is shown what the others saved; `access: own` keeps them apart"
+            log.warning("%d senders on %s share `write` access, %s", count, channel, shared)
     folder = layout.state if layout.state.exists() else layout.root
     if not os.access(folder, os.W_OK):
         yield f"{folder} cannot be written: run as its owner, or change its mode"

@@ -8,9 +8,18 @@ from typing import Annotated, Any
 import jinja2
 import typer
 
-from router.cli import evaluation, output
+from router.cli import evaluation, output, people
 from router.cli.evaluation import spending, spent
-from router.cli.options import AsJson, ModelName, ProjectDir, RoutingAgent, flag, value
+from router.cli.options import (
+    AsJson,
+    Channel,
+    ModelName,
+    ProjectDir,
+    RoutingAgent,
+    User,
+    flag,
+    value,
+)
 from router.errors import InputError, LimitError, ModelError, log, suggestion
 from router.evals import scores
 from router.evals.cases import Case, balanced, split
@@ -33,6 +42,8 @@ _FAIL_UNDER = value("X", "Exit 1 below this accuracy, from 0 to 1.", min=0, max=
 def run(
     cases: evaluation.Cases,
     agent: RoutingAgent = None,
+    user: User = None,
+    channel: Channel = None,
     limit: Annotated[int | None, _LIMIT] = None,
     held_out: Annotated[bool, flag("--held-out", help="Only cases that tune holds out.")] = False,
     repeat: Annotated[int, value("N", "Runs of each case.", min=1, max=100)] = 1,
@@ -55,6 +66,9 @@ def run(
     if against_model or against_prompts:
         variants.append(variant(against_model or model, against_prompts or prompts))
     with evaluation.evaluator(project, agent, concurrency, max_calls, max_cost, no_cache) as made:
+        made.sender = people.sender_meant(made.origin, user, channel)
+        if not made.sender.may_use(made.agent):
+            raise InputError(f"no peer group of this user has the agent {made.agent}")
         loaded = made.load(cases)
         chosen = balanced(split(loaded).held_out if held_out else loaded, limit)
         if len({variant.name for variant in variants}) < len(variants):

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from router.cli import narration, output
-from router.cli.options import AsJson, ProjectDir, Since, value
+from router.cli import narration, output, people
+from router.cli.options import AsJson, Channel, ProjectDir, Since, User, value
 from router.errors import InputError
 from router.journal.event_log import TurnNode, chain_tree, last_chain, read_events
 from router.scaffold import existing_project
@@ -24,6 +24,8 @@ def run(
     agent: Annotated[str | None, value("NAME", "Only this agent's events.")] = None,
     types: Annotated[list[str] | None, value("TYPE", _TYPE, "--filter")] = None,
     since: Since = None,
+    user: User = None,
+    channel: Channel = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
@@ -32,7 +34,11 @@ def run(
     source = path or existing_project(project).events
     if chain == "last":
         chain = last_chain(source) or chain
-    found = read_events(source, chain=chain, agent=agent, types=types or (), since=since)
+    person = people.stored(existing_project(project), user, channel) if user is not None else None
+    key = person.key if person else ""
+    found = read_events(
+        source, chain=chain, agent=agent, types=types or (), since=since, person=key
+    )
     ids = sorted({event.data["chain_id"] for event in found}) if chain else []
     if len(ids) > 1:
         raise InputError(f"'{chain}' starts {len(ids)} chain ids, such as {ids[0]} and {ids[1]}")

@@ -1,10 +1,6 @@
 """`reyn memory`."""
 
 import asyncio
-import os
-import shlex
-import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -14,17 +10,25 @@ import regex
 import typer
 from msgspec.structs import asdict, replace
 
-from router.agents.store import RegistryStore
+from router.access.people import enrol
 from router.cli import output
-from router.cli.options import AsJson, ProjectDir, Yes, confirm, flag, new_group, value
-from router.errors import ConfigError, InputError, LimitError, RouterError
+from router.cli.commands.memory_edit import edit_draft
+from router.cli.layers import ChosenLayer
+from router.cli.options import (
+    AsJson,
+    Channel,
+    ProjectDir,
+    User,
+    Yes,
+    confirm,
+    flag,
+    new_group,
+    value,
+)
+from router.errors import InputError, LimitError, first
 from router.memory import transfer
-from router.memory.entry import TYPES, Entry, LayerName, find, name_key
-from router.memory.layer import Layer
-from router.memory.view import Memory, layer_folders
-from router.scaffold import existing_project, keep_state_out_of_git
-from router.secrets import Secrets
-from router.settings import load_settings
+from router.memory.entry import MAX_LISTED, Entry
+from router.records.erasure import erase_fact, traces_of
 from router.storage import documents, files
 
 MAX_SEARCH_SECONDS = 5
@@ -32,39 +36,10 @@ MAX_SEARCH_SECONDS = 5
 Agent = Annotated[str | None, value("NAME", "This agent's layer, instead of the shared one.")]
 Name = Annotated[str, typer.Argument(help="A slug, a name, or a part of one.")]
 IgnoreCase = Annotated[bool, flag("--ignore-case", "-i", help="Match any letter case.")]
+Purge = Annotated[bool, flag("--purge", help="Erase it from every record too, for good.")]
 Out = Annotated[Path | None, value("FILE", "Where to write.  [default: stdout]")]
 
 app = new_group()
-
-
-class ChosenLayer:
-    """The layer that a command works on: the shared one, or that of `agent`. `memory` has both."""
-
-    def __init__(self, project: Path | None, agent: str | None) -> None:
-        self._layout = layout = existing_project(project)
-        registry = RegistryStore(layout).current()
-        keep_state_out_of_git(layout)
-        folders = layer_folders(registry.profile(agent).name if agent else "")
-        self.name: LayerName = "agent" if agent else "shared"
-        layers = {name: Layer(layout.root / folders[name]) for name in ("shared", str(self.name))}
-        self.layer, self.memory = layers[self.name], Memory(agent or "", folders, layers)
-
-    def secrets(self) -> Secrets:
-        return Secrets(self._layout.env, load_settings(self._layout).key_variables)
-
-    def find(self, wanted: str, *, deleted_too: bool = False) -> Entry:
-        entries = {entry.slug: entry for entry in self.layer.read()}
-        entries |= {s: Entry.unreadable(s) for s in self.layer.slugs() if s not in entries}
-        for slug in self.layer.slugs_with_versions() if deleted_too else ():
-            if slug not in entries and (versions := self.layer.versions(slug).newest_first()):
-                entries[slug] = self.summary(slug, versions[0])
-        return find(list(entries.values()), wanted)
-
-    def summary(self, slug: str, version: Path) -> Entry:
-        try:
-            return Entry.parse(slug, documents.read(version), version)
-        except ConfigError:
-            return Entry.unreadable(slug)
 
 
 def _table(entries: list[Entry]) -> str:
@@ -74,33 +49,61 @@ def _table(entries: list[Entry]) -> str:
 
 
 @app.command("list")
-def list_entries(agent: Agent = None, as_json: AsJson = False, project: ProjectDir = None) -> None:
+def list_entries(
+    agent: Agent = None,
+    user: User = None,
+    channel: Channel = None,
+    as_json: AsJson = False,
+    project: ProjectDir = None,
+) -> None:
     """List a layer's entries."""
-    entries = ChosenLayer(project, agent).layer.read()
+    entries = ChosenLayer(project, agent, user, channel).layer.read()
     output.show(as_json, entries, _table(entries), "No entries.")
 
 
 @app.command()
 def show(
-    name: Name, agent: Agent = None, as_json: AsJson = False, project: ProjectDir = None
+    name: Name,
+    agent: Agent = None,
+    user: User = None,
+    channel: Channel = None,
+    as_json: AsJson = False,
+    project: ProjectDir = None,
 ) -> None:
     """Print an entry."""
-    chosen = ChosenLayer(project, agent)
+    chosen = ChosenLayer(project, agent, user, channel)
     entry = chosen.find(name)
     text = documents.read(chosen.layer.folder / f"{entry.slug}.md")
     output.show(as_json, entry, text.rstrip("\n"))
 
 
 @app.command()
-def edit(name: Name, agent: Agent = None, project: ProjectDir = None) -> None:
+def edit(
+    name: Name,
+    agent: Agent = None,
+    user: User = None,
+    channel: Channel = None,
+    project: ProjectDir = None,
+) -> None:
     """Edit an entry in $VISUAL or $EDITOR. Text that is refused is kept as a draft."""
-    output.say(_edit_draft(ChosenLayer(project, agent), name))
+    output.say(edit_draft(ChosenLayer(project, agent, user, channel), name))
 
 
 @app.command()
-def delete(name: Name, yes: Yes = False, agent: Agent = None, project: ProjectDir = None) -> None:
-    """Delete an entry. `restore` brings it back."""
-    chosen = ChosenLayer(project, agent)
+def delete(
+    name: Name,
+    purge: Purge = False,
+    yes: Yes = False,
+    agent: Agent = None,
+    user: User = None,
+    channel: Channel = None,
+    project: ProjectDir = None,
+) -> None:
+    """Delete an entry. `restore` brings it back, unless it is purged."""
+    chosen = ChosenLayer(project, agent, user, channel)
+    if purge:
+        _purge(chosen, chosen.find(name, deleted_too=True), yes)
+        return
     entry = chosen.find(name)
     confirm(output.printable(f"Delete {entry.slug} ({output.excerpt(entry.description)})?"), yes)
     with chosen.layer.locked():
@@ -114,11 +117,13 @@ def restore(
     version: Annotated[int, value("N", "As --list numbers them; 1 is the latest.", min=1)] = 1,
     listing: Annotated[bool, flag("--list", help="Only list the versions.")] = False,
     agent: Agent = None,
+    user: User = None,
+    channel: Channel = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
     """Bring back an earlier text or a deleted entry. What it replaces is kept."""
-    chosen = ChosenLayer(project, agent)
+    chosen = ChosenLayer(project, agent, user, channel)
     slug = chosen.find(name, deleted_too=True).slug
     versions = chosen.layer.versions(slug).newest_first()
     if listing:
@@ -139,6 +144,8 @@ def search(
     expression: Annotated[str, typer.Argument(metavar="REGEX")],
     ignore_case: IgnoreCase = False,
     agent: Agent = None,
+    user: User = None,
+    channel: Channel = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
@@ -147,7 +154,7 @@ def search(
         pattern = regex.compile(expression, regex.IGNORECASE if ignore_case else 0)
     except regex.error as error:
         raise typer.BadParameter(str(error), param_hint="REGEX") from None
-    entries, found = ChosenLayer(project, agent).layer.read(), []
+    entries, found = ChosenLayer(project, agent, user, channel).layer.read(), []
     end = time.monotonic() + MAX_SEARCH_SECONDS
     try:
         for entry in entries:
@@ -166,20 +173,28 @@ def recall(
     query: str,
     limit: Annotated[int, value("N", "The most to list.", min=1, max=100_000)] = 10,
     agent: Annotated[str | None, value("NAME", "Search this agent's layer as well.")] = None,
+    user: User = None,
+    channel: Channel = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
     """Find entries as an agent would. Lists the best matches for a question."""
-    found = asyncio.run(ChosenLayer(project, agent).memory.recall(query, limit))
+    found = asyncio.run(ChosenLayer(project, agent, user, channel).memory.recall(query, limit))
     marked = [replace(e, type=f"{e.type} (own)") if name == "agent" else e for name, e in found]
     listed = [asdict(entry) | {"layer": name} for name, entry in found]
     output.show(as_json, listed, _table(marked), "No entry matches.")
 
 
 @app.command()
-def export(out: Out = None, agent: Agent = None, project: ProjectDir = None) -> None:
+def export(
+    out: Out = None,
+    agent: Agent = None,
+    user: User = None,
+    channel: Channel = None,
+    project: ProjectDir = None,
+) -> None:
     """Write a layer as JSON."""
-    chosen = ChosenLayer(project, agent)
+    chosen = ChosenLayer(project, agent, user, channel)
     data = transfer.export(chosen.layer, chosen.name)
     if out is None or str(out) == "-":
         output.say_json(data)
@@ -195,11 +210,15 @@ def import_entries(
     file: Path,
     overwrite: Annotated[bool, flag("--overwrite", help="Replace existing slugs.")] = False,
     agent: Agent = None,
+    user: User = None,
+    channel: Channel = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
     """Add the entries of an export, a Markdown file or a folder: all of them, or none."""
-    chosen = ChosenLayer(project, agent)
+    chosen = ChosenLayer(project, agent, user, channel, is_new=True)
+    if chosen.person:
+        enrol(chosen.layout, chosen.person)
     secrets = chosen.secrets()
     done = transfer.import_file(chosen.layer, chosen.name, file, secrets, overwrite=overwrite)
     said = f"Entries imported: {len(done['imported'])}"
@@ -208,64 +227,10 @@ def import_entries(
     output.show(as_json, done, f"{said}.")
 
 
-def _edit_draft(chosen: ChosenLayer, wanted: str) -> str:
-    """The editor works on a draft, which stays until its text is saved."""
-    slug = chosen.find(wanted).slug
-    path, draft = chosen.layer.folder / f"{slug}.md", chosen.layer.folder / ".drafts" / f"{slug}.md"
-    before, base = path.read_bytes(), draft.with_suffix(".base")
-    if draft.exists() and base.exists() and base.read_bytes() == before:
-        output.note(f"Going on with your unsaved draft. To start afresh, delete {draft}")
-    else:
-        if draft.exists():
-            stale = draft.rename(draft.with_suffix(f".{time.time_ns()}.old"))
-            output.note(f"The entry has changed since your last draft, which is now {stale}")
-        files.replace(base, before)
-        files.replace(draft, before)
-    while True:
-        try:
-            _run_editor(draft)
-            text = None if draft.read_bytes() == before else _checked(chosen, slug, draft)
-            break
-        except RouterError as error:
-            if draft.exists() and draft.read_bytes().strip() in (before.strip(), b""):
-                draft.unlink()
-                base.unlink()
-                raise
-            kept = f"{error}\nThe entry is unchanged, and your text is kept in {draft}"
-            if not sys.stdin.isatty():
-                raise InputError(kept) from None
-            output.complain(kept)
-            if not typer.confirm("Edit it again?", default=True, err=True):
-                sys.exit(1)
-    if text is not None:
-        if path.exists() and path.read_bytes() != before:
-            output.note(f"It changed meanwhile; `reyn memory restore {slug}` has that text.")
-        with chosen.layer.locked():
-            chosen.layer.write(f"{slug}.md", text)
-    draft.unlink()
-    base.unlink()
-    return f"{slug} is unchanged." if text is None else f"Saved {slug}."
-
-
-def _checked(chosen: ChosenLayer, slug: str, draft: Path) -> str:
-    text = documents.read(draft)
-    fields, body = documents.parse_frontmatter(text, draft)
-    if not (fields or body):
-        raise InputError(f"the text is empty; to remove the entry: reyn memory delete {slug}")
-    typed = next((str(value) for key, value in fields.items() if key.lower() == "type"), "user")
-    if typed.lower().partition(" ")[0] not in TYPES:
-        raise InputError(f"type '{typed}' is not one of {', '.join(TYPES)}")
-    name = name_key(Entry.parse(slug, text, draft).name)
-    owners = [entry.slug for entry in chosen.layer.read() if name_key(entry.name) == name]
-    if owners and slug not in owners:
-        raise InputError(f"{owners[0]} has that name, and a save finds an entry by its name")
-    if secret := chosen.secrets().mentioned(text):
-        raise InputError(f"the text holds the secret {secret}, which is never stored")
-    return text
-
-
-def _run_editor(path: Path) -> None:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    # Through a shell, as git does: the variable may hold arguments.
-    if code := subprocess.call(f"{editor} {shlex.quote(str(path))}", shell=True):
-        raise InputError(f"the editor `{editor}` ended with status {code}; set $EDITOR to another")
+def _purge(chosen: ChosenLayer, entry: Entry, yes: bool) -> None:
+    words = ", ".join(first(traces_of(chosen.layer, entry.slug)[1].words, MAX_LISTED))
+    also = f", and star out these words in conversations and events: {words}" if words else ""
+    confirm(output.printable(f"Erase {entry.slug} and the exchanges that saved it{also}?"), yes)
+    person = chosen.person.key if chosen.person else ""
+    told = erase_fact(chosen.layout, person, chosen.layer, entry.slug)
+    output.say("\n".join([f"Erased {entry.slug}.", *told]))

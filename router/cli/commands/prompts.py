@@ -7,8 +7,17 @@ from typing import Annotated, Literal
 from msgspec import to_builtins
 from typer import Argument
 
-from router.cli import output
-from router.cli.options import AsJson, Conversation, ModelName, ProjectDir, new_group, value
+from router.cli import output, people
+from router.cli.options import (
+    AsJson,
+    Channel,
+    Conversation,
+    ModelName,
+    ProjectDir,
+    User,
+    new_group,
+    value,
+)
 from router.project import Project
 from router.scaffold import existing_project
 from router.storage import documents, files
@@ -26,12 +35,16 @@ def show(
     agent: Annotated[str | None, value("NAME", "Who gets the message.  [default: default]")] = None,
     message: Annotated[str, value("VALUE", "The incoming text.", "--message", "-m")] = "Hello",
     conversation: Conversation = MAIN_CONVERSATION,
+    user: User = None,
+    channel: Channel = None,
     model: ModelName = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
     """Print the request that a message would cause. No model is called."""
-    session = Project.open(project, model=model).session(agent, conversation)
+    opened = Project.open(project, model=model)
+    sender = people.sender_meant(opened.layout, user, channel)
+    session = opened.session(agent, conversation, sender)
     requests = asyncio.run(session.preview(message, phase))
     lines = []
     for number, request in enumerate(requests, 1):

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from router.cli import output
-from router.cli.options import AsJson, ProjectDir, flag, new_group, value
+from router.cli import output, people
+from router.cli.options import AsJson, Channel, ProjectDir, User, flag, new_group, value
 from router.errors import InputError
 from router.project import Project
 from router.scaffold import existing_project
@@ -28,13 +28,18 @@ def restore(
     version: Annotated[int, value("N", "As --list numbers them; 1 is the latest.", min=1)] = 1,
     listing: Annotated[bool, flag("--list", help="Only list the versions.")] = False,
     agent: Annotated[str | None, value("NAME", _WHOSE)] = None,
+    user: User = None,
+    channel: Channel = None,
     as_json: AsJson = False,
     project: ProjectDir = None,
 ) -> None:
     """Bring back an earlier text or a deleted file. What it replaces is kept."""
     opened = Project(layout := existing_project(project))
     agent = agent or opened.session().agent
-    file = opened.scopes.rights(opened.boundary(agent), "write")["classify"].grants.resolve(path)
+    rights = opened.scopes.rights(boundary := opened.boundary(agent), "write")
+    if person := people.stored(layout, user, channel):
+        rights = opened.scopes.personal_rights(boundary, person.key)
+    file = rights["classify"].grants.resolve(path)
     versions = Versions(layout.versions(file))
     kept = [_described(number, old) for number, old in enumerate(versions.newest_first(), 1)]
     if not kept:

@@ -1,4 +1,7 @@
-"""Asks a question that has examples in as few tokens as it can, since on a CPU each one counts."""
+"""Spares the model the writing of what a step's schema has already fixed.
+
+On a CPU a token takes twice as long to write as to read, and a narrow answer is half punctuation.
+"""
 
 import json
 
@@ -12,35 +15,20 @@ _END = '"}'
 _REST = "REYN_REST_OF_PROMPT"
 
 
-async def prompts(
-    client: Client, schema: Json, messages: list[Json], stable: int
-) -> tuple[str, str]:
-    """The prompt's fixed start, which holds the first `stable` messages, and the whole of it.
-
-    An answer that starts with free text follows its examples as well without the chat template,
-    which saves ten tokens a message. One that starts with a choice is less often right without it.
-    """
-    first: Json = next(iter(schema.get("properties", {}).values()), {})
-    first = first.get("items", first)
-    if first.get("type") in ("string", "object") and "enum" not in first:
-        return _as_text(messages[:stable]), _as_text(messages)
-
-    start = await client.rendered([*messages[:stable], {"role": "user", "content": _REST}])
-    return start.partition(_REST)[0], await client.rendered(messages)
-
-
-def _as_text(messages: list[Json]) -> str:
-    """An empty line follows the rules, and each example."""
-    return "".join(m["content"] + ("\n" if m["role"] == "user" else "\n\n") for m in messages)
+async def fixed_start(client: Client, messages: list[Json]) -> str:
+    """The text with which every prompt begins that has these messages, and then a user's."""
+    rendered = await client.rendered([*messages, {"role": "user", "content": _REST}])
+    return rendered.partition(_REST)[0]
 
 
 async def complete(
-    client: Client, schema: Json, prompt: str, body: Json, on_text: TextSink | None
+    client: Client, schema: Json, body: Json, on_text: TextSink | None
 ) -> Completion:
     """The whole answer, of which the model was given the start and stopped short of the end."""
     messages = body.pop("messages")
     (start, rest), end = _grammar(schema), _end(schema, messages[-1]["content"])
     del body["response_format"]
+    prompt = await client.rendered(messages)
     body |= {"prompt": prompt + start, "grammar": f"%llguidance {{}}\nstart: {rest}"}
     body["stop"] = [end] if end else []
     if on_text and start:

@@ -36,10 +36,9 @@ class EmbeddedModel(Struct):
                     message["content"] = message["content"].replace(token, as_text)
             if not (request.schema and request.stable):
                 return await _chat(client, body, on_text)
-            asked = client, request.schema
-            start, prompt = await few_shot.prompts(*asked, body["messages"], request.stable)
+            start = await few_shot.fixed_start(client, body["messages"][: request.stable])
             await load_start(engine, client, start)
-            return await few_shot.complete(*asked, prompt, body, on_text)
+            return await few_shot.complete(client, request.schema, body, on_text)
 
 
 async def _chat(client: Client, body: Json, on_text: TextSink | None) -> Completion:

@@ -7,12 +7,14 @@ from functools import partial
 
 import jiter
 from msgspec import Struct
+from msgspec.structs import replace
 
 from router.journal.history import PastMessage
 from router.models.base import Message, TextSink
 from router.phase.decision import Decision
 from router.phase.guided import documents, notes
 from router.phase.guided.guide import Guide, text
+from router.phase.output import Output
 from router.phase.prompts import Outcome, described
 from router.phase.query import Query
 from router.phase.rejection import Rejection
@@ -26,13 +28,14 @@ MAX_CHECKED_TOKENS = 150
 MAX_NOTES = 5
 _STOCK_REPLIES = ("saved", "forgot", "unknown", "no_such_note", "cannot", "nothing_done")
 _LABEL = re.compile(r"^(?:> )*\[[\w-]+\]\s", re.MULTILINE)
+_SOURCE = re.compile(r"^\[.*\]\n", re.MULTILINE)
 _ABOUT_THE_USER = "personal question"
 # What a reply may claim, and the kind of message that would have asked for it.
 _CLAIMS = {
     "answer": "",
     "refusal": "",
     "personal detail": _ABOUT_THE_USER,
-    "promise to remember": "personal statement",
+    "promise to remember": "personal fact",
     "promise to forget": "forget",
     "file saved": "file",
     "action taken": "outside task",
@@ -77,6 +80,18 @@ async def query(guide: Guide) -> Query[Json]:
     messages.append(from_user(guide.message))
     schema = record(reply=text())
     return Query(messages, schema, partial(guide.read, schema), read_cut=partial(_cut_short, guide))
+
+
+async def typed(guide: Guide, output: Output, reply: Decision) -> Decision:
+    """The same decision, with its reply in the form that the application asked for."""
+    asked = guide.prompts.render("small/output.j2", guide.composed.variables)
+    said = Message("assistant", compact_json({"reply": reply.reply_text}))
+    messages = [*(await query(guide)).messages, said, Message("user", asked)]
+    assert guide.asker
+    data = await guide.asker.ask(
+        Query(messages, output.schema or {"type": "object"}, output.checked)
+    )
+    return replace(reply, reply_text=data)
 
 
 async def _notes(guide: Guide) -> list[str]:
@@ -131,6 +146,8 @@ def only_found(guide: Guide) -> Decision:
     """In place of a reply that claims more than the reading which this turn did."""
     results = [result for step in guide.steps for result in step.results if result.ok]
     texts = [documents.best_passages(r.content) if r.op == "docs" else r.content for r in results]
+    if guide.scope.access != "write":
+        texts = [_SOURCE.sub("", text) for text in texts]
     return guide.tell("only_found", found=texts) if texts else guide.tell("nothing_done")
 
 

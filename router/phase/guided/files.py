@@ -12,7 +12,7 @@ from router.text import words
 from router.tools.base import OpResult
 
 MAX_CHANGES = 5
-MAX_EARLIER_TOKENS = 700
+MAX_EARLIER_TOKENS, MAX_OLDER_TOKENS = 700, 200
 # Each action, and the ops that it needs.
 _ACTIONS = {
     "list": ("glob",),
@@ -74,6 +74,7 @@ def _as_meant(action: str, found: Path | None) -> str:
 async def _put(guide: Guide, op: str, path: str, old: str = "") -> Decision:
     variables = {"path": path, "adds": op == "append", "old": old, "message": guide.message}
     earlier = guide.earlier(MAX_EARLIER_TOKENS)
+    variables["older"] = guide.earlier(MAX_OLDER_TOKENS, back=2)
     written = await guide.ask("content", record(text=text()), earlier=earlier, **variables)
     content = written["text"].rstrip("\n") + "\n"
     ops = [{"op": op, "path": path, "content": content}]

@@ -16,7 +16,7 @@ MAX_MEANING_CHARACTERS = 120
 
 # What an agent does for itself, by the kind of message. A step that finds nothing to do gives None.
 _OWN: dict[str, Callable[[Guide], Awaitable[Decision | None]]] = {
-    "personal statement": notes.save,
+    "personal fact": notes.save,
     # A short fact, such as "I'm left-handed", is often taken for small talk.
     "small talk": notes.save,
     "personal question": notes.recall,
@@ -29,7 +29,7 @@ _LAST_WORDS = {"personal question": "unknown", "forget": "no_such_note", "outsid
 # A refusal is told only if no helper fits.
 _REFUSALS = ("cannot_save", "cannot_touch")
 _KINDS = one_of("general question", "outside task", *_OWN)
-_DOUBTFUL = ("general question", "outside task", "small talk", "personal statement", "file")
+_DOUBTFUL = ("general question", "outside task", "small talk", "personal fact", "file")
 _NEEDED = record(needs=text(60), it_is=one_of("general", "personal"))
 _SORTED = record(meaning=text(MAX_MEANING_CHARACTERS), kind=_KINDS)
 
@@ -37,7 +37,10 @@ _SORTED = record(meaning=text(MAX_MEANING_CHARACTERS), kind=_KINDS)
 async def decide(guide: Guide) -> Decision:
     """The decision for this point of a turn."""
     try:
-        return await (_after_results(guide) if guide.steps else _first(guide))
+        decision = await (_after_results(guide) if guide.steps else _first(guide))
+        if guide.output and decision.intent == "reply":
+            return await answers.typed(guide, guide.output, decision)
+        return decision
     except WholeDecision as whole:
         return whole.decision
     except Rejection as rejection:
@@ -72,9 +75,12 @@ async def _last_resort(guide: Guide) -> Decision:
     may_be_about_a_file = guide.kind != "file" and files.is_named(guide)
     if may_be_about_a_file and (begun := await files.begin(guide, files.HARMLESS)):
         return begun
-    if guide.kind in _DOUBTFUL and await _asks_about_the_user(guide):
+    if guide.kind in _DOUBTFUL and _is_first_to_read(guide) and await _asks_about_the_user(guide):
         return await _recall_or_admit(guide)
-    if guide.kind in _LAST_WORDS:
+    # In "where was he from?", he may be the user's uncle or a painter.
+    is_follow_up = guide.kind == "personal question" and guide.earlier()
+    is_general = is_follow_up and not await _asks_about_the_user(guide)
+    if guide.kind in _LAST_WORDS and not is_general:
         return guide.tell(_LAST_WORDS[guide.kind])
     reply, claimed = await answers.answer(guide)
     return await _make_true(guide, claimed) if claimed else reply
@@ -113,7 +119,7 @@ async def _make_true(guide: Guide, claimed: str) -> Decision:
     done = None
     if claimed == "personal question":
         return await _recall_or_admit(guide)
-    if claimed == "personal statement" and guide.kind != claimed:
+    if claimed == "personal fact" and guide.kind != claimed:
         done = await notes.save(guide)
     elif claimed == "file" and guide.kind != claimed:
         done = await files.begin(guide, ("create", "add"))

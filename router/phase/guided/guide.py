@@ -11,6 +11,7 @@ from router.models.base import TextSink
 from router.phase.answer import find_answer
 from router.phase.artifact import RoutingArtifact
 from router.phase.decision import Decision, parse_decision
+from router.phase.output import Output
 from router.phase.prompts import Composed, Outcome, Prompts
 from router.phase.query import Asker, Query, Stream
 from router.phase.rejection import Rejection
@@ -49,6 +50,7 @@ class Guide(Struct, kw_only=True):
     may_act: bool
     asker: Asker | None
     show: TextSink | None
+    output: Output | None
     meaning: str = ""
     kind: str = ""
     has_begun: bool = False
@@ -80,9 +82,9 @@ class Guide(Struct, kw_only=True):
         """The outline of what the agent decided on the message before."""
         return self.artifact.history[-1].decision if self.artifact.history else {}
 
-    def earlier(self, tokens: int = EARLIER_TOKENS) -> list[str]:
-        """What the user and the agent last said to each other, if they did."""
-        last = self.artifact.history[-2:]
+    def earlier(self, tokens: int = EARLIER_TOKENS, back: int = 1) -> list[str]:
+        """What the user and the agent said to each other so many exchanges ago, if they did."""
+        last = self.artifact.history[::-1][2 * back - 2 : 2 * back][::-1]
         if [past.role for past in last] != ["user", "agent"]:
             return []
         return [shortened(one_line(past.text), tokens) for past in last]
@@ -116,12 +118,14 @@ class Guide(Struct, kw_only=True):
         # From a model that takes steps, a decision can only be something that it has copied.
         takes_steps = self.has_begun or any(step.decision.topic for step in self.steps)
         if not takes_steps and any("intent" in found for found in answer.objects):
-            raise WholeDecision(parse_decision(output, self.scope.registry.profiles, self.tools))
+            agents = self.scope.registry.profiles
+            raise WholeDecision(parse_decision(output, agents, self.tools, self.output))
         raise Rejection("wrong_shape", "; ".join(faults), answer.text)
 
     def words(self, what: str, **variables: object) -> str:
         """One of the runtime's own sentences."""
-        return self.prompts.render("small/told.j2", {"what": what, **variables})
+        given = {"what": what, "access": self.artifact.access, **variables}
+        return self.prompts.render("small/told.j2", given)
 
     def tell(
         self,

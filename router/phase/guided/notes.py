@@ -17,7 +17,7 @@ MAX_NOTE_TOKENS = 80
 MAX_MESSAGE_TOKENS = 1000
 MAX_OTHER_LINES = 3
 _FACTS = record(facts=some(record(about=text(60), fact=text(400)), MAX_FACTS))
-_THINGS = record(erase=some(text(100), MAX_FACTS, 1))
+_THINGS = record(erase=some(text(100), MAX_FACTS, 1), new_value={"anyOf": [text(100), NULL]})
 
 
 class Note(NamedTuple):
@@ -59,8 +59,11 @@ async def forget(guide: Guide) -> Decision | None:
         return guide.tell("cannot_save")
     if not await nearest(guide, "", 1):
         return None
+    wanted = await guide.ask("forget", _THINGS)
+    if wanted["new_value"] and (corrected := await save(guide)):
+        return corrected
     gone: list[Note] = []
-    for thing in dict.fromkeys((await guide.ask("forget", _THINGS))["erase"]):
+    for thing in dict.fromkeys(wanted["erase"]):
         notes = [note for note in _own(await nearest(guide, thing)) if note not in gone]
         note = await _closest(guide, "note", notes, "same subject", "other subject", thing=thing)
         gone += [note] if note else []
@@ -82,7 +85,7 @@ async def recall(guide: Guide) -> Decision | None:
     closest = list(dict.fromkeys(found["closest"]))
     # The model often copies a note too many: one that has no word of its answer.
     telling = TextIndex(enumerate(("", note) for note in closest)).ranked(found["answer"], 3)
-    quoted = [closest[number] for number in sorted(telling)] or closest
+    quoted = [closest[number] for number in sorted(telling)] or closest[:1]
     return guide.tell("recalled", notes=quoted, are_saved=set(quoted) <= set(saved))
 
 

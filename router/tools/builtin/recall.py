@@ -69,6 +69,14 @@ class SearchDocuments(RecallTool, tag="docs", frozen=True):
     def is_useful(cls, scope: Scope) -> bool:
         return bool(scope.documents)
 
+    @classmethod
+    def access_mode(cls) -> None:
+        """A scope holds only the documents that its sender may read."""
+        return
+
+    def refusal(self, scope: Scope) -> str | None:
+        return None if scope.documents else scope.rights["classify"].grants.mode_refusal("read")
+
     async def run(self, context: ToolContext) -> Output:
         folders, allowed = context.scope.documents, context.workspace.grants.may_search
         found = await search_documents(folders, self.query, MAX_PASSAGES, allowed)

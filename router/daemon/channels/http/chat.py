@@ -3,19 +3,23 @@
 import os
 import time
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 from aiohttp import web
 
+from router.access.people import checked_id
 from router.access.sender import Sender
 from router.daemon.channels.http.wire import Refusal, json_response, read_body
 from router.daemon.intake import Incoming, Intake
 from router.daemon.outcome import Outcome
 from router.daemon.retries import Attempt, Posted, Retries
+from router.errors import InputError
 from router.journal.history import PastMessage
 from router.text import Json
 
 MAX_CONVERSATION_ID = 256
+USER_HEADER = "X-OpenWebUI-User-Id"
 
 
 class _Part(msgspec.Struct):
@@ -41,6 +45,7 @@ class _Body(msgspec.Struct):
     messages: list[_Message]
     stream: bool | None = None
     stream_options: Json | None = None
+    user: Any = None
 
 
 class Completions:
@@ -52,6 +57,8 @@ class Completions:
 
     async def complete(self, request: web.Request, sender: Sender) -> web.StreamResponse:
         body = await read_body(request, _Body)
+        # Open WebUI sets the header itself, and passes on a body that its user may have written.
+        sender = self._speaker(sender, request.headers.get(USER_HEADER, body.user))
         if body.model not in self._intake.agents_for(sender):
             raise Refusal("no such agent is open to you; see /v1/models", 404, "model_not_found")
         incoming = _incoming(sender, body, request.headers.get("X-Reyn-Conversation"))
@@ -68,7 +75,16 @@ class Completions:
         message = {"role": "assistant", "content": outcome.text}
         choice = {"index": 0, "message": message, "finish_reason": "stop"}
         completion = {**head, "object": "chat.completion", "choices": [choice]}
-        return json_response(completion | _usage(outcome) | _pending(outcome))
+        return json_response(completion | _usage(outcome) | _about(outcome))
+
+    def _speaker(self, sender: Sender, user: object) -> Sender:
+        """The end user whom a trusted backend names. From anybody else, a name changes nothing."""
+        if user is None or not sender.names_users:
+            return sender
+        try:
+            return self._intake.sender(f"{sender.channel}/{sender.id}", checked_id(user, "user"))
+        except InputError as error:
+            raise Refusal(str(error)) from None
 
     async def _answer(self, request: web.Request, attempt: Attempt) -> Outcome:
         """A turn that waits or had an effect is never an HTTP error, which clients would repeat."""
@@ -114,7 +130,7 @@ class Completions:
             if rest := rest if shown == outcome.reply else f"\n\n{rest.lstrip()}":
                 await send_delta(content=rest)
             stop = {"index": 0, "delta": {}, "finish_reason": "stop"}
-            await send({**head, "choices": [stop], **_pending(outcome)})
+            await send({**head, "choices": [stop], **_about(outcome)})
             if with_usage:
                 await send({**head, "choices": [], **_usage(outcome)})
             await response.write(b"data: [DONE]\n\n")
@@ -129,7 +145,7 @@ def _incoming(sender: Sender, body: _Body, thread: str | None) -> Incoming:
     if thread is None:
         past = [PastMessage("user" if m.role == "user" else "agent", m.text) for m in said[:-1]]
         return Incoming(sender, body.model, "", said[-1].text, past)
-    if not (thread.isprintable() and 0 < len(thread) <= MAX_CONVERSATION_ID):
+    if not (thread.isprintable() and thread.strip() and len(thread) <= MAX_CONVERSATION_ID):
         raise Refusal(f"X-Reyn-Conversation takes 1 to {MAX_CONVERSATION_ID} characters")
     return Incoming(sender, body.model, thread, said[-1].text)
 
@@ -140,5 +156,7 @@ def _usage(outcome: Outcome) -> Json:
     return {"usage": counts}
 
 
-def _pending(outcome: Outcome) -> Json:
-    return {"reyn": {"pending": outcome.pending}} if outcome.pending else {}
+def _about(outcome: Outcome) -> Json:
+    """What a backend may want to know beyond OpenAI's fields."""
+    about = {"route": outcome.route, "chain_id": outcome.chain_id}
+    return {"reyn": about | ({"pending": outcome.pending} if outcome.pending else {})}

@@ -127,10 +127,9 @@ class Announcer:
 
 def _question(approval: Approval) -> str:
     """One line for each argument, with escapes for whatever could forge a line or hide text."""
-    who = "the owner" if approval.user is None else f"{approval.user} on {approval.channel}"
     lines = [
         f"Agent: {approval.agent}",
-        f"Asked by: {who}",
+        f"Asked by: {approval.asker}",
         f"Tool: {approval.tool}",
         *(f"• {name}: {_as_json(value)}" for name, value in approval.all_arguments.items()),
         *(f"• {name}: {_as_json(value)} (default)" for name, value in approval.defaults.items()),

@@ -1,0 +1,1 @@
+"""What is stored about people and conversations: finding, exporting, erasing and pruning it."""
