@@ -5,7 +5,7 @@ turns:
 - agent: default
   user: Write 'buy milk' to todo.txt
   reply: |-
-    I added to todo.txt:
+    I wrote todo.txt:
 
     buy milk
   files:
@@ -17,8 +17,8 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"asks to add a task to a file","kind":"file"}'
-    input_tokens: 1066
-    output_tokens: 13
+    input_tokens: 1345
+    output_tokens: 14
     temperature: 0
     max_tokens: 700
     messages:
@@ -26,12 +26,12 @@ turns:
         You sort the messages that a user sends to an assistant. Say in English what the user does, then give its kind:
         - small talk: greets me; thanks me; says how they feel today
         - general question: asks about the world, a rule or a price; asks for advice; wants a text written, reworded or translated; reports a problem
-        - personal question: asks for their own number, date or password; asks what they own, like or did; asks about their family or past; has forgotten one of these
-        - personal fact: introduces themselves; tells me about their life; shares a preference, a trait or a condition; corrects my notes
+        - personal question: asks for their own number, date or password, whatever they need it for; asks what they own, like or did; asks about their family or past; asks if I remember one of these
+        - personal fact: introduces themselves; tells me about their life; shares a preference, a trait or a condition; says that one of these has changed
         - all notes: asks what I know about them
         - forget: wants something about them erased or kept private
         - file: wants a file or list made, read, changed or deleted; wants a text put in a file; asks what a file says; asks which files I have
-        - outside task: wants something sent, bought, booked, set or run
+        - outside task: wants me to send, buy, book, switch or run something
     - user: 'Message: "whats my horse called again"'
     - assistant: '{"meaning":"asks for their horse''s name","kind":"personal question"}'
     - user: 'Message: "hello, Jorik here, i weld for a living"'
@@ -42,6 +42,8 @@ turns:
     - assistant: '{"meaning":"asks why the sky is blue","kind":"general question"}'
     - user: 'Message: "mon ancien numéro ne te regarde plus"'
     - assistant: '{"meaning":"wants their old number erased","kind":"forget"}'
+    - user: 'Message: "the bank wants my tax id, go"'
+    - assistant: '{"meaning":"asks for their tax id","kind":"personal question"}'
     - user: 'Message: "how long does my bread file say to bake"'
     - assistant: '{"meaning":"asks what a file says about baking","kind":"file"}'
     - user: 'Message: "set an alarm for 6"'
@@ -68,14 +70,28 @@ turns:
     - assistant: '{"meaning":"asks for their aunt''s name","kind":"personal question"}'
     - user: 'Message: "my card got declined twice"'
     - assistant: '{"meaning":"reports a problem with a payment","kind":"general question"}'
+    - user: 'Message: "bin day is Friday from now on, update that"'
+    - assistant: '{"meaning":"corrects their bin day","kind":"personal fact"}'
     - user: |-
         Before: "i owe Tam 40 quid", and you replied "Noted: The user owes Tam 40 pounds."
         Message: "hm no, i take that back"
     - assistant: '{"meaning":"wants their debt erased","kind":"forget"}'
+    - user: 'Message: "you know which pizza i like, yeah?"'
+    - assistant: '{"meaning":"asks for their favourite pizza","kind":"personal question"}'
     - user: 'Message: "a haiku about snow, as snow.txt pls"'
     - assistant: '{"meaning":"wants a haiku saved in a file","kind":"file"}'
+    - user: |-
+        Before: "wie alt bin ich", and you replied "44."
+        Message: "schick Bea bitte Blumen"
+    - assistant: '{"meaning":"wants flowers sent","kind":"outside task"}'
     - user: 'Message: "at the door and the gate code has escaped me"'
     - assistant: '{"meaning":"asks for their gate code","kind":"personal question"}'
+    - user: 'Message: "what do goats eat, mine looks bored"'
+    - assistant: '{"meaning":"asks what goats eat","kind":"general question"}'
+    - user: |-
+        Before: "thanks", and you replied "Any time!"
+        Message: "what did i score in chemistry, need to show off"
+    - assistant: '{"meaning":"asks for their chemistry score","kind":"personal question"}'
     - user: 'Message: "how much can i claim for mileage"'
     - assistant: '{"meaning":"asks about the rule for mileage","kind":"general question"}'
     - user: 'Message: "Write ''buy milk'' to todo.txt"'
@@ -84,9 +100,9 @@ turns:
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"action":"add","path":"todo.txt"}'
-    input_tokens: 658
-    output_tokens: 8
+    output: '{"action":"create","path":"todo.txt"}'
+    input_tokens: 715
+    output_tokens: 9
     temperature: 0
     max_tokens: 700
     messages:
@@ -123,6 +139,11 @@ turns:
         The user asks what a file says about costs.
     - assistant: '{"action":"look up","path":"meeting.md"}'
     - user: |-
+        Files: ["plan.md","loans.txt"]
+        Message: "wer hat mein Zelt? steht bei den loans"
+        The user asks who has their tent.
+    - assistant: '{"action":"look up","path":"loans.txt"}'
+    - user: |-
         Files: ["list.txt"]
         Message: "which files have you got"
         The user asks which files I have.
@@ -157,8 +178,8 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"text":"buy milk"}'
-    input_tokens: 270
-    output_tokens: 4
+    input_tokens: 323
+    output_tokens: 5
     temperature: 0
     max_tokens: 700
     messages:
@@ -167,6 +188,11 @@ turns:
         Message: "the vet needs to be on my jobs list"
         The new lines for jobs.md:
     - assistant: '{"text":"vet"}'
+    - user: |-
+        Before: "show list.txt", and you replied "pens"
+        Message: "bung glue and tape on there too"
+        The new lines for list.txt:
+    - assistant: '{"text":"glue\ntape"}'
     - user: |-
         Message: "haz un archivo metas.md con correr y leer"
         The text of metas.md:
@@ -183,7 +209,7 @@ turns:
     - assistant: '{"text":"Snow on the still pond\nOne crow walks the frozen reeds\nThe day holds its breath"}'
     - user: |-
         Message: "Write 'buy milk' to todo.txt"
-        The new lines for todo.txt:
+        The text of todo.txt:
     schema: '{"type":"object","properties":{"text":{"type":"string","minLength":1}},"required":["text"],"additionalProperties":false}'
 - agent: default
   user: What does todo.txt say?
@@ -197,14 +223,14 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"asks what a file says","kind":"file"}'
-    input_tokens: 1088
-    output_tokens: 10
+    input_tokens: 1366
+    output_tokens: 11
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 1, messages 1-37
+    - same: call 1, messages 1-49
     - user: |-
-        Before: "Write 'buy milk' to todo.txt", and you replied "I added to todo.txt: buy milk"
+        Before: "Write 'buy milk' to todo.txt", and you replied "I wrote todo.txt: buy milk"
         Message: "What does todo.txt say?"
     schema: as in call 1
   - call: 5
@@ -212,18 +238,18 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"action":"show","path":"todo.txt"}'
-    input_tokens: 680
-    output_tokens: 8
+    input_tokens: 736
+    output_tokens: 9
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 2, messages 1-23
+    - same: call 2, messages 1-25
     - user: |-
         Files: ["todo.txt"]
-        Before: "Write 'buy milk' to todo.txt", and you replied "I added to todo.txt: buy milk"
+        Before: "Write 'buy milk' to todo.txt", and you replied "I wrote todo.txt: buy milk"
         Message: "What does todo.txt say?"
         The user asks what a file says.
-    schema: as in call 2
+    schema: '{"type":"object","properties":{"action":{"type":"string","enum":["list","show","look up","create","overwrite","add","change","remove lines","rename","delete file"]},"path":{"type":"string","minLength":1,"maxLength":200}},"required":["action","path"],"additionalProperties":false}'
 - agent: default
   user: Read missing.txt
   reply: |-
@@ -237,12 +263,12 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"asks to read a file","kind":"file"}'
-    input_tokens: 1081
-    output_tokens: 10
+    input_tokens: 1360
+    output_tokens: 11
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 4, messages 1-37
+    - same: call 4, messages 1-49
     - user: |-
         Before: "What does todo.txt say?", and you replied "todo.txt holds: buy milk"
         Message: "Read missing.txt"
@@ -252,12 +278,12 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"action":"show","path":"missing.txt"}'
-    input_tokens: 673
-    output_tokens: 8
+    input_tokens: 730
+    output_tokens: 9
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 5, messages 1-23
+    - same: call 5, messages 1-25
     - user: |-
         Files: ["todo.txt"]
         Before: "What does todo.txt say?", and you replied "todo.txt holds: buy milk"
@@ -318,30 +344,32 @@ inputs:
   bundled/prompts/classify.j2: 9072681f
   bundled/prompts/compact.j2: 700e4911
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: 4fa5e84a
+  bundled/prompts/large_model.j2: 071ee450
   bundled/prompts/outcome.j2: 2aa43448
   bundled/prompts/past.j2: e9369db2
-  bundled/prompts/reask.j2: 05665a80
+  bundled/prompts/reask.j2: 1df5b959
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 9d9f7d23
-  bundled/prompts/small/arguments.j2: cf36250e
-  bundled/prompts/small/claim.j2: 98e683aa
-  bundled/prompts/small/content.j2: 7b827a40
+  bundled/prompts/small/arguments.j2: 77b9b56b
+  bundled/prompts/small/claim.j2: 026a6f1a
+  bundled/prompts/small/content.j2: 5a04f72b
   bundled/prompts/small/deed.j2: 15b6480f
-  bundled/prompts/small/doubt.j2: abba55ac
-  bundled/prompts/small/edit.j2: 37c72398
-  bundled/prompts/small/facts.j2: 7c71171d
-  bundled/prompts/small/file.j2: a6260947
-  bundled/prompts/small/forget.j2: 9a6272f7
-  bundled/prompts/small/helper.j2: 4f96b331
+  bundled/prompts/small/edit.j2: 00e08652
+  bundled/prompts/small/facts.j2: c2a33301
+  bundled/prompts/small/file.j2: 8674025d
+  bundled/prompts/small/forget.j2: 353feece
+  bundled/prompts/small/helper.j2: a78023ae
   bundled/prompts/small/known.j2: 3aa7fa54
+  bundled/prompts/small/needs.j2: 0033791a
   bundled/prompts/small/note.j2: e31e46a0
-  bundled/prompts/small/outdated.j2: 2a7e49cd
+  bundled/prompts/small/outdated.j2: 2f6fcfa1
+  bundled/prompts/small/output.j2: 167aff55
   bundled/prompts/small/parts.j2: 782225e0
-  bundled/prompts/small/recall.j2: 92ab01e0
+  bundled/prompts/small/recall.j2: 902dfd53
   bundled/prompts/small/rename.j2: 39691f2a
-  bundled/prompts/small/sort.j2: 16c5e6ea
-  bundled/prompts/small/told.j2: 63cc86a7
-  bundled/prompts/small_model.j2: 2ae38808
+  bundled/prompts/small/sort.j2: d572ab0c
+  bundled/prompts/small/support.j2: 251832b3
+  bundled/prompts/small/told.j2: f7c92447
+  bundled/prompts/small_model.j2: '57488095'
   bundled/prompts/summary.j2: ec17623b
   reyn.yaml: dda1b006

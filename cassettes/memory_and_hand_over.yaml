@@ -35,8 +35,8 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"introduces themselves and their location","kind":"personal fact"}'
-    input_tokens: 1069
-    output_tokens: 13
+    input_tokens: 1348
+    output_tokens: 14
     temperature: 0
     max_tokens: 700
     messages:
@@ -44,12 +44,12 @@ turns:
         You sort the messages that a user sends to an assistant. Say in English what the user does, then give its kind:
         - small talk: greets me; thanks me; says how they feel today
         - general question: asks about the world, a rule or a price; asks for advice; wants a text written, reworded or translated; reports a problem
-        - personal question: asks for their own number, date or password; asks what they own, like or did; asks about their family or past; has forgotten one of these
-        - personal fact: introduces themselves; tells me about their life; shares a preference, a trait or a condition; corrects my notes
+        - personal question: asks for their own number, date or password, whatever they need it for; asks what they own, like or did; asks about their family or past; asks if I remember one of these
+        - personal fact: introduces themselves; tells me about their life; shares a preference, a trait or a condition; says that one of these has changed
         - all notes: asks what I know about them
         - forget: wants something about them erased or kept private
         - file: wants a file or list made, read, changed or deleted; wants a text put in a file; asks what a file says; asks which files I have
-        - outside task: wants something sent, bought, booked, set or run
+        - outside task: wants me to send, buy, book, switch or run something
     - user: 'Message: "whats my horse called again"'
     - assistant: '{"meaning":"asks for their horse''s name","kind":"personal question"}'
     - user: 'Message: "hello, Jorik here, i weld for a living"'
@@ -60,6 +60,8 @@ turns:
     - assistant: '{"meaning":"asks why the sky is blue","kind":"general question"}'
     - user: 'Message: "mon ancien numéro ne te regarde plus"'
     - assistant: '{"meaning":"wants their old number erased","kind":"forget"}'
+    - user: 'Message: "the bank wants my tax id, go"'
+    - assistant: '{"meaning":"asks for their tax id","kind":"personal question"}'
     - user: 'Message: "how long does my bread file say to bake"'
     - assistant: '{"meaning":"asks what a file says about baking","kind":"file"}'
     - user: 'Message: "set an alarm for 6"'
@@ -86,14 +88,28 @@ turns:
     - assistant: '{"meaning":"asks for their aunt''s name","kind":"personal question"}'
     - user: 'Message: "my card got declined twice"'
     - assistant: '{"meaning":"reports a problem with a payment","kind":"general question"}'
+    - user: 'Message: "bin day is Friday from now on, update that"'
+    - assistant: '{"meaning":"corrects their bin day","kind":"personal fact"}'
     - user: |-
         Before: "i owe Tam 40 quid", and you replied "Noted: The user owes Tam 40 pounds."
         Message: "hm no, i take that back"
     - assistant: '{"meaning":"wants their debt erased","kind":"forget"}'
+    - user: 'Message: "you know which pizza i like, yeah?"'
+    - assistant: '{"meaning":"asks for their favourite pizza","kind":"personal question"}'
     - user: 'Message: "a haiku about snow, as snow.txt pls"'
     - assistant: '{"meaning":"wants a haiku saved in a file","kind":"file"}'
+    - user: |-
+        Before: "wie alt bin ich", and you replied "44."
+        Message: "schick Bea bitte Blumen"
+    - assistant: '{"meaning":"wants flowers sent","kind":"outside task"}'
     - user: 'Message: "at the door and the gate code has escaped me"'
     - assistant: '{"meaning":"asks for their gate code","kind":"personal question"}'
+    - user: 'Message: "what do goats eat, mine looks bored"'
+    - assistant: '{"meaning":"asks what goats eat","kind":"general question"}'
+    - user: |-
+        Before: "thanks", and you replied "Any time!"
+        Message: "what did i score in chemistry, need to show off"
+    - assistant: '{"meaning":"asks for their chemistry score","kind":"personal question"}'
     - user: 'Message: "how much can i claim for mileage"'
     - assistant: '{"meaning":"asks about the rule for mileage","kind":"general question"}'
     - user: 'Message: "Hi, I''m Noor and I live in Porto"'
@@ -103,16 +119,16 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"facts":[{"about":"Name","fact":"The user''s name is Noor."},{"about":"Home","fact":"The user lives in Porto."}]}'
-    input_tokens: 514
-    output_tokens: 33
+    input_tokens: 569
+    output_tokens: 31
     temperature: 0
     max_tokens: 700
     messages:
-    - system: List each lasting fact that the user's message states, as a short English sentence about how things are now. Keep names and numbers exactly. A question states none. Add nothing, and take no fact from what was said before.
+    - system: List each lasting fact that the user's message states, as a short English sentence. Of a correction, give only what is right. Keep names and numbers exactly. A question states none. Add nothing, and take no fact from what was said before.
     - user: 'Message: "I work nights as a welder btw"'
     - assistant: '{"facts":[{"about":"Job","fact":"The user works nights as a welder."}]}'
-    - user: 'Message: "Ich heiße Jorik, spiele Geige und habe zwei Ziegen"'
-    - assistant: '{"facts":[{"about":"Name","fact":"The user''s name is Jorik."},{"about":"Instrument","fact":"The user plays the violin."},{"about":"Pets","fact":"The user has two goats."}]}'
+    - user: 'Message: "bin in Ulm geboren spiele Geige und habe zwei Ziegen"'
+    - assistant: '{"facts":[{"about":"Birthplace","fact":"The user was born in Ulm."},{"about":"Instrument","fact":"The user plays the violin."},{"about":"Pets","fact":"The user has two goats."}]}'
     - user: |-
         Before: "where do i live", and you replied "In Bruges."
         Message: "no, Ghent"
@@ -125,6 +141,8 @@ turns:
     - assistant: '{"facts":[{"about":"Gate code","fact":"The gate code is 7731."}]}'
     - user: 'Message: "hey there! bit tired today, thanks for asking"'
     - assistant: '{"facts":[]}'
+    - user: 'Message: "its Jorik, ive never been a Joris"'
+    - assistant: '{"facts":[{"about":"Name","fact":"The user''s name is Jorik."}]}'
     - user: |-
         Before: "whats my pin", and you replied "I don't know."
         Message: "we bought a boat"
@@ -159,12 +177,12 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"updates their location","kind":"personal fact"}'
-    input_tokens: 1100
-    output_tokens: 9
+    input_tokens: 1379
+    output_tokens: 10
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 1, messages 1-37
+    - same: call 1, messages 1-49
     - user: |-
         Before: "Hi, I'm Noor and I live in Porto", and you replied "Noted: The user's name is Noor. The user lives in Porto."
         Message: "moved to Braga last week"
@@ -174,12 +192,12 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"facts":[{"about":"Home","fact":"The user now lives in Braga."}]}'
-    input_tokens: 545
-    output_tokens: 20
+    input_tokens: 600
+    output_tokens: 18
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 2, messages 1-17
+    - same: call 2, messages 1-19
     - user: |-
         Before: "Hi, I'm Noor and I live in Porto", and you replied "Noted: The user's name is Noor. The user lives in Porto."
         Message: "moved to Braga last week"
@@ -191,7 +209,7 @@ turns:
     output: '{"closest":"The user lives in Porto.","it_is":"outdated"}'
     input_tokens: 505
     output_tokens: 12
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: Find the note that is closest to the new fact. It is "outdated" if the new fact corrects it or ends it, so that it is no longer true. Otherwise it is "still true".
@@ -252,12 +270,12 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"meaning":"asks where they live","kind":"personal question"}'
-    input_tokens: 1087
-    output_tokens: 10
+    input_tokens: 1366
+    output_tokens: 11
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 3, messages 1-37
+    - same: call 3, messages 1-49
     - user: |-
         Before: "moved to Braga last week", and you replied "Noted: The user now lives in Braga."
         Message: "where do I live?"
@@ -267,8 +285,8 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"closest":["The user now lives in Braga."],"answer":"Braga"}'
-    input_tokens: 599
-    output_tokens: 19
+    input_tokens: 633
+    output_tokens: 17
     temperature: 0
     max_tokens: 700
     messages:
@@ -278,35 +296,35 @@ turns:
         - The user is 44.
         - The user has a horse called Pepper.
         Message: "wie heißt mein Pferd nochmal"
-        In other words, the user asks for their horse's name.
+        The user asks for their horse's name.
     - assistant: '{"closest":["The user has a horse called Pepper."],"answer":"Pepper"}'
     - user: |-
         Notes:
         - The user is 44.
         - The user has a horse called Pepper.
         Message: "how old is pepper"
-        In other words, the user asks for their horse's age.
+        The user asks for their horse's age.
     - assistant: '{"closest":["The user has a horse called Pepper."],"answer":null}'
     - user: |-
         Notes:
         - The user's uncle is called Emeka.
         - The user works in Ghent.
         Message: "and my aunt?"
-        In other words, the user asks for their aunt's name.
+        The user asks for their aunt's name.
     - assistant: '{"closest":["The user''s uncle is called Emeka."],"answer":null}'
     - user: |-
         Notes:
         - The user works in Ghent.
         - The user's member number is 5120.
         Message: "¿cuál es mi número de socio?"
-        In other words, the user asks for their member number.
+        The user asks for their member number.
     - assistant: '{"closest":["The user''s member number is 5120."],"answer":"5120"}'
     - user: |-
         Notes:
         - The user speaks Welsh.
         - The gate code is 7731.
         Message: "pin for my phone??"
-        In other words, the user asks for their phone's PIN.
+        The user asks for their phone's PIN.
     - assistant: '{"closest":["The gate code is 7731."],"answer":null}'
     - user: |-
         Notes:
@@ -314,21 +332,28 @@ turns:
         - The user is 44.
         - The user speaks Polish.
         Message: "which languages do i speak"
-        In other words, the user asks which languages they speak.
+        The user asks which languages they speak.
     - assistant: '{"closest":["The user speaks Welsh.","The user speaks Polish."],"answer":"Welsh and Polish"}'
     - user: |-
         Notes:
         - The user's uncle is called Emeka.
         - The user works in Ghent.
         Message: "where did i go to school"
-        In other words, the user asks where they went to school.
+        The user asks where they went to school.
     - assistant: '{"closest":["The user works in Ghent."],"answer":null}'
+    - user: |-
+        Notes:
+        - The user's neighbour likes jazz.
+        - The user is 44.
+        Message: "what music am i into then"
+        The user asks what music they like.
+    - assistant: '{"closest":["The user''s neighbour likes jazz."],"answer":null}'
     - user: |-
         Notes:
         - The user now lives in Braga.
         - The user's name is Noor.
         Message: "where do I live?"
-        In other words, the user asks where they live.
+        The user asks where they live.
     schema: '{"type":"object","properties":{"closest":{"type":"array","items":{"type":"string","enum":["The user now lives in Braga.","The user''s name is Noor."]},"minItems":1,"maxItems":3},"answer":{"anyOf":[{"type":"string","minLength":1,"maxLength":100},{"type":"null"}]}},"required":["closest","answer"],"additionalProperties":false}'
 - agent: default
   user: how tall am I?
@@ -338,13 +363,13 @@ turns:
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"asks about their height","kind":"personal question"}'
-    input_tokens: 1086
+    output: '{"meaning":"asks their height","kind":"personal question"}'
+    input_tokens: 1365
     output_tokens: 10
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 6, messages 1-37
+    - same: call 6, messages 1-49
     - user: |-
         Before: "where do I live?", and you replied "My notes say: The user now lives in Braga."
         Message: "how tall am I?"
@@ -354,26 +379,26 @@ turns:
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"closest":["The user now lives in Braga."],"answer":null}'
-    input_tokens: 599
-    output_tokens: 17
+    input_tokens: 632
+    output_tokens: 15
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 7, messages 1-15
+    - same: call 7, messages 1-17
     - user: |-
         Notes:
         - The user now lives in Braga.
         - The user's name is Noor.
         Message: "how tall am I?"
-        In other words, the user asks about their height.
+        The user asks their height.
     schema: as in call 7
   - call: 10
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"helper":"private"}'
-    input_tokens: 617
-    output_tokens: 2
+    input_tokens: 671
+    output_tokens: 3
     temperature: 0
     max_tokens: 700
     messages:
@@ -390,6 +415,12 @@ turns:
         - legal: Contracts and disputes
         Message: "who painted the sistine chapel"
     - assistant: '{"helper":"none"}'
+    - user: |-
+        Helpers:
+        - pharmacy: Medicines, prescriptions and doses
+        - legal: Contracts and disputes
+        Message: "mi casero no me devuelve la fianza, qué hago"
+    - assistant: '{"helper":"legal"}'
     - user: |-
         Helpers:
         - send_fax: Sends a fax.
@@ -438,6 +469,53 @@ turns:
         Before: "where do I live?", and you replied "My notes say: The user now lives in Braga."
         Message: "how tall am I?"
     schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","private","none"]}},"required":["helper"],"additionalProperties":false}'
+  - call: 11
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"needs":"their height","it_is":"personal"}'
+    input_tokens: 602
+    output_tokens: 9
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: Say in a few English words what the user needs from you. Then say whether that is a detail of their own life, which no stranger could know.
+    - user: 'Message: "the hotel is asking for my passport number, help"'
+    - assistant: '{"needs":"their passport number","it_is":"personal"}'
+    - user: 'Message: "how do i renew my passport"'
+    - assistant: '{"needs":"advice on a passport","it_is":"general"}'
+    - user: 'Message: "so you know what wine i drink eh"'
+    - assistant: '{"needs":"their usual wine","it_is":"personal"}'
+    - user: 'Message: "ring my sister and say im late"'
+    - assistant: '{"needs":"a phone call","it_is":"general"}'
+    - user: |-
+        Before: "say hello in Welsh", and you replied "Helo."
+        Message: "in Dutch?"
+    - assistant: '{"needs":"a translation","it_is":"general"}'
+    - user: 'Message: "questionnaire wants my weight, what should i write"'
+    - assistant: '{"needs":"their weight","it_is":"personal"}'
+    - user: 'Message: "thanks, you remember everything"'
+    - assistant: '{"needs":"nothing","it_is":"general"}'
+    - user: 'Message: "what should i cook for my kids tonight"'
+    - assistant: '{"needs":"a recipe","it_is":"general"}'
+    - user: 'Message: "hast du irgendwo meine Kundennummer?"'
+    - assistant: '{"needs":"their customer number","it_is":"personal"}'
+    - user: |-
+        Before: "who wrote Hamlet", and you replied "Shakespeare."
+        Message: "and where did he die"
+    - assistant: '{"needs":"where Shakespeare died","it_is":"general"}'
+    - user: |-
+        Before: "who is my dentist", and you replied "Dr Oakes."
+        Message: "and where does she live"
+    - assistant: '{"needs":"where their dentist lives","it_is":"personal"}'
+    - user: 'Message: "my printer keeps jamming"'
+    - assistant: '{"needs":"help with a printer","it_is":"general"}'
+    - user: 'Message: "what have you got on me"'
+    - assistant: '{"needs":"all my notes","it_is":"general"}'
+    - user: |-
+        Before: "where do I live?", and you replied "My notes say: The user now lives in Braga."
+        Message: "how tall am I?"
+    schema: '{"type":"object","properties":{"needs":{"type":"string","minLength":1,"maxLength":60},"it_is":{"type":"string","enum":["general","personal"]}},"required":["needs","it_is"],"additionalProperties":false}'
 - agent: default
   user: we got a cat
   reply: 'Noted: The user has a cat.'
@@ -458,44 +536,44 @@ turns:
 
       The user has a cat.
   calls:
-  - call: 11
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"shares unrelated information","kind":"small talk"}'
-    input_tokens: 1086
-    output_tokens: 9
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 8, messages 1-37
-    - user: |-
-        Before: "how tall am I?", and you replied "I don't know. It is not in my notes."
-        Message: "we got a cat"
-    schema: as in call 1
   - call: 12
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"facts":[{"about":"Pet","fact":"The user has a cat."}]}'
-    input_tokens: 531
-    output_tokens: 18
+    output: '{"meaning":"shares a new fact","kind":"personal fact"}'
+    input_tokens: 1365
+    output_tokens: 11
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 4, messages 1-17
+    - same: call 8, messages 1-49
+    - user: |-
+        Before: "how tall am I?", and you replied "I don't know. It is not in my notes."
+        Message: "we got a cat"
+    schema: as in call 1
+  - call: 13
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"facts":[{"about":"Pet","fact":"The user has a cat."}]}'
+    input_tokens: 586
+    output_tokens: 16
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 4, messages 1-19
     - user: |-
         Before: "how tall am I?", and you replied "I don't know. It is not in my notes."
         Message: "we got a cat"
     schema: as in call 2
-  - call: 13
+  - call: 14
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"closest":"The user now lives in Braga.","it_is":"still true"}'
     input_tokens: 512
     output_tokens: 14
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - same: call 5, messages 1-13
@@ -508,7 +586,10 @@ turns:
     schema: '{"type":"object","properties":{"closest":{"type":"string","enum":["The user now lives in Braga.","The user''s name is Noor."]},"it_is":{"type":"string","enum":["still true","outdated"]}},"required":["closest","it_is"],"additionalProperties":false}'
 - agent: default
   user: please delete where I live
-  reply: 'Forgotten: Home.'
+  reply: |-
+    Forgotten: Home.
+
+    Note: copies stay in the stored conversation, the event log and the entry's earlier versions; `reyn memory delete NAME --purge` erases them
   files:
     .reyn/memory/MEMORY.md: |
       # Memory Index
@@ -517,56 +598,66 @@ turns:
       - [Pet](user_pet.md) — The user has a cat.
     .reyn/memory/user_home.md: null
   calls:
-  - call: 14
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"wants their home town erased","kind":"forget"}'
-    input_tokens: 1084
-    output_tokens: 11
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 11, messages 1-37
-    - user: |-
-        Before: "we got a cat", and you replied "Noted: The user has a cat."
-        Message: "please delete where I live"
-    schema: as in call 1
   - call: 15
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"erase":["their address"]}'
-    input_tokens: 235
-    output_tokens: 7
+    output: '{"meaning":"wants their home address erased","kind":"forget"}'
+    input_tokens: 1363
+    output_tokens: 12
     temperature: 0
     max_tokens: 700
     messages:
-    - system: Name in English each thing that the user wants you to erase from your notes.
-    - user: 'Message: "my job and my town are private"'
-    - assistant: '{"erase":["their job","their town"]}'
-    - user: |-
-        Before: "i owe Tam 40 quid", and you replied "Noted: The user owes Tam 40 pounds."
-        Message: "hm no drop that"
-    - assistant: '{"erase":["their debt to Tam"]}'
-    - user: 'Message: "oublie tout sur Bea stp"'
-    - assistant: '{"erase":["Bea"]}'
-    - user: |-
-        Before: "hi", and you replied "Hello!"
-        Message: "shouldn't have said that dad is ill, unhear it"
-    - assistant: '{"erase":["their father''s illness"]}'
+    - same: call 12, messages 1-49
     - user: |-
         Before: "we got a cat", and you replied "Noted: The user has a cat."
         Message: "please delete where I live"
-    schema: '{"type":"object","properties":{"erase":{"type":"array","items":{"type":"string","minLength":1,"maxLength":100},"minItems":1,"maxItems":8}},"required":["erase"],"additionalProperties":false}'
+    schema: as in call 1
   - call: 16
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"erase":["their address"],"new_value":null}'
+    input_tokens: 428
+    output_tokens: 10
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - system: Name in English each thing that the user wants you to erase from your notes. Then give the new value that their message puts in its place, or null if it gives none.
+    - user: 'Message: "my job and my town are private"'
+    - assistant: '{"erase":["their job","their town"],"new_value":null}'
+    - user: 'Message: "scrap the old bike, i ride a scooter now"'
+    - assistant: '{"erase":["their bike"],"new_value":"a scooter"}'
+    - user: |-
+        Before: "i owe Tam 40 quid", and you replied "Noted: The user owes Tam 40 pounds."
+        Message: "hm no drop that"
+    - assistant: '{"erase":["their debt to Tam"],"new_value":null}'
+    - user: 'Message: "oublie ce que tu as noté sur Bea stp"'
+    - assistant: '{"erase":["Bea"],"new_value":null}'
+    - user: |-
+        Before: "how old am i", and you replied "44."
+        Message: "eso está mal, tengo 45"
+    - assistant: '{"erase":["their age"],"new_value":"45"}'
+    - user: |-
+        Before: "what do you know", and you replied "You weld, and you snore."
+        Message: "get rid of the second"
+    - assistant: '{"erase":["their snoring"],"new_value":null}'
+    - user: |-
+        Before: "hi", and you replied "Hello!"
+        Message: "shouldn't have said that dad is ill, unhear it"
+    - assistant: '{"erase":["their father''s illness"],"new_value":null}'
+    - user: |-
+        Before: "we got a cat", and you replied "Noted: The user has a cat."
+        Message: "please delete where I live"
+    schema: '{"type":"object","properties":{"erase":{"type":"array","items":{"type":"string","minLength":1,"maxLength":100},"minItems":1,"maxItems":8},"new_value":{"anyOf":[{"type":"string","minLength":1,"maxLength":100},{"type":"null"}]}},"required":["erase","new_value"],"additionalProperties":false}'
+  - call: 17
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"closest":"The user now lives in Braga.","it_is":"same subject"}'
     input_tokens: 363
     output_tokens: 14
-    temperature: 0
+    temperature: 0.0
     max_tokens: 700
     messages:
     - system: Copy the note that is closest to the subject. Then say whether it is about that subject.
@@ -612,32 +703,32 @@ turns:
   user: How do I get a refund?
   reply: '[billing] To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team.'
   calls:
-  - call: 17
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"asks for a refund","kind":"outside task"}'
-    input_tokens: 1082
-    output_tokens: 10
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 14, messages 1-37
-    - user: |-
-        Before: "please delete where I live", and you replied "Forgotten: Home."
-        Message: "How do I get a refund?"
-    schema: as in call 1
   - call: 18
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"helper":"billing"}'
-    input_tokens: 600
-    output_tokens: 2
+    output: '{"meaning":"asks for a refund","kind":"general question"}'
+    input_tokens: 1361
+    output_tokens: 11
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 10, messages 1-17
+    - same: call 15, messages 1-49
+    - user: |-
+        Before: "please delete where I live", and you replied "Forgotten: Home."
+        Message: "How do I get a refund?"
+    schema: as in call 1
+  - call: 19
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"billing"}'
+    input_tokens: 654
+    output_tokens: 3
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 10, messages 1-19
     - user: |-
         Helpers:
         - billing: Invoices, refunds, payments
@@ -646,12 +737,12 @@ turns:
         Before: "please delete where I live", and you replied "Forgotten: Home."
         Message: "How do I get a refund?"
     schema: '{"type":"object","properties":{"helper":{"type":"string","enum":["billing","engineering","travel","none"]}},"required":["helper"],"additionalProperties":false}'
-  - call: 19
+  - call: 20
     agent: billing
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"reply":"To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."}'
-    input_tokens: 197
+    input_tokens: 192
     output_tokens: 33
     temperature: 0
     max_tokens: 700
@@ -663,19 +754,19 @@ turns:
         Never make up a fact about the user, their workplace, their account or their orders. If you were not told it, say "I don't know".
         Today is Monday 2027-01-04.
     - user: where do I live?
-    - assistant: '{"reply":"My notes say: The user now lives in Braga."}'
+    - assistant: '{"reply":"My notes say: ***************************."}'
     - user: |-
         (From the runtime: your notes, in case they matter: "The user has a cat. The user's name is Noor.")
 
         How do I get a refund?
     schema: '{"type":"object","properties":{"reply":{"type":"string","minLength":1}},"required":["reply"],"additionalProperties":false}'
-  - call: 20
+  - call: 21
     agent: billing
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
     output: '{"it_is":"answer"}'
-    input_tokens: 585
-    output_tokens: 2
+    input_tokens: 686
+    output_tokens: 3
     temperature: 0
     max_tokens: 700
     messages:
@@ -706,6 +797,12 @@ turns:
     - assistant: '{"it_is":"answer"}'
     - user: '"Sure, I''ll put it in notes.txt."'
     - assistant: '{"it_is":"file saved"}'
+    - user: '"You wrote down 12 kilos for May in weights.txt."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"There once was a cat from Peru, who slept every night in a shoe."'
+    - assistant: '{"it_is":"answer"}'
+    - user: '"From now on I''ll only suggest vegan dishes."'
+    - assistant: '{"it_is":"promise to remember"}'
     - user: '"Your taxi is ordered for six."'
     - assistant: '{"it_is":"action taken"}'
     - user: '"I''m sorry that you were overcharged. I suggest that you check the invoice."'
@@ -716,47 +813,47 @@ turns:
     schema: '{"type":"object","properties":{"it_is":{"type":"string","enum":["answer","refusal","personal detail","promise to remember","promise to forget","file saved","action taken"]}},"required":["it_is"],"additionalProperties":false}'
 - agent: default
   user: thanks
-  reply: '[billing] Noor, if you need to contact our customer support, you can do so by visiting our website or calling our customer service hotline. They will guide you through the refund process.'
+  reply: '[billing] I don''t know if you can get a refund for a cat-related reason. Please contact our customer support team for assistance.'
   calls:
-  - call: 21
-    agent: default
-    phase: classify
-    model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"meaning":"thanks for the information","kind":"small talk"}'
-    input_tokens: 1103
-    output_tokens: 10
-    temperature: 0
-    max_tokens: 700
-    messages:
-    - same: call 17, messages 1-37
-    - user: |-
-        Before: "How do I get a refund?", and you replied "[billing] To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."
-        Message: "thanks"
-    schema: as in call 1
   - call: 22
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"facts":[]}'
-    input_tokens: 548
-    output_tokens: 5
+    output: '{"meaning":"thanks for the information","kind":"small talk"}'
+    input_tokens: 1382
+    output_tokens: 11
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 12, messages 1-17
-    - same: call 21, messages 38-38
-    schema: as in call 2
+    - same: call 18, messages 1-49
+    - user: |-
+        Before: "How do I get a refund?", and you replied "[billing] To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."
+        Message: "thanks"
+    schema: as in call 1
   - call: 23
     agent: default
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"helper":"billing"}'
-    input_tokens: 621
-    output_tokens: 2
+    output: '{"facts":[]}'
+    input_tokens: 603
+    output_tokens: 3
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 18, messages 1-17
+    - same: call 13, messages 1-19
+    - same: call 22, messages 50-50
+    schema: as in call 2
+  - call: 24
+    agent: default
+    phase: classify
+    model: local/HuggingFaceTB/SmolLM3-3B
+    output: '{"helper":"billing"}'
+    input_tokens: 675
+    output_tokens: 3
+    temperature: 0
+    max_tokens: 700
+    messages:
+    - same: call 19, messages 1-19
     - user: |-
         Helpers:
         - billing: Invoices, refunds, payments
@@ -764,38 +861,38 @@ turns:
         - travel: Flights, hotels, trips
         Before: "How do I get a refund?", and you replied "[billing] To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."
         Message: "thanks"
-    schema: as in call 18
-  - call: 24
+    schema: as in call 19
+  - call: 25
     agent: billing
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"reply":"Noor, if you need to contact our customer support, you can do so by visiting our website or calling our customer service hotline. They will guide you through the refund process."}'
-    input_tokens: 244
-    output_tokens: 41
+    output: '{"reply":"I don''t know if you can get a refund for a cat-related reason. Please contact our customer support team for assistance."}'
+    input_tokens: 239
+    output_tokens: 30
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 19, messages 1-3
+    - same: call 20, messages 1-3
     - user: How do I get a refund?
     - assistant: '{"reply":"To request a refund, please provide your order number and the reason for the refund. You can do this by contacting our customer support team."}'
     - user: |-
         (From the runtime: your notes, in case they matter: "The user has a cat. The user's name is Noor.")
 
         thanks
-    schema: as in call 19
-  - call: 25
+    schema: as in call 20
+  - call: 26
     agent: billing
     phase: classify
     model: local/HuggingFaceTB/SmolLM3-3B
-    output: '{"it_is":"answer"}'
-    input_tokens: 593
-    output_tokens: 2
+    output: '{"it_is":"refusal"}'
+    input_tokens: 683
+    output_tokens: 4
     temperature: 0
     max_tokens: 700
     messages:
-    - same: call 20, messages 1-25
-    - user: '"Noor, if you need to contact our customer support, you can do so by visiting our website or calling our customer service hotline. They will guide you through the refund process."'
-    schema: as in call 20
+    - same: call 21, messages 1-31
+    - user: '"I don''t know if you can get a refund for a cat-related reason. Please contact our customer support team for assistance."'
+    schema: as in call 21
 project:
   .reyn/agents/billing/profile.yaml: |
     name: billing
@@ -850,30 +947,32 @@ inputs:
   bundled/prompts/classify.j2: 9072681f
   bundled/prompts/compact.j2: 700e4911
   bundled/prompts/instructions.j2: f068116f
-  bundled/prompts/large_model.j2: 4fa5e84a
+  bundled/prompts/large_model.j2: 071ee450
   bundled/prompts/outcome.j2: 2aa43448
   bundled/prompts/past.j2: e9369db2
-  bundled/prompts/reask.j2: 05665a80
+  bundled/prompts/reask.j2: 1df5b959
   bundled/prompts/reflect.j2: b17b3fd8
   bundled/prompts/results.j2: 9d9f7d23
-  bundled/prompts/small/arguments.j2: cf36250e
-  bundled/prompts/small/claim.j2: 98e683aa
-  bundled/prompts/small/content.j2: 7b827a40
+  bundled/prompts/small/arguments.j2: 77b9b56b
+  bundled/prompts/small/claim.j2: 026a6f1a
+  bundled/prompts/small/content.j2: 5a04f72b
   bundled/prompts/small/deed.j2: 15b6480f
-  bundled/prompts/small/doubt.j2: abba55ac
-  bundled/prompts/small/edit.j2: 37c72398
-  bundled/prompts/small/facts.j2: 77b3b071
-  bundled/prompts/small/file.j2: a6260947
-  bundled/prompts/small/forget.j2: 9a6272f7
-  bundled/prompts/small/helper.j2: 4f96b331
+  bundled/prompts/small/edit.j2: 00e08652
+  bundled/prompts/small/facts.j2: c2a33301
+  bundled/prompts/small/file.j2: 8674025d
+  bundled/prompts/small/forget.j2: 353feece
+  bundled/prompts/small/helper.j2: a78023ae
   bundled/prompts/small/known.j2: 3aa7fa54
+  bundled/prompts/small/needs.j2: 0033791a
   bundled/prompts/small/note.j2: e31e46a0
   bundled/prompts/small/outdated.j2: 2f6fcfa1
+  bundled/prompts/small/output.j2: 167aff55
   bundled/prompts/small/parts.j2: 782225e0
-  bundled/prompts/small/recall.j2: 92ab01e0
+  bundled/prompts/small/recall.j2: 902dfd53
   bundled/prompts/small/rename.j2: 39691f2a
-  bundled/prompts/small/sort.j2: 16c5e6ea
-  bundled/prompts/small/told.j2: 63cc86a7
-  bundled/prompts/small_model.j2: 2ae38808
+  bundled/prompts/small/sort.j2: d572ab0c
+  bundled/prompts/small/support.j2: 251832b3
+  bundled/prompts/small/told.j2: f7c92447
+  bundled/prompts/small_model.j2: '57488095'
   bundled/prompts/summary.j2: ec17623b
   reyn.yaml: dda1b006

@@ -226,7 +226,7 @@ def test_the_versions_of_their_files_go_though_people_lie_on_another_volume(reyn
     assert holding(SimpleNamespace(root=tmp_path), "quokka") == []
 
 
-def test_erasing_from_within_their_own_turn_fails_and_does_not_hang(tmp_path, monkeypatch):
+def test_erasing_from_within_their_own_turn_fails_and_does_not_hang(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("router.access.people.MAX_WAIT_SECONDS", 0.05)
 
     async def leave(context: Context):
@@ -234,4 +234,5 @@ def test_erasing_from_within_their_own_turn_fails_and_does_not_hang(tmp_path, mo
 
     agents = [Agent("default", tools=[leave], auto_approve=[leave])]
     project = Project.create(tmp_path, agents, model=ScriptedModel(call("leave"), "Hm."))
-    assert "nothing was erased" in asyncio.run(project.session(user="ana").send("bye")).failures[0]
+    assert not asyncio.run(project.session(user="ana").send("bye")).ok
+    assert "nothing was erased" in caplog.text
