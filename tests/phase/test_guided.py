@@ -344,6 +344,22 @@ def test_a_hand_over_and_the_delegate_does_not_sort_again(reyn, name, label):
     assert reyn.send("refund me").text == f"[{name}] Hello."
 
 
+@pytest.mark.parametrize(("last", "answerer"), [("billing", "billing"), ("default", "default")])
+def test_a_keeper_tries_its_tools_before_it_thinks_of_handing_back(reyn, shop, last, answerer):
+    reyn.agent("default")
+    reyn.agent("billing", role="Invoices", tools=["order"], keeps_conversation=True)
+    asked, nobody = kind("general question"), {"helper": "none"}
+    first = steps(nobody, {"reply": "Hello."}, IS_ANSWER)
+    reyn.script(*steps(asked, {"helper": "billing"}), billing=first)
+    reyn.send("my bill")
+    reyn.script(billing=steps(asked, nobody, {"helper": last}))
+    answered = steps(*[asked] * (answerer == "default"), GENERAL, {"reply": "Yes."}, IS_ANSWER)
+    reyn.script(**{answerer: answered})
+    assert reyn.send("and then?").answers[0].agent == answerer
+    menus = [request.schema["properties"]["helper"]["enum"] for request in reyn.requests[6:8]]
+    assert menus == [["order", "none"], ["billing", "default", "none"]]
+
+
 def test_a_tuned_agent_saves_a_fact_that_it_also_hands_over(reyn):
     reyn.agent("travel", role="Trips")
     reyn.agent("billing", role="Invoices")

@@ -15,7 +15,7 @@ from router.text import Json, one_line, printable_name, shortened
 MAX_DESCRIPTION_TOKENS = 60
 MAX_TOOLS = 8
 DECISIVE_EXAMPLES = 4
-_NOBODY, _PRIVATE = "none", "private"
+_NOBODY, _PRIVATE, _ITSELF = "none", "private", "itself"
 
 
 class Helper(NamedTuple):
@@ -56,12 +56,19 @@ async def call_with_effects(guide: Guide) -> Decision | None:
 
 
 async def menus(guide: Guide) -> list[list[Helper]]:
-    """Documents touch on every subject, so they are offered only after any agents."""
+    """Documents touch on every subject, so they are offered only after any agents.
+
+    An agent that keeps the conversation is asked last whether to hand it back, against its role.
+    """
     agents, tools = _agents(guide), _tools(guide)
+    back = [line for line in agents if line.kind == "back"]
+    agents = [line for line in agents if line not in back]
     sentence = await documents.best_sentence(guide)
     handbook = [Helper("documents", "documents", sentence)] if sentence else []
     is_front = any(line.kind == "agent" for line in agents)
     rounds = [agents + tools, handbook] if is_front else [agents + tools + handbook]
+    if back:
+        rounds.append([Helper(_ITSELF, guide.scope.agent, guide.scope.profile.summary), *back])
     return [_labelled(guide, lines) for lines in rounds if lines]
 
 
@@ -98,7 +105,7 @@ def _examples_agree(guide: Guide) -> bool:
 async def _choose(guide: Guide, menu: list[Helper]) -> Decision | None:
     label = (await guide.send(query(guide, menu)))["helper"] if menu else _NOBODY
     helper = next((helper for helper in menu if helper.label == label), None)
-    if not helper or helper.kind == _PRIVATE:
+    if not helper or helper.kind in (_PRIVATE, _ITSELF):
         return None
     if helper.kind == "tool":
         return await calls.begin(guide, guide.tools[helper.name])
