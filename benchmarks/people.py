@@ -74,10 +74,13 @@ async def talk(url: str, turns: int, first_user: int | None, conversation: str) 
 
 
 def measure(reyn: Path, root: Path, rounds: int, turns: int, stride: int) -> None:
-    """Each round has 1,000 people who are new to the daemon. Its CPU time is a turn's cost."""
+    """Each round has 1,000 people who are new to the daemon. Its CPU time is a turn's cost.
+
+    Their first turn, which reads their memory from disk, is timed apart from those that follow.
+    """
     daemon, url = start_daemon(reyn, root)
 
-    def milliseconds(first_user: int | None, conversation: str) -> float:
+    def milliseconds(first_user: int | None, conversation: str, turns: int) -> float:
         before = sum(daemon.cpu_times()[:2])
         asyncio.run(talk(url, turns, first_user, conversation))
         return 1000 * (sum(daemon.cpu_times()[:2]) - before) / (ACTIVE * turns)
@@ -85,12 +88,15 @@ def measure(reyn: Path, root: Path, rounds: int, turns: int, stride: int) -> Non
     ratios = []
     try:
         for number in range(rounds):
-            owner, person = (milliseconds(who, f"r{number}") for who in (None, number * stride))
+            whose = None, number * stride
+            first = [milliseconds(who, f"r{number}", 1) for who in whose]
+            owner, person = (milliseconds(who, f"r{number}", turns) for who in whose)
             ratios.append(person / owner)
+            print("a first turn: owner {:.2f} ms, person {:.2f} ms".format(*first))
             time.sleep(0.3)
             held = f"{daemon.memory_info().rss / 2**20:.0f} MiB, {daemon.num_fds()} files"
-            print(f"a turn: owner {owner:.2f} ms, person {person:.2f} ms; {held}", flush=True)
-        print(f"a person's turn costs {statistics.median(ratios):.2f}x the owner's")
+            print(f"a later one: owner {owner:.2f} ms, person {person:.2f} ms; {held}", flush=True)
+        print(f"a person's later turn costs {statistics.median(ratios):.2f}x the owner's")
         started = time.perf_counter()
         subprocess.run([reyn, "people", "erase", "user7", "--yes"], cwd=root, check=True)
         print(f"erasing one took {time.perf_counter() - started:.1f} s")
@@ -103,7 +109,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=100_000)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--turns", type=int, default=10)
+    parser.add_argument("--turns", type=int, default=5)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, model_server(50) as base_url:
         write_project(project := Layout(Path(folder)), base_url, arguments.people)

@@ -95,9 +95,7 @@ class Project(Runtime):
         for docs in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
             if not (layout.root / os.path.expanduser(docs)).is_dir():
                 log.warning("docs: there is no folder '%s' in %s", docs, layout.root)
-        for path in sorted(
-            {*settings.public, *(f for profile in profiles for f in profile.public)}
-        ):
+        for path in sorted({path for source in (settings, *profiles) for path in source.public}):
             if not (layout.root / os.path.expanduser(path)).exists():
                 log.warning("public: there is no '%s' in %s", path, layout.root)
         if any(p.tools for p in profiles) and "call" not in self.phases.classify.allowed_ops:
@@ -212,9 +210,8 @@ class Project(Runtime):
         """All that is stored about a person, as plain data."""
         from router.records.export import export_person
 
-        return dict(
-            to_builtins(await in_thread(export_person, self.layout, self._person(user, channel)))
-        )
+        exported = await in_thread(export_person, self.layout, self._person(user, channel))
+        return dict(to_builtins(exported))
 
     async def erase(self, user: str, channel: str = "") -> list[str]:
         """Erase all that is stored about a person. Returns what the owner should be told of it."""
