@@ -95,7 +95,7 @@ class Project(Runtime):
         for docs in sorted({*settings.docs, *(f for profile in profiles for f in profile.docs)}):
             if not (layout.root / os.path.expanduser(docs)).is_dir():
                 log.warning("docs: there is no folder '%s' in %s", docs, layout.root)
-        for path in sorted({path for source in (settings, *profiles) for path in source.public}):
+        for path in sorted({*settings.public, *(path for p in profiles for path in p.public)}):
             if not (layout.root / os.path.expanduser(path)).exists():
                 log.warning("public: there is no '%s' in %s", path, layout.root)
         if any(p.tools for p in profiles) and "call" not in self.phases.classify.allowed_ops:
