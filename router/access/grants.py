@@ -108,7 +108,7 @@ class Grants:
         self._layers = _slashed(root / SHARED_MEMORY), _slashed(root / agent_memory(boundary.agent))
         self._borrowed = tuple(_slashed(root / agent_memory(a)) for a in boundary.reads_memory_of)
         self._own: tuple[str, ...] = (_slashed(layout.workspace(boundary.agent)), *self._layers)
-        self._home = ""
+        self._is_personal = False
         self._private = _folded([*self._own, *self._borrowed])
         (self._agents,) = _folded([layout.agents])
         self._protected = _folded(root / name for name in _PROTECTED)
@@ -128,7 +128,7 @@ class Grants:
         memory, workspace = f"{home}/memory/", f"{home}/workspace/"
         places = {**dict.fromkeys(self._layers, memory), self.workspace: workspace}
         theirs.workspace, theirs._layers, theirs._borrowed = workspace, (memory, memory), ()
-        theirs._own, theirs._home = (workspace, memory), f"{home}/"
+        theirs._own, theirs._is_personal = (workspace, memory), True
         theirs._moved = {f"{root}{SHARED_MEMORY}/": memory, f"{root}{agent_memory(agent)}/": memory}
         theirs._moved[f"{root}{STATE}/agents/{agent}/workspace/"] = workspace
         theirs.prefixes = {mode: _moved(old, places) for mode, old in self.prefixes.items()}
@@ -216,7 +216,7 @@ class Grants:
         # Another project's state is closed as well as this one's.
         in_a_state = STATE in parts[0 if inside or not path.startswith(self._root) else 1 :]
         is_named = any(part in _PROTECTED_ANYWHERE or part.startswith(".env.") for part in parts)
-        is_protected = folded.startswith(self._protected) and not (inside and self._home)
+        is_protected = folded.startswith(self._protected) and not (inside and self._is_personal)
         if in_a_state or is_named or is_protected:
             return "settings, secrets and the router's own records are closed to agents"
         if inside in (*self._layers, *self._borrowed):

@@ -2,7 +2,7 @@
 
 from router.errors import BudgetError
 from router.models.holds import Amount
-from router.models.spend import Charge, charges, in_unit, limits_in
+from router.models.spend import Charge, charges, in_unit, limits_in, require_price
 from router.settings import Caps
 from router.storage import files
 from router.storage.layout import Layout
@@ -20,9 +20,7 @@ class Allowances:
         folder = self._layout.person(coming.person) / "spend"
         month = list(charges(folder, coming.day[:7]))
         for key, limit in self.limits.items():
-            if not key.endswith("tokens") and coming.cost is None:
-                unknown = f"the price of {coming.model} is unknown: give it a `price` in `models`"
-                raise BudgetError(f"cost.per_user.{key} is set, but {unknown}")
+            require_price(f"cost.per_user.{key}", coming)
             spent = Amount()
             for charge in month:
                 if key.startswith("monthly") or charge.day == coming.day:

@@ -215,9 +215,7 @@ class Ledger:
     def _affordable(self, key: str, coming: Charge, needed: int) -> float:
         """The longest answer that one cap allows with nothing under way. Raises if none will do."""
         limit, spent = self.limits[key], self._spent(key, coming)
-        if not key.endswith("tokens") and coming.cost is None:
-            unknown = f"the price of {coming.model} is unknown: give it a `price` in `models`"
-            raise BudgetError(f"cost.{key} is set, but {unknown}")
+        require_price(f"cost.{key}", coming)
         used = f"{spent:,.6g} of {limit:,.6g}"
         if spent >= limit:
             raise BudgetError(f"cost.{key} is reached: {used}; see `reyn cost`")
@@ -244,6 +242,13 @@ class Ledger:
 
     def _file(self, charge: Charge) -> str:
         return f"{self._folder}/{charge.day[:7]}.jsonl"
+
+
+def require_price(setting: str, coming: Charge) -> None:
+    """A cap in dollars cannot be kept for a model whose price is unknown."""
+    if not setting.endswith("tokens") and coming.cost is None:
+        unknown = f"the price of {coming.model} is unknown: give it a `price` in `models`"
+        raise BudgetError(f"{setting} is set, but {unknown}")
 
 
 def in_unit(key: str, amount: Amount) -> float:

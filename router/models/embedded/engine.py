@@ -62,7 +62,8 @@ class Client(Struct):
         first, *others = messages
         if _OWN_HEADER in template and first["role"] == "system":
             first = first | {"content": f"{first['content']} /no_think {_OWN_HEADER}"}
-        return {"messages": [first, *others], "chat_template_kwargs": {"enable_thinking": False}}
+        options = wire.NO_THINKING["chat_template_kwargs"]
+        return {"messages": [first, *others], "chat_template_kwargs": options}
 
     async def rendered(self, messages: list[Json]) -> str:
         asked = await self.without_thinking(messages)
